@@ -1,0 +1,106 @@
+//! From a sequence of states to counts, a map and κ.
+
+use crate::dynamics::TransitionMap;
+
+/// A successor with this share of its row dominates, however few the counts.
+const DOMINANT_SHARE: f64 = 0.45;
+
+/// Up to this many states, moves are counted in a table and not by sorting.
+const TABLE_STATES: usize = 32;
+
+/// What a state stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StateKind {
+    /// A word of the last few values.
+    Value,
+    /// The rotation of the cycle's shape that a window of values matches best.
+    Phase,
+}
+
+/// A series' states, the moves between them, and the map and κ that follow.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// What a state stands for.
+    pub kind: StateKind,
+    /// The period at which the states were taken.
+    pub period: f64,
+    /// The state at each position; `None` where it is unknown.
+    pub states: Vec<Option<u32>>,
+    /// A move goes from position i to position i + `stride`.
+    pub stride: usize,
+    /// `(from, to, count)` for every move that was seen, in order.
+    pub moves: Vec<(usize, usize, usize)>,
+    /// Each state's dominant successor, or the state itself where none was earned.
+    pub map: TransitionMap,
+    /// κ of the map's transition graph.
+    pub kappa: usize,
+    /// The share of moves that follow an orbit of the map.
+    pub regularity: f64,
+}
+
+impl Evidence {
+    /// Counts the moves between `states`, each below `state_count`, and works out the map and κ.
+    ///
+    /// Arrows are drawn only if `significant`: a random map nearly always has a cycle.
+    pub(crate) fn count(
+        kind: StateKind,
+        period: f64,
+        states: Vec<Option<u32>>,
+        state_count: usize,
+        stride: usize,
+        significant: bool,
+    ) -> Self {
+        let moves = count_moves(&states, state_count, stride);
+        let mut successors = vec![None; state_count];
+        if significant {
+            for row in moves.chunk_by(|a, b| a.0 == b.0) {
+                successors[row[0].0] = dominant(row, state_count);
+            }
+        }
+        let map = TransitionMap::from_fn(state_count, |state| successors[state]);
+        let mut on_orbit = vec![false; state_count];
+        for state in map.orbits().into_iter().flatten() {
+            on_orbit[state] = true;
+        }
+        let follows = |from: usize, to: usize| on_orbit[from] && map.successors()[from] == to;
+        let followed: usize = moves.iter().filter(|m| follows(m.0, m.1)).map(|m| m.2).sum();
+        let regularity = followed as f64 / moves.iter().map(|m| m.2).sum::<usize>().max(1) as f64;
+        Self { kind, period, states, stride, moves, kappa: map.kappa(), map, regularity }
+    }
+
+    /// The moves as a square table: entry `[a][b]` counts those from state a to state b.
+    pub fn counts(&self) -> Vec<Vec<usize>> {
+        let n = self.map.successors().len();
+        let mut table = vec![vec![0; n]; n];
+        for &(from, to, count) in &self.moves {
+            table[from][to] = count;
+        }
+        table
+    }
+}
+
+fn count_moves(states: &[Option<u32>], n: usize, stride: usize) -> Vec<(usize, usize, usize)> {
+    let later = states.get(stride..).unwrap_or_default();
+    let cells = states.iter().zip(later).filter_map(|(&a, &b)| Some(a? as usize * n + b? as usize));
+    if n <= TABLE_STATES {
+        let mut table = vec![0; n * n];
+        cells.for_each(|cell| table[cell] += 1);
+        let seen = table.into_iter().enumerate().filter(|&(_, count)| count > 0);
+        return seen.map(|(cell, count)| (cell / n, cell % n, count)).collect();
+    }
+    let mut cells: Vec<usize> = cells.collect();
+    cells.sort_unstable();
+    cells.chunk_by(|a, b| a == b).map(|run| (run[0] / n, run[0] % n, run.len())).collect()
+}
+
+/// The successor that is alone at the top of its row, and clearly above chance.
+fn dominant(row: &[(usize, usize, usize)], state_count: usize) -> Option<usize> {
+    let total = row.iter().map(|m| m.2).sum::<usize>() as f64;
+    let &(_, successor, most) = row.iter().max_by_key(|m| m.2)?;
+    let chance = 1.0 / state_count as f64;
+    let needed = DOMINANT_SHARE.min(chance + 3.0 * (chance * (1.0 - chance) / total).sqrt());
+    let is_alone = row.iter().filter(|m| m.2 == most).count() == 1;
+    (is_alone && most as f64 / total > needed).then_some(successor)
+}

@@ -1,0 +1,28 @@
+//! One series in, one [`Detection`] out.
+
+mod detector;
+mod even;
+mod evidence;
+mod outcome;
+
+pub use detector::Detector;
+pub use evidence::{Evidence, StateKind};
+pub use outcome::{Candidate, Detection, Period, Rejection, Spectrum, Verdict};
+
+use crate::Result;
+
+/// Judges evenly spaced values with the default options. NaN and infinities are gaps.
+pub fn detect(values: &[f64]) -> Detection {
+    even::judge(&Detector::default(), values)
+}
+
+impl Detector {
+    /// Judges evenly spaced values. NaN and infinities are gaps.
+    ///
+    /// # Errors
+    /// If an option makes no sense.
+    pub fn detect(&self, values: &[f64]) -> Result<Detection> {
+        self.validate()?;
+        Ok(even::judge(self, values))
+    }
+}

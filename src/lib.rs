@@ -1,0 +1,16 @@
+//! Finds the periods in time series, and says no when there are none.
+
+#![warn(missing_docs)]
+
+pub use arrow;
+
+mod detect;
+pub mod dynamics;
+mod error;
+pub mod table;
+
+pub use detect::{
+    Candidate, Detection, Detector, Evidence, Period, Rejection, Spectrum, StateKind, Verdict,
+    detect,
+};
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,5 @@
+//! Arrow batches in, Arrow batches out.
+
+mod source;
+
+pub(crate) use source::{Batches, Source};

@@ -1,0 +1,32 @@
+//! Where rows come from: files, or batches in memory.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use crate::Result;
+
+/// The batches of one part, in row order.
+pub(crate) type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
+
+/// A table in parts (row groups, chunks of text, files) that can be read in parallel, and again.
+pub(crate) trait Source: Sync {
+    /// The columns, the same for every part.
+    fn schema(&self) -> SchemaRef;
+
+    /// How many parts there are. The table's rows are those of its parts, in order.
+    fn parts(&self) -> usize;
+
+    /// How many rows a part holds, where that is known without reading it.
+    fn rows(&self, part: usize) -> Option<u64>;
+
+    /// Reads the given columns of a part, in the order given.
+    fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>>;
+
+    /// Reads every column as the user wrote it, for output that repeats the user's rows.
+    fn read_verbatim(&self, part: usize) -> Result<Batches<'_>> {
+        self.read(part, &(0..self.schema().fields().len()).collect::<Vec<_>>())
+    }
+
+    /// Names a row of a part for a message, such as "sales.csv, line 12".
+    fn locate(&self, part: usize, row: usize) -> String;
+}
