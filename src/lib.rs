@@ -4,9 +4,11 @@
 
 pub use arrow;
 
+mod analysis;
 mod detect;
 pub mod dynamics;
 mod error;
+mod series;
 pub mod table;
 
 pub use detect::{
@@ -14,3 +16,4 @@ pub use detect::{
     detect,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use series::Length;
