@@ -5,9 +5,14 @@
 pub use arrow;
 
 mod analysis;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod detect;
 pub mod dynamics;
 mod error;
+#[cfg(feature = "cli")]
+mod files;
 mod series;
 pub mod table;
 

@@ -1,0 +1,113 @@
+//! The arguments that say what to read, and how.
+
+use std::path::PathBuf;
+
+use encoding_rs::Encoding;
+
+use super::{Progress, remark};
+use crate::Result;
+use crate::files::{self, Dataset, DecimalMark, InputFormat, ReadOptions, Role};
+
+#[derive(clap::Args)]
+pub(crate) struct InputArgs {
+    /// CSV, TSV, JSON Lines, Parquet or Arrow files, folders or globs; - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub(crate) inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl InputArgs {
+    pub(crate) fn open(&self) -> Result<Dataset> {
+        self.read.open(&self.inputs)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ReadArgs {
+    /// The format of the input [default: told from its content]
+    #[arg(long, value_name = "FORMAT", help_heading = HEADING)]
+    input_format: Option<InputFormat>,
+
+    /// What separates cells: one character, `tab`, `space` or `none` [default: inferred]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = HEADING)]
+    delimiter: Option<u8>,
+
+    /// The decimal mark; the other one then groups thousands [default: inferred]
+    #[arg(long, value_name = "MARK", help_heading = HEADING)]
+    decimal: Option<DecimalMark>,
+
+    /// The text encoding, such as shift_jis [default: UTF-8, UTF-16 or Windows-1252]
+    #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = HEADING)]
+    encoding: Option<&'static Encoding>,
+
+    /// The first line, after --skip-rows, names the columns
+    #[arg(long, conflicts_with = "no_header", help_heading = HEADING)]
+    header: bool,
+
+    /// No line names the columns: call them column_1, column_2, ...
+    #[arg(long, help_heading = HEADING)]
+    no_header: bool,
+
+    /// Lines to skip above the table [default: its title rows]
+    #[arg(long, value_name = "N", help_heading = HEADING)]
+    skip_rows: Option<usize>,
+
+    /// More spellings of a missing number in text files, such as -999
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        help_heading = HEADING
+    )]
+    null: Vec<String>,
+}
+
+const HEADING: &str = "Reading";
+
+impl ReadArgs {
+    pub(crate) fn open(&self, inputs: &[PathBuf]) -> Result<Dataset> {
+        self.open_with_roles(inputs, Vec::new())
+    }
+
+    /// Keeps the named columns of text files as they were written, whatever they look like.
+    pub(crate) fn open_with_text(&self, inputs: &[PathBuf], columns: &[&str]) -> Result<Dataset> {
+        let roles = columns.iter().map(|name| (name.to_string(), Role::Text));
+        self.open_with_roles(inputs, roles.collect())
+    }
+
+    fn open_with_roles(&self, inputs: &[PathBuf], roles: Vec<(String, Role)>) -> Result<Dataset> {
+        let options = ReadOptions {
+            format: self.input_format,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            encoding: self.encoding,
+            header: (self.header || self.no_header).then_some(self.header),
+            skip_rows: self.skip_rows,
+            nulls: self.null.clone(),
+            roles,
+        };
+        let progress = Progress::new("reading", 0);
+        let dataset = files::open(inputs, &options, &|done, total| progress.set(done, total))?;
+        drop(progress);
+        dataset.remarks().iter().for_each(remark);
+        Ok(dataset)
+    }
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        b"none" => Ok(files::NO_DELIMITER),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("expected one ASCII character other than a quote, or tab, space or none"),
+    }
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as utf-8, utf-16le, windows-1250 or shift_jis")
+}
