@@ -2,8 +2,13 @@
 
 mod detector;
 mod even;
+mod events;
 mod evidence;
+mod kinds;
 mod outcome;
+mod recurrence;
+mod symbols;
+mod uneven;
 
 pub use detector::Detector;
 pub use evidence::{Evidence, StateKind};
