@@ -1,10 +1,20 @@
 //! Values on a time axis.
 
+mod calendar;
+mod counter;
+mod lattice;
 mod length;
+mod smooth;
+mod timeline;
 mod zone;
 
+pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Weekdays};
+pub(crate) use counter::{Counter, increments};
+pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
-pub(crate) use length::{DAY, HOUR, MINUTE, MONTH, PeriodUnit, WEEK, YEAR};
+pub(crate) use length::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
+pub(crate) use smooth::{Fold, bin_of, detrended, median, quantile};
+pub(crate) use timeline::{Anchor, Regular, Timeline};
 pub(crate) use zone::Zone;
 
 /// The tick of a row that has no time.

@@ -1,0 +1,96 @@
+//! From the detector's lengths to the series' unit, and to the names that people use.
+
+use super::Options;
+use crate::Result;
+use crate::detect::{Detection, Period};
+use crate::series::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
+
+/// The lengths that an estimate is rounded to when it cannot be told from them.
+const CALENDAR: [f64; 9] =
+    [HOUR, DAY / 2.0, DAY, WEEK, 2.0 * WEEK, MONTH, 3.0 * MONTH, 6.0 * MONTH, YEAR];
+
+/// Widens a 95% interval to 99.9%. At 95%, one true day in twenty would be called something else.
+const WIDENING: f64 = 1.68;
+
+/// Two lengths are alike if they drift apart by less than this share of a cycle over the series.
+const HARMLESS_DRIFT: f64 = 0.02;
+
+/// However wide its interval, an estimate is never moved by more than this share.
+const MOST_ROUNDING: f64 = 0.05;
+
+/// The detector's answer with its lengths multiplied by `step`.
+pub(super) fn rescaled(mut detection: Detection, step: f64) -> Detection {
+    for period in &mut detection.periods {
+        period.length *= step;
+        period.low *= step;
+        period.high *= step;
+    }
+    detection.rejected.iter_mut().for_each(|candidate| candidate.period *= step);
+    detection.evidence.iter_mut().for_each(|evidence| evidence.period *= step);
+    let frequencies = detection.spectrum.iter_mut().flat_map(|spectrum| &mut spectrum.frequencies);
+    frequencies.for_each(|frequency| *frequency /= step);
+    detection
+}
+
+/// The length of a periodic series.
+pub(super) fn span(detection: &Detection) -> f64 {
+    detection.cycles.zip(detection.period()).map_or(f64::INFINITY, |(count, length)| count * length)
+}
+
+/// How far the true length may lie from the estimate.
+fn slack(period: &Period, span: f64) -> f64 {
+    let half_width = (period.high - period.length).max(period.length - period.low);
+    let drift = HARMLESS_DRIFT * period.length * period.length / span;
+    (WIDENING * half_width).max(drift).min(MOST_ROUNDING * period.length)
+}
+
+/// The nearest of `lengths` that the period cannot be told from.
+pub(super) fn matching(
+    period: &Period,
+    span: f64,
+    lengths: impl IntoIterator<Item = f64>,
+) -> Option<f64> {
+    let distance = |length: &f64| (length - period.length).abs();
+    let nearest = lengths.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    nearest.filter(|length| distance(length) <= slack(period, span).max(length * 1e-9))
+}
+
+/// Whether the period is a whole number of days, or goes into a day a whole number of times.
+pub(super) fn is_locked_to_days(period: &Period, span: f64) -> bool {
+    let lengths = [(period.length / DAY).round() * DAY, DAY / (DAY / period.length).round()];
+    matching(period, span, lengths).is_some()
+}
+
+/// Sets the length, and stretches the interval to hold it.
+pub(super) fn round_to(period: &mut Period, length: f64) {
+    period.length = length;
+    period.low = period.low.min(length);
+    period.high = period.high.max(length);
+}
+
+/// Rounds each period to the calendar unit that it cannot be told from, if there is one in range.
+pub(super) fn settle(detection: &mut Detection, unit: PeriodUnit, options: &Options) -> Result<()> {
+    if unit != PeriodUnit::Seconds || detection.periods.is_empty() {
+        return Ok(());
+    }
+    let asked = options.detector(unit, 1.0)?;
+    let range = asked.min_period.unwrap_or(0.0)..=asked.max_period.unwrap_or(f64::INFINITY);
+    let lengths = if asked.periods.is_empty() { &CALENDAR[..] } else { &asked.periods };
+    let span = span(detection);
+    for period in &mut detection.periods {
+        if let Some(length) = matching(period, span, lengths.iter().copied())
+            && range.contains(&length)
+        {
+            round_to(period, length);
+        }
+    }
+    detection.cycles = detection.period().map(|length| span / length);
+    Ok(())
+}
+
+/// The plainest way to write the period that its uncertainty allows.
+pub(super) fn label(period: &Period, unit: PeriodUnit, span: f64) -> String {
+    let is_settled = unit == PeriodUnit::Seconds && CALENDAR.contains(&period.length);
+    let slack = if is_settled { 0.0 } else { slack(period, span).min(0.01 * period.length) };
+    unit.label_within(period.length, slack.max(period.length * 1e-6))
+}

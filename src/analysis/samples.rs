@@ -1,0 +1,61 @@
+//! A series' distinct times, each with one value.
+
+use crate::series::{Merge, Series, Timeline, Values, Zone, increments};
+
+/// A series in time order, with rows of one time merged.
+#[derive(Clone, Debug)]
+pub(crate) struct Samples {
+    pub line: Timeline,
+    /// The distinct times, ascending.
+    pub at: Vec<f64>,
+    /// The number or the state's code at each; NaN where there is none, and 1 for an event.
+    pub values: Vec<f64>,
+    /// How many rows repeat a time with another value than the row before.
+    pub conflicts: usize,
+}
+
+impl Samples {
+    pub(crate) fn new(series: &Series<'_>, zone: Option<&Zone>) -> Self {
+        Self::on(Timeline::new(series, zone), series.values)
+    }
+
+    pub(super) fn on(line: Timeline, values: Values<'_>) -> Self {
+        let ordered: Vec<f64> = line.rows.iter().map(|&row| value_of(values, row)).collect();
+        let (mut at, mut merged) = (Vec::with_capacity(ordered.len()), Vec::new());
+        let (mut rest, mut conflicts) = (ordered.as_slice(), 0);
+        for times in line.at.chunk_by(|a, b| a == b) {
+            let (run, later) = rest.split_at(times.len());
+            rest = later;
+            at.push(times[0]);
+            merged.push(merge_for(values).of(run));
+            conflicts += run.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > 0.0).count();
+        }
+        Self { line, at, values: merged, conflicts }
+    }
+
+    /// How many rows repeat the time of another.
+    pub(super) fn duplicates(&self) -> usize {
+        self.line.rows.len() - self.at.len()
+    }
+
+    /// A counter's rise in each unit of time since the sample before; NaN at a reset.
+    pub(super) fn rates(&self) -> Vec<f64> {
+        let mut rates = increments(&self.values);
+        for (rate, times) in rates.iter_mut().skip(1).zip(self.at.windows(2)) {
+            *rate /= times[1] - times[0];
+        }
+        rates
+    }
+}
+
+pub(super) fn merge_for(values: Values<'_>) -> Merge {
+    if matches!(values, Values::States(_)) { Merge::Least } else { Merge::Mean }
+}
+
+fn value_of(values: Values<'_>, row: usize) -> f64 {
+    match values {
+        Values::Numbers(numbers) => numbers[row],
+        Values::States(states) => states[row].map_or(f64::NAN, f64::from),
+        Values::Events => 1.0,
+    }
+}

@@ -1,0 +1,58 @@
+//! Running totals, which only rise until they are reset.
+
+/// A counter has at least this many rises in all, and for each reset.
+const FEWEST_RISES: usize = 8;
+
+/// What marks a series as a running total.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Counter {
+    /// The positions of the first values after each reset.
+    pub resets: Vec<usize>,
+}
+
+impl Counter {
+    /// Recognises a counter among values in time order. Ramps, and teeth that repeat exactly, are
+    /// not counters: their increments say nothing.
+    pub(crate) fn find(values: &[f64]) -> Option<Self> {
+        let (mut resets, mut peaks) = (Vec::new(), Vec::new());
+        let (mut rises, mut dips) = (0, 0);
+        let (mut least, mut most) = (f64::INFINITY, 0.0f64);
+        let mut previous: Option<(usize, f64)> = None;
+        for (i, &value) in values.iter().enumerate().filter(|pair| pair.1.is_finite()) {
+            if value < 0.0 || dips > values.len() / 500 || resets.len() > values.len() / FEWEST_RISES
+            {
+                return None;
+            }
+            let Some((j, before)) = previous.replace((i, value)) else { continue };
+            if value >= before {
+                rises += usize::from(value > before);
+                let rate = (value - before) / (i - j) as f64;
+                (least, most) = (least.min(rate), most.max(rate));
+            } else if value < before / 2.0 {
+                resets.push(i);
+                peaks.push(before);
+            } else {
+                dips += 1;
+            }
+        }
+        let is_ramp = most - least <= most * 0.02;
+        let repeats = peaks.len() >= 2 && peaks.iter().all(|p| (p / peaks[0] - 1.0).abs() < 1e-9);
+        let rises_enough = rises >= FEWEST_RISES * resets.len().max(1) && rises >= 50 * dips;
+        (rises_enough && !is_ramp && !repeats).then_some(Self { resets })
+    }
+
+    /// Whether the resets come on a schedule throughout a series of `length` values.
+    pub(crate) fn resets_regularly(&self, length: usize) -> bool {
+        let &[first, .., last] = self.resets.as_slice() else { return false };
+        let mean = (last - first) as f64 / (self.resets.len() - 1) as f64;
+        let is_usual = |pair: &[usize]| ((pair[1] - pair[0]) as f64 / mean - 1.0).abs() < 0.15;
+        let usual = self.resets.windows(2).filter(|pair| is_usual(pair)).count();
+        4 * usual >= 3 * (self.resets.len() - 1) && first.max(length - last) as f64 <= 1.15 * mean
+    }
+}
+
+/// Each value's rise over the one before; NaN for the first, after a gap and at a reset.
+pub(crate) fn increments(values: &[f64]) -> Vec<f64> {
+    let rise = |pair: &[f64]| if pair[1] >= pair[0] { pair[1] - pair[0] } else { f64::NAN };
+    values.iter().take(1).map(|_| f64::NAN).chain(values.windows(2).map(rise)).collect()
+}
