@@ -13,7 +13,12 @@ const FEWEST_WORKDAYS: usize = 12;
 
 /// Whether the values' daily or weekly cycle lines up better by the wall clock than by elapsed
 /// time. `step` is their typical spacing.
-pub(super) fn follows_wall_clock(calendar: &Calendar, at: &[f64], values: &[f64], step: f64) -> bool {
+pub(super) fn follows_wall_clock(
+    calendar: &Calendar,
+    at: &[f64],
+    values: &[f64],
+    step: f64,
+) -> bool {
     let rest = tamed(detrended(values, (DAY / step).round().max(4.0) as usize));
     let wall = calendar.readings(Clock::Wall, at);
     let gain = |length: f64| {
@@ -56,6 +61,7 @@ fn tamed(mut values: Vec<f64>) -> Vec<f64> {
 pub(super) fn workdays(calendar: &Calendar, at: &[f64], values: &[f64]) -> Option<Weekdays> {
     let known = at.iter().zip(values).filter(|pair| pair.1.is_finite());
     let days = known.map(|(&at, _)| Weekdays::of(calendar.day(calendar.read(Clock::Wall, at))));
-    let (count, seen) = days.fold((0, Weekdays(0)), |all, day| (all.0 + 1, Weekdays(all.1.0 | day.0)));
+    let (count, seen) =
+        days.fold((0, Weekdays(0)), |all, day| (all.0 + 1, Weekdays(all.1.0 | day.0)));
     (count >= FEWEST_WORKDAYS && (4..7).contains(&seen.count())).then_some(seen)
 }

@@ -31,7 +31,8 @@ pub(super) fn detector(options: &Options, unit: PeriodUnit, step: f64) -> Result
 impl Grid<'_> {
     /// Judges the values as codes of states.
     pub(super) fn judge_states(&self, options: &Options) -> Result<(Detection, Axis)> {
-        let states: Vec<_> = self.values.iter().map(|v| v.is_finite().then_some(*v as u32)).collect();
+        let states: Vec<_> =
+            self.values.iter().map(|v| v.is_finite().then_some(*v as u32)).collect();
         let detection = detector(options, self.unit, self.lattice.step)?.detect_states(&states)?;
         Ok((rescaled(detection, self.lattice.step), Axis::even(self.clock, self.lattice)))
     }

@@ -121,14 +121,16 @@ impl Task<'_> {
             return None;
         }
         if fill(at) * MOST_SLOTS_PER_ROW >= 1.0 {
-            return (lattice.is_exact || fill(at) >= LEAST_JITTERED_FILL).then_some((clock, lattice));
+            return (lattice.is_exact || fill(at) >= LEAST_JITTERED_FILL)
+                .then_some((clock, lattice));
         }
         let stretch = main_stretch(at, |times| fill(times) >= LEAST_JITTERED_FILL)?;
         let mut line = self.samples.line.clone();
         let (first, last, all) = (at[stretch.start], at[stretch.end - 1], line.rows.len());
         line.keep(line.at.partition_point(|&t| t < first)..line.at.partition_point(|&t| t <= last));
         let left_out = all - line.rows.len();
-        self.notes.push(format!("{left_out} of {all} rows lie far from the rest and were left out"));
+        self.notes
+            .push(format!("{left_out} of {all} rows lie far from the rest and were left out"));
         self.samples = Samples::on(line, self.values);
         self.lattice()
     }
@@ -163,19 +165,28 @@ impl Task<'_> {
 
     /// Closes up the days off, so that a week is five steps. That would distort a cycle that runs
     /// on through the weekend, so one that is not the calendar's is tried with the gaps too.
-    fn judge_workdays(&mut self, workdays: Weekdays, clock: Clock, daily: Lattice) -> Result<Answer> {
+    fn judge_workdays(
+        &mut self,
+        workdays: Weekdays,
+        clock: Clock,
+        daily: Lattice,
+    ) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
-        let first = at.iter().zip(values).find(|pair| pair.1.is_finite()).map_or(0.0, |pair| *pair.0);
+        let first =
+            at.iter().zip(values).find(|pair| pair.1.is_finite()).map_or(0.0, |pair| *pair.0);
         let (closed, step) = (Clock::Workdays(workdays), WEEK / f64::from(workdays.count()));
         let start = line.calendar.read(closed, first) + step * 1e-6;
         let answer = self.judge_grid(closed, Lattice { start, step, ..daily })?;
         let length = span(&answer.0);
         let is_free = |period: &Period| {
-            period.length < 2.0 * MONTH && matching(period, length, [WEEK, 2.0 * WEEK, MONTH]).is_none()
+            period.length < 2.0 * MONTH
+                && matching(period, length, [WEEK, 2.0 * WEEK, MONTH]).is_none()
         };
         if answer.0.periods.iter().any(is_free) {
             let open = self.judge_grid(clock, daily)?;
-            if open.0.periods.first().map(|p| p.strength) > answer.0.periods.first().map(|p| p.strength) {
+            if open.0.periods.first().map(|p| p.strength)
+                > answer.0.periods.first().map(|p| p.strength)
+            {
                 return Ok(open);
             }
         }
@@ -242,7 +253,8 @@ impl Task<'_> {
         let detection = detector(self.options, self.unit, step)?.detect_states(&sequence)?;
         if let Some(steps) = detection.period() {
             let steps = PeriodUnit::Rows.label(steps);
-            self.notes.push(format!("a cycle of {steps} rows at uneven times; the period is its mean"));
+            self.notes
+                .push(format!("a cycle of {steps} rows at uneven times; the period is its mean"));
         }
         Ok((rescaled(detection, step), Axis::UNEVEN))
     }

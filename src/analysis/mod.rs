@@ -15,9 +15,7 @@ pub(crate) use samples::Samples;
 
 use crate::Result;
 use crate::detect::{Detection, Period};
-use crate::series::{
-    Clock, Fold, Lattice, PeriodUnit, Series, Weekdays, Zone, bin_of, detrended,
-};
+use crate::series::{Clock, Fold, Lattice, PeriodUnit, Series, Weekdays, Zone, bin_of, detrended};
 
 /// How many cycles are folded for the shape of a beat that wanders; more would blur it.
 const WANDERING_CYCLES: f64 = 3.0;
@@ -116,7 +114,8 @@ impl Analysis {
             return Vec::new();
         };
         let samples = Samples::new(series, self.zone.as_ref());
-        let readings = samples.line.calendar.readings(self.axis.clock_of(period.length), &samples.at);
+        let readings =
+            samples.line.calendar.readings(self.axis.clock_of(period.length), &samples.at);
         let cycles: Vec<f64> = readings.iter().map(|reading| reading / period.length).collect();
         let middle = cycles[cycles.len() / 2];
         let is_folded = |at: f64| !period.wanders || (at - middle).abs() <= WANDERING_CYCLES / 2.0;

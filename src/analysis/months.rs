@@ -66,18 +66,25 @@ pub(super) fn judge(
 
     let bins = (cycle.max(MONTH) / step).round() as usize;
     let level = detrended(&by_month, bins);
-    let shape = Fold::new(bins, level.iter().enumerate().map(|(slot, value)| (slot % bins, *value)));
+    let shape =
+        Fold::new(bins, level.iter().enumerate().map(|(slot, value)| (slot % bins, *value)));
     let without = |(slot, value): (&Option<usize>, &f64)| {
         value - slot.map_or(0.0, |slot| shape.mean(slot % bins))
     };
-    let others = grid.detect(&slots.iter().zip(values).map(without).collect::<Vec<_>>(), options)?;
+    let others =
+        grid.detect(&slots.iter().zip(values).map(without).collect::<Vec<_>>(), options)?;
     let short = plain.periods.iter().filter(|period| period.length < 1.1 * WEEK);
     period.strength *= 1.0 - short.map(|period| period.strength).sum::<f64>().min(0.99);
     Ok(Some((joined(period, monthly, others, plain), clock)))
 }
 
 /// One answer from the monthly period and from what was found once it was taken out.
-fn joined(period: Period, monthly: Detection, mut others: Detection, plain: &Detection) -> Detection {
+fn joined(
+    period: Period,
+    monthly: Detection,
+    mut others: Detection,
+    plain: &Detection,
+) -> Detection {
     let length = span(&monthly);
     let is_echo = |other: &Period| {
         let ratio = (other.length / period.length).max(period.length / other.length);
@@ -89,7 +96,8 @@ fn joined(period: Period, monthly: Detection, mut others: Detection, plain: &Det
     let mut periods = std::mem::take(&mut others.periods);
     periods.retain(|other| !is_echo(other));
     periods.iter_mut().for_each(|other| other.strength *= 1.0 - period.strength);
-    let place = periods.iter().take_while(|other| leads && other.strength > period.strength).count();
+    let place =
+        periods.iter().take_while(|other| leads && other.strength > period.strength).count();
     periods.insert(place, period);
     Detection {
         strength: periods.iter().map(|period| period.strength).sum::<f64>().min(1.0),
@@ -117,7 +125,8 @@ impl Days {
             return None;
         }
         if let Clock::Workdays(workdays) = grid.clock {
-            let slots = (workdays.day((start / step).floor() as i64)..).filter(|&d| workdays.holds(d));
+            let slots =
+                (workdays.day((start / step).floor() as i64)..).filter(|&d| workdays.holds(d));
             let slots = slots.map(|day| (day, 0)).take(count).collect();
             return Some(Self { per_day: 1, slots, workdays: Some(workdays) });
         }
@@ -149,7 +158,8 @@ impl Days {
         let tried = Clock::monthly(self.workdays).map(|clock| {
             let places = self.places(clock);
             let changes = places.iter().skip(1).zip(values.windows(2));
-            let binned = changes.filter_map(|(at, pair)| Some(((*at)? % per_month, pair[1] - pair[0])));
+            let binned =
+                changes.filter_map(|(at, pair)| Some(((*at)? % per_month, pair[1] - pair[0])));
             (Fold::new(per_month, binned).prominence(), clock, places)
         });
         let best = tried.into_iter().reduce(|a, b| if b.0 > a.0 { b } else { a })?;

@@ -41,7 +41,9 @@ impl Weekdays {
     /// The day since 1970 that has `count` of these weekdays before it, and is one itself.
     pub(crate) fn day(self, count: i64) -> i64 {
         let monday = count.div_euclid(self.count().into()) * 7 - 3;
-        (monday..monday + 7).find(|&day| self.holds(day) && self.before(day) == count).unwrap_or(monday)
+        (monday..monday + 7)
+            .find(|&day| self.holds(day) && self.before(day) == count)
+            .unwrap_or(monday)
     }
 
     /// How many of these weekdays came before `day`, counted from a Monday of 1969.
@@ -164,7 +166,10 @@ mod tests {
         let end_of_march = LEAP_DAY + 31;
         assert_eq!(slot(Clock::MonthStarts, LEAP_DAY), 28);
         assert_eq!(slot(Clock::MonthEnds, LEAP_DAY), 30);
-        assert_eq!(Clock::MonthEnds.month_day(end_of_march), Clock::MonthEnds.month_day(LEAP_DAY) + 31);
+        assert_eq!(
+            Clock::MonthEnds.month_day(end_of_march),
+            Clock::MonthEnds.month_day(LEAP_DAY) + 31
+        );
         assert_eq!(slot(Clock::MonthEnds, LEAP_DAY + 1), 0);
     }
 

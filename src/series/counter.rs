@@ -19,7 +19,9 @@ impl Counter {
         let (mut least, mut most) = (f64::INFINITY, 0.0f64);
         let mut previous: Option<(usize, f64)> = None;
         for (i, &value) in values.iter().enumerate().filter(|pair| pair.1.is_finite()) {
-            if value < 0.0 || dips > values.len() / 500 || resets.len() > values.len() / FEWEST_RISES
+            if value < 0.0
+                || dips > values.len() / 500
+                || resets.len() > values.len() / FEWEST_RISES
             {
                 return None;
             }

@@ -40,7 +40,9 @@ impl Merge {
         known.sort_by(f64::total_cmp);
         let least = known.first().copied().unwrap_or(f64::NAN);
         match self {
-            Self::Mean => least + known.iter().map(|v| (v - least) / known.len() as f64).sum::<f64>(),
+            Self::Mean => {
+                least + known.iter().map(|v| (v - least) / known.len() as f64).sum::<f64>()
+            }
             Self::Least => least,
         }
     }

@@ -5,6 +5,8 @@ mod counter;
 mod lattice;
 mod length;
 mod smooth;
+#[cfg(test)]
+pub(crate) mod testing;
 mod timeline;
 mod zone;
 

@@ -81,7 +81,8 @@ impl Fold {
 
     fn totals(&self) -> (f64, f64, f64) {
         let filled = self.sums.iter().zip(&self.counts).filter(|bin| *bin.1 > 0.0);
-        filled.fold((0.0, 0.0, 0.0), |all, (sum, n)| (all.0 + sum * sum / n, all.1 + 1.0, all.2 + n))
+        filled
+            .fold((0.0, 0.0, 0.0), |all, (sum, n)| (all.0 + sum * sum / n, all.1 + 1.0, all.2 + n))
     }
 }
 
