@@ -196,9 +196,9 @@ fn quarter_ends_and_thirty_days_are_not_a_month() {
 #[test]
 fn each_series_follows_its_own_clock() {
     let zone = berlin();
-    for (first, change) in [("2024-03-04", 1_711_846_800), ("2024-10-01", 1_729_990_800)] {
+    for first in ["2024-03-04", "2024-10-01"] {
         let times = steps(first, 3600, 1344);
-        let offsets = [times[0], change].map(|second| (second, zone.offset_at(second)));
+        let offsets: Vec<i32> = times.iter().map(|&second| zone.offset_at(second)).collect();
         let local = noisy(&times, 0.5, |time| pulse(in_berlin(time) % 86_400 == 4 * 3600));
         let utc = noisy(&times, 0.5, |time| pulse(time % 86_400 == 4 * 3600));
         for stamps in [Stamps::Zoned(&zone), Stamps::Offsets(&offsets)] {

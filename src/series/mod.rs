@@ -47,9 +47,8 @@ pub(crate) enum Stamps<'a> {
     Naive,
     /// The ticks are UTC, and the column names a zone.
     Zoned(&'a Zone),
-    /// The ticks are UTC, and were written with offsets: the first second seen at each, ascending,
-    /// and the offset in seconds.
-    Offsets(&'a [(i64, i32)]),
+    /// The ticks are UTC, and each row was written with this many seconds of offset.
+    Offsets(&'a [i32]),
 }
 
 /// What each row holds.

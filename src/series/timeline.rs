@@ -57,7 +57,7 @@ impl Timeline {
         line.strays = line.rows.len() - kept.len();
         line.keep(kept);
         if let Times::Instants { zone: stamps, .. } = series.times {
-            line.calendar = calendar(origin, stamps, zone, line.ends());
+            line.calendar.offsets = line.offsets(stamps, zone);
             line.read_as(line.likely_reading(stamps));
         }
         line
@@ -67,9 +67,7 @@ impl Timeline {
     pub(crate) fn anchored(series: &Series<'_>, zone: Option<&Zone>, anchor: Anchor) -> Self {
         let mut line = Self::unzoned(series, ordered_rows(series), anchor.origin);
         if let Times::Instants { zone: stamps, .. } = series.times {
-            // Local readings lie up to a day from the instants that they stand for.
-            let (first, last) = line.ends();
-            line.calendar = calendar(anchor.origin, stamps, zone, (first - DAY, last + DAY));
+            line.calendar.offsets = line.offsets(stamps, zone);
             line.read_as(anchor.reading);
         }
         line
@@ -97,6 +95,25 @@ impl Timeline {
 
     fn ends(&self) -> (f64, f64) {
         (self.at.first().copied().unwrap_or(0.0), self.at.last().copied().unwrap_or(0.0))
+    }
+
+    /// The wall clock's offsets over the rows.
+    fn offsets(&self, stamps: Stamps<'_>, zone: Option<&Zone>) -> Vec<(f64, f64)> {
+        match (zone, stamps) {
+            (Some(zone), _) | (None, Stamps::Zoned(zone)) => {
+                // Local readings lie up to a day from the instants that they stand for.
+                let margin = if matches!(stamps, Stamps::Naive) { DAY } else { 0.0 };
+                let (first, last) = self.ends();
+                zone_offsets(zone, self.anchor.origin, first - margin, last + margin)
+            }
+            (None, Stamps::Offsets(written)) => {
+                let offsets = self.rows.iter().map(|&row| f64::from(written[row]));
+                let mut changes: Vec<_> = self.at.iter().copied().zip(offsets).collect();
+                changes.dedup_by_key(|change| change.1);
+                changes
+            }
+            (None, Stamps::Naive) => Vec::new(),
+        }
     }
 
     /// Timestamps with no zone of their own are UTC, unless they skip or repeat the very hour that
@@ -188,7 +205,17 @@ impl Regular {
                 let origin = midnight(first, per_second);
                 let [first, last] = [first, last].map(|at| seconds_from(origin, at, per_second));
                 let step = step as f64 / per_second as f64;
-                let mut calendar = calendar(origin, stamps, zone, (first, last));
+                let offsets = match (zone, stamps) {
+                    (Some(zone), _) | (None, Stamps::Zoned(zone)) => {
+                        zone_offsets(zone, origin, first, last)
+                    }
+                    (None, Stamps::Offsets(written)) => {
+                        let is_fixed = written.iter().all(|offset| *offset == written[0]);
+                        is_fixed.then(|| vec![(first, written[0].into())])?
+                    }
+                    (None, Stamps::Naive) => Vec::new(),
+                };
+                let mut calendar = Calendar { origin, offsets };
                 if first == 0.0 && step % DAY == 0.0 {
                     calendar.offsets.clear();
                 }
@@ -210,18 +237,10 @@ fn seconds_from(origin: i64, tick: i64, per_second: i64) -> f64 {
     }
 }
 
-fn calendar(origin: i64, stamps: Stamps<'_>, zone: Option<&Zone>, ends: (f64, f64)) -> Calendar {
-    let relative = |(second, offset): (i64, i32)| (second as f64 - origin as f64, offset.into());
-    let offsets = match (zone, stamps) {
-        (Some(zone), _) | (None, Stamps::Zoned(zone)) => {
-            let [first, last] = [ends.0, ends.1].map(|at| origin.saturating_add(at.floor() as i64));
-            let start = (first, zone.offset_at(first));
-            std::iter::once(start).chain(zone.changes(first, last)).map(relative).collect()
-        }
-        (None, Stamps::Offsets(changes)) => changes.iter().copied().map(relative).collect(),
-        (None, Stamps::Naive) => Vec::new(),
-    };
-    Calendar { origin, offsets }
+fn zone_offsets(zone: &Zone, origin: i64, first: f64, last: f64) -> Vec<(f64, f64)> {
+    let [first, last] = [first, last].map(|at| origin.saturating_add(at.floor() as i64));
+    let changes = std::iter::once((first, zone.offset_at(first))).chain(zone.changes(first, last));
+    changes.map(|(second, offset)| (second as f64 - origin as f64, offset.into())).collect()
 }
 
 fn ordered_rows(series: &Series<'_>) -> Vec<usize> {
