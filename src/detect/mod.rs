@@ -4,6 +4,7 @@ mod detector;
 mod even;
 mod events;
 mod evidence;
+mod irregular;
 mod kinds;
 mod outcome;
 mod recurrence;

@@ -1,0 +1,201 @@
+//! The null hypothesis at uneven times: white noise plus a part that wanders and never oscillates.
+//!
+//! The wandering part is rough (a damped random walk) or smooth (its critically damped second-order
+//! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
+
+use super::harmonics::Fitter;
+
+/// Log-likelihood that wandering must gain over white noise, for its parameters.
+const WANDERING_COST: f64 = 1.0;
+
+/// Above this many points, the search starts from fits to parts of the series.
+const GRID_POINTS: usize = 600;
+
+/// The wandering part. Its memory is in spans, and its variance in units of the white noise's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Wandering {
+    is_smooth: bool,
+    ln_memory: f64,
+    ln_variance: f64,
+}
+
+/// One step of the filter.
+pub(super) struct Step {
+    transition: [f64; 4],
+    gain: [f64; 2],
+    /// One over the innovation's standard deviation.
+    scale: f64,
+}
+
+impl Step {
+    /// Turns `value` into its standardised innovation, and moves `state` on.
+    #[inline(always)]
+    pub fn whiten(&self, value: f64, state: &mut [f64; 2]) -> f64 {
+        let [a, b, c, d] = self.transition;
+        let predicted = [a * state[0] + b * state[1], c * state[0] + d * state[1]];
+        let innovation = value - predicted[0];
+        *state =
+            [predicted[0] + self.gain[0] * innovation, predicted[1] + self.gain[1] * innovation];
+        innovation * self.scale
+    }
+}
+
+/// A noise model, as the filter that whitens it at given times.
+#[derive(Default)]
+pub(super) struct Noise {
+    wandering: Option<Wandering>,
+    /// Empty for white noise.
+    pub steps: Vec<Step>,
+    /// What the model takes off a log-likelihood: half its log-determinant, and its parameters.
+    pub cost: f64,
+}
+
+impl Noise {
+    /// The likeliest model for `values` about a line.
+    pub fn fit(times: &[f64], values: &[f64]) -> Self {
+        let white = Self::default();
+        let (wandering, likelihood) = search(times, values);
+        if likelihood > Fitter::new(times, values, &white).null_likelihood() {
+            Self::new(times, wandering)
+        } else {
+            white
+        }
+    }
+
+    pub fn is_white(&self) -> bool {
+        self.wandering.is_none()
+    }
+
+    fn new(times: &[f64], wandering: Wandering) -> Self {
+        let (rate, variance) = ((-wandering.ln_memory).exp(), wandering.ln_variance.exp());
+        // How far the state's covariance [xx, xv, vv] is from its stationary value.
+        let mut excess = [0.0; 3];
+        let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
+        let steps = times.iter().map(|&time| {
+            let gap = (time - std::mem::replace(&mut previous, time)) * rate;
+            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
+            let transition @ [a, b, c, d] = if wandering.is_smooth {
+                [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
+            } else {
+                [decay, 0.0, 0.0, 0.0]
+            };
+            let [xx, xv, vv] = excess;
+            let [xx, xv, vv] = [
+                a * a * xx + 2.0 * a * b * xv + b * b * vv,
+                a * c * xx + (a * d + b * c) * xv + b * d * vv,
+                c * c * xx + 2.0 * c * d * xv + d * d * vv,
+            ];
+            let predicted = (xx + variance).max(0.0);
+            let precision = 1.0 / (predicted + 1.0);
+            let gain = [predicted * precision, xv * precision];
+            excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
+            product *= predicted + 1.0;
+            if product > 1e200 {
+                ln_determinant += std::mem::replace(&mut product, 1.0).ln();
+            }
+            Step { transition, gain, scale: precision.sqrt() }
+        });
+        let steps = steps.collect();
+        let cost = 0.5 * (ln_determinant + product.ln()) + WANDERING_COST;
+        Self { wandering: Some(wandering), steps, cost }
+    }
+
+    /// C⁻¹·`values`, for the model's covariance C. Its Fourier sums score a sinusoid in this noise.
+    pub fn weighted(&self, values: &[f64]) -> Vec<f64> {
+        let mut weighted = values.to_vec();
+        let mut state = [0.0; 2];
+        for (step, value) in self.steps.iter().zip(&mut weighted) {
+            *value = step.whiten(*value, &mut state);
+        }
+        // The same filter transposed, and so run backwards.
+        let mut adjoint = [0.0; 2];
+        for (step, value) in self.steps.iter().zip(&mut weighted).rev() {
+            *value = *value * step.scale + step.gain[0] * adjoint[0] + step.gain[1] * adjoint[1];
+            let [a, b, c, d] = step.transition;
+            let [x, v] = [adjoint[0] - *value, adjoint[1]];
+            adjoint = [a * x + c * v, b * x + d * v];
+        }
+        weighted
+    }
+}
+
+/// The likeliest wandering and its log-likelihood: a coarse start, then a pattern search.
+fn search(times: &[f64], values: &[f64]) -> (Wandering, f64) {
+    let scored = |wandering: Wandering| {
+        (wandering, Fitter::new(times, values, &Noise::new(times, wandering)).null_likelihood())
+    };
+    let likeliest = |a: (Wandering, f64), b: (Wandering, f64)| if b.1 > a.1 { b } else { a };
+    let climbed = |mut best: (Wandering, f64), strides: &[f64]| {
+        // A walk's likelihood has a ridge along which memory and variance grow together.
+        let ridge = if best.0.is_smooth { 3.0 } else { 1.0 };
+        for stride in strides {
+            for (memory, variance) in [(0.0, 1.5), (1.0, 0.0), (1.0, ridge), (0.0, 1.5)] {
+                for stride in [*stride, -stride] {
+                    let before = best.1;
+                    for _ in 0..6 {
+                        let next = scored(Wandering {
+                            ln_memory: (best.0.ln_memory + stride * memory).clamp(-25.0, 1.0),
+                            ln_variance: (best.0.ln_variance + stride * variance)
+                                .clamp(-12.0, 22.0),
+                            ..best.0
+                        });
+                        let gained = next.1 - best.1;
+                        best = likeliest(best, next);
+                        if gained < 0.05 {
+                            break;
+                        }
+                    }
+                    if best.1 > before {
+                        break;
+                    }
+                }
+            }
+        }
+        best
+    };
+    let n = times.len();
+    if n > GRID_POINTS {
+        // Every eighth point shows slow wandering, and a run of neighbours shows fast.
+        let thinned = |all: &[f64]| all.iter().copied().step_by(8).collect::<Vec<_>>();
+        let run = n / 2..n / 2 + n / 8;
+        let slow = search(&thinned(times), &thinned(values)).0;
+        let fast = search(&times[run.clone()], &values[run]).0;
+        return climbed(likeliest(scored(slow), scored(fast)), &[0.7, 0.2]);
+    }
+    let span = (times[n - 1] - times[0]).max(1e-9);
+    let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let short_gap = crate::detect::irregular::quantile(&mut gaps, 0.2).max(1e-7 * span);
+    let best_of_kind = |is_smooth: bool| {
+        let memories =
+            (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);
+        let grid = memories.flat_map(|ln_memory| {
+            [-1.5, 1.5, 5.0].map(|ln_variance| Wandering { is_smooth, ln_memory, ln_variance })
+        });
+        let start = grid.map(scored).reduce(likeliest).expect("the grid is not empty");
+        climbed(start, &[1.0, 0.35])
+    };
+    likeliest(best_of_kind(false), best_of_kind(true))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighting_inverts_the_covariance_written_out() {
+        let times = [0.0, 0.01, 0.01, 0.2, 0.23, 0.7, 1.0];
+        let values = [1.0, -2.0, 0.5, 3.0, 2.5, -1.0, 0.0];
+        for is_smooth in [false, true] {
+            let wandering = Wandering { is_smooth, ln_memory: 0.3f64.ln(), ln_variance: 5f64.ln() };
+            let weighted = Noise::new(&times, wandering).weighted(&values);
+            for i in 0..times.len() {
+                let covariance = |j: usize| {
+                    let lag = f64::abs(times[i] - times[j]) / 0.3;
+                    5.0 * (-lag).exp() * if is_smooth { 1.0 + lag } else { 1.0 } + f64::from(i == j)
+                };
+                let restored: f64 = (0..times.len()).map(|j| covariance(j) * weighted[j]).sum();
+                assert!((restored - values[i]).abs() < 1e-9, "{restored} for {}", values[i]);
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The cycles taken out of a series so far, and their periods and states at the end.
+
+use super::condition::{about_running_mean, variance};
+use super::noise::Noise;
+use super::search::{Found, Search};
+use super::significance::Trials;
+use crate::detect::irregular::p_value;
+use crate::detect::irregular::ring::{Fold, Mark, bin_of};
+use crate::detect::outcome::Findings;
+use crate::detect::{Candidate, Detector, Evidence, Period, Rejection};
+
+/// Phase bins in which a run is matched with the cycle's shape.
+const BINS: usize = 48;
+
+/// A rival within this much surprise of the period could be the true one.
+const CLOSE_RIVAL: f64 = 3.0;
+
+pub(super) struct Report<'a> {
+    pub detector: &'a Detector,
+    search: &'a Search<'a>,
+    findings: Findings,
+    /// The values without the subtracted cycles.
+    pub rest: Vec<f64>,
+    /// Each with whether it is a period to report.
+    pub subtracted: Vec<(Found, bool)>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(
+        detector: &'a Detector,
+        search: &'a Search,
+        findings: Findings,
+        values: Vec<f64>,
+    ) -> Self {
+        Self { detector, search, findings, rest: values, subtracted: Vec::new() }
+    }
+
+    pub fn span(&self) -> f64 {
+        self.findings.span
+    }
+
+    pub fn is_significant(&self, found: &Found) -> bool {
+        p_value(found.trial.surprise) <= self.detector.alpha
+    }
+
+    pub fn reject(&mut self, frequency: f64, surprise: f64, reason: Rejection) {
+        let candidate =
+            Candidate { period: self.span() / frequency, p_value: p_value(surprise), reason };
+        self.findings.rejected.push(candidate);
+    }
+
+    /// Records a cycle, and subtracts it unless noise explains it.
+    pub fn take(&mut self, found: Found, objection: Option<Rejection>) {
+        if let Some(reason) = objection {
+            self.reject(found.trial.frequency, found.trial.surprise, reason);
+        }
+        if objection != Some(Rejection::NotSignificant) {
+            add(&mut self.rest, &found.cycle, -1.0);
+            self.subtracted.push((found, objection.is_none()));
+        } else if self.detector.explains && self.findings.runner_up.is_none() {
+            let values = self.without_drift(&found);
+            self.findings.runner_up = Some(self.evidence(&found, &values, false));
+        }
+    }
+
+    pub fn finish(mut self) -> Findings {
+        let mut subtracted = std::mem::take(&mut self.subtracted);
+        if subtracted.len() > 1 {
+            // Each was fitted with the later ones still in the noise.
+            let noise = Noise::fit(self.search.times, &self.rest);
+            for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
+                add(&mut self.rest, &found.cycle, 1.0);
+                self.search.refitted(&self.rest, found, &noise);
+                add(&mut self.rest, &found.cycle, -1.0);
+                found.is_noise_white = noise.is_white();
+            }
+        }
+        let of_cycles: f64 = subtracted.iter().map(|(found, _)| variance(&found.cycle)).sum();
+        for (found, _) in subtracted.iter().filter(|(_, is_period)| *is_period) {
+            let mut values = self.without_drift(found);
+            let strength = variance(&found.cycle) / (of_cycles + variance(&values));
+            add(&mut values, &found.cycle, 1.0);
+            let cycle = (self.period(found, strength), self.evidence(found, &values, true));
+            if cycle.1.kappa > 0 && self.findings.cycles.is_empty() {
+                self.note_doubts(found);
+            }
+            self.findings.cycles.push(cycle);
+        }
+        self.findings
+    }
+
+    /// What is left, without anything much slower than the cycle.
+    fn without_drift(&self, found: &Found) -> Vec<f64> {
+        let n = self.rest.len();
+        let per_cycle = (n as f64 / found.trial.frequency) as usize;
+        about_running_mean(&self.rest, if found.is_noise_white { n } else { per_cycle.max(4) })
+    }
+
+    fn period(&self, found: &Found, strength: f64) -> Period {
+        let Search { band, trials, .. } = self.search;
+        let frequency = found.trial.frequency;
+        let estimate = self.span() / frequency;
+        let length = match trials {
+            Trials::Band(_) => self.span() / frequency.min(band.high).max(band.low),
+            Trials::Fixed(_) => {
+                let distance = |period: &f64| (period - estimate).abs();
+                let given = self.detector.periods.iter().copied();
+                given.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(estimate)
+            }
+        };
+        Period {
+            length,
+            low: (self.span() / (frequency + found.error)).min(length),
+            high: (self.span() / (frequency - found.error).max(0.25)).max(length),
+            strength,
+            p_value: p_value(found.trial.surprise),
+            wanders: false,
+        }
+    }
+
+    fn evidence(&self, found: &Found, values: &[f64], significant: bool) -> Evidence {
+        let cycles = found.trial.frequency;
+        let mark = |(time, &weight): (&f64, &f64)| Mark {
+            bin: bin_of(time * cycles, BINS),
+            channel: 0,
+            weight,
+        };
+        let marks = self.search.times.iter().zip(values).map(mark).collect();
+        let smoothing =
+            (BINS / (4 * found.trial.harmonics + 2)).max(3 * BINS / values.len()).min(BINS / 4);
+        Fold { period: self.span() / cycles, cycles, marks, bins: BINS, smoothing, is_rate: false }
+            .evidence(significant)
+    }
+
+    fn note_doubts(&mut self, found: &Found) {
+        if found.trial.frequency < 3.5 {
+            self.findings.notes.push("few cycles".to_owned());
+        }
+        let is_kin = |frequency: f64| {
+            let (low, high) =
+                (frequency.min(found.trial.frequency), frequency.max(found.trial.frequency));
+            high < 8.5 * low && (high - (high / low).round() * low).abs() < 0.5
+        };
+        let mut aliases = found.rivals.iter().filter(|rival| !is_kin(rival.frequency)).peekable();
+        if aliases.peek().is_some_and(|alias| alias.surprise > found.trial.surprise - CLOSE_RIVAL) {
+            self.findings.notes.push("an alias fits nearly as well".to_owned());
+        }
+        for alias in aliases.take(2) {
+            self.reject(alias.frequency, alias.surprise, Rejection::Harmonic);
+        }
+    }
+}
+
+fn add(values: &mut [f64], cycle: &[f64], sign: f64) {
+    values.iter_mut().zip(cycle).for_each(|(value, cycle)| *value += sign * cycle);
+}
