@@ -2,6 +2,8 @@
 
 mod completions;
 mod overview;
+mod scan;
+mod series;
 mod shared;
 
 use std::num::NonZeroUsize;
@@ -40,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the periods of every series, or say that there are none
+    Scan(scan::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -47,6 +51,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Command::Scan(args) => scan::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -1,5 +1,28 @@
 //! Arrow batches in, Arrow batches out.
+//!
+//! Name Arrow's types through [`periodik::arrow`](crate::arrow), so that they are of the version
+//! that this crate uses.
 
+mod dates;
+mod decode;
+mod engine;
+mod in_memory;
+mod layout;
+mod options;
+mod parallel;
+mod scan;
+mod scan_row;
 mod source;
 
+pub use options::{ScanOptions, TimeUnit};
+pub use scan::{Scan, q_values, scan, scan_schema};
+
+pub(crate) use decode::RowId;
+#[allow(unused_imports)]
+pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
+pub(crate) use in_memory::InMemory;
+pub(crate) use layout::Layout;
+pub(crate) use scan::scan_source;
+#[allow(unused_imports)]
+pub(crate) use scan_row::{ScanRow, check_names, scan_batch};
 pub(crate) use source::{Batches, Source};

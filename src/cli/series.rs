@@ -1,0 +1,144 @@
+//! The arguments that choose and judge series, shared by `scan`, `annotate` and `explain`.
+
+use super::shared::{InputArgs, remark};
+use crate::files::Dataset;
+use crate::table::{Layout, ScanOptions, Source, TimeUnit};
+use crate::{Length, Result};
+
+const SERIES: &str = "Choosing the series";
+const SEARCH: &str = "The search";
+
+/// The least that `--memory` may be; a bare `512` surely does not mean bytes.
+const LEAST_MEMORY: f64 = 1024.0 * 1024.0;
+
+#[derive(clap::Args)]
+pub(super) struct SeriesArgs {
+    /// Columns that tell series apart [default: inferred]
+    #[arg(long, value_name = "A,B", help_heading = SERIES)]
+    id: Vec<String>,
+
+    /// Take all the rows as one series
+    #[arg(long, conflicts_with = "id", help_heading = SERIES)]
+    no_id: bool,
+
+    /// The column of timestamps, dates or numbers; or several, as in Date,Time [default: inferred]
+    #[arg(long, value_name = "COLUMN", help_heading = SERIES)]
+    time: Option<String>,
+
+    /// Take the order of the rows as time
+    #[arg(long, conflicts_with = "time", help_heading = SERIES)]
+    no_time: bool,
+
+    /// Read a numeric time as an epoch in s, ms, us or ns, or as plain numbers (none) [default:
+    /// inferred]
+    #[arg(long, value_name = "UNIT", help_heading = SERIES)]
+    time_unit: Option<TimeUnit>,
+
+    /// How dates are written: dmy, mdy, ymd, or a pattern such as '%d/%m/%Y %H:%M' [default: inferred]
+    #[arg(long, value_name = "FORMAT", help_heading = SERIES)]
+    date_format: Option<String>,
+
+    /// Columns to scan; text is read as states [default: y or value, else every numeric column]
+    #[arg(long, value_name = "A,B", help_heading = SERIES)]
+    value: Vec<String>,
+
+    /// Rows are event times, and have no value
+    #[arg(long, conflicts_with_all = ["value", "no_time"], help_heading = SERIES)]
+    events: bool,
+
+    /// The zone whose wall clock the data may follow, such as Europe/Berlin [default: the column's]
+    #[arg(long, value_name = "ZONE", help_heading = SERIES)]
+    tz: Option<String>,
+
+    /// The shortest period: a number in the time's unit, or 90m, 1d, 1mo [default: two steps]
+    #[arg(long, value_name = "P", allow_negative_numbers = true, help_heading = SEARCH)]
+    min_period: Option<Length>,
+
+    /// The longest period [default: half the span]
+    #[arg(long, value_name = "P", allow_negative_numbers = true, help_heading = SEARCH)]
+    max_period: Option<Length>,
+
+    /// Test these periods, and search for no others
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', allow_negative_numbers = true, help_heading = SEARCH)]
+    period: Vec<Length>,
+
+    /// The most that the chance may be of finding a period where there is none [default: 0.01]
+    #[arg(long, value_name = "A", allow_negative_numbers = true, help_heading = SEARCH)]
+    alpha: Option<f64>,
+
+    /// Memory for regrouping rows, beyond which a temporary file is used [default: 1GiB]
+    #[arg(long, value_name = "SIZE", value_parser = bytes, help_heading = "General")]
+    memory: Option<usize>,
+
+    /// Put this in front of the name of every added column
+    #[arg(long, value_name = "TEXT", help_heading = "Output")]
+    prefix: Option<String>,
+}
+
+impl SeriesArgs {
+    pub(super) fn options(&self) -> Result<ScanOptions> {
+        fn set<T>(
+            options: ScanOptions,
+            given: Option<T>,
+            setter: fn(ScanOptions, T) -> ScanOptions,
+        ) -> ScanOptions {
+            given.into_iter().fold(options, setter)
+        }
+        let ids = Some(&self.id).filter(|ids| self.no_id || !ids.is_empty());
+        let mut options = ScanOptions::new().events(self.events).periods(self.period.clone());
+        options = set(options, ids, ScanOptions::id);
+        options = set(options, self.time.as_ref(), ScanOptions::time);
+        options = set(options, self.no_time.then_some(()), |options, ()| options.no_time());
+        options = set(options, self.time_unit, ScanOptions::time_unit);
+        options = set(options, self.date_format.as_ref(), ScanOptions::date_format);
+        options = set(options, Some(&self.value).filter(|v| !v.is_empty()), ScanOptions::value);
+        options = set(options, self.tz.as_ref(), ScanOptions::tz);
+        options = set(options, self.min_period, ScanOptions::min_period);
+        options = set(options, self.max_period, ScanOptions::max_period);
+        options = set(options, self.alpha, ScanOptions::alpha);
+        options = set(options, self.memory, ScanOptions::memory);
+        options = set(options, self.prefix.as_ref(), ScanOptions::prefix);
+        // An unknown zone is refused before any file is read.
+        options.analysis()?;
+        Ok(options)
+    }
+
+    /// Opens the input so that the columns named as ids stay as they were written.
+    pub(super) fn open(&self, input: &InputArgs) -> Result<Dataset> {
+        input.open()
+    }
+}
+
+/// Finds the layout, and says what was inferred.
+pub(super) fn layout(source: &dyn Source, options: &ScanOptions) -> Result<Layout> {
+    let layout = Layout::infer(source, options)?;
+    layout.remarks.iter().for_each(remark);
+    Ok(layout)
+}
+
+fn bytes(text: &str) -> Result<usize, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
+    let size = number.trim().parse::<f64>().ok().zip(power);
+    let size = size.map(|(number, power)| number * 1024_f64.powi(power as i32));
+    let size = size.filter(|size| *size >= LEAST_MEMORY).map(|size| size as usize);
+    size.ok_or_else(|| "expected a size of 1MiB or more, such as 500MiB or 4GiB".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::bytes;
+
+    #[test]
+    fn sizes_are_read_with_their_units() {
+        assert_eq!(bytes("1GiB"), Ok(1 << 30));
+        assert_eq!(bytes("1.5 g"), Ok(3 << 29));
+        assert_eq!(bytes("64MB"), Ok(64 << 20));
+        assert_eq!(bytes("2097152"), Ok(2 << 20));
+        for wrong in ["512", "", "lots", "-1G", "1X", "nan"] {
+            assert!(bytes(wrong).is_err(), "{wrong}");
+        }
+    }
+}

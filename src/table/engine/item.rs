@@ -1,0 +1,187 @@
+//! The rows of one id, and the series that they hold.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::series::{NO_TIME, Series, Stamps, Times, Values};
+use crate::table::RowId;
+use crate::table::decode::cells::{NO_STATE, UNREADABLE};
+use crate::table::decode::{Block, Decoder, KeyCodec, Notation, Zoning};
+use crate::{Error, Result};
+
+/// The rows of a longer series are counted and not kept.
+pub(super) const MOST_ROWS: usize = 50_000_000;
+
+/// A series with a greater share of unreadable times is not judged on the rest.
+const MOST_UNREADABLE: f64 = 0.1;
+
+/// Rows that have the same id, in the order of the input.
+pub(super) struct Group {
+    pub key: Box<[u8]>,
+    pub rows: usize,
+    /// Empty past [`MOST_ROWS`].
+    pieces: Vec<Block>,
+}
+
+impl Group {
+    pub(super) fn new(key: &[u8], rows: usize, block: Block) -> Self {
+        let pieces = if rows > MOST_ROWS { Vec::new() } else { vec![block] };
+        Self { key: key.into(), rows, pieces }
+    }
+
+    pub(super) fn append(&mut self, later: Self) {
+        self.rows += later.rows;
+        self.pieces.extend(later.pieces);
+        if self.rows > MOST_ROWS {
+            self.pieces.clear();
+        }
+    }
+
+    /// Runs `judge` on the series of each value column.
+    pub(super) fn judge<T: Send>(
+        &mut self,
+        decoder: &Decoder<'_>,
+        judge: &(dyn Fn(&Item<'_>) -> Result<T> + Sync),
+    ) -> Result<Vec<T>> {
+        let pieces = std::mem::take(&mut self.pieces);
+        let block = (!pieces.is_empty()).then(|| Block::concat(&pieces));
+        drop(pieces);
+        let axis = block.as_ref().map(|block| Axis::new(block, decoder));
+        let one = |column: usize| {
+            let (mut notes, mut states, mut rows) = (Vec::new(), Vec::new(), &[][..]);
+            let series = match block.as_ref().zip(axis.as_ref()) {
+                Some((block, axis)) => {
+                    if decoder.has_row_ids {
+                        rows = block.lane(decoder.row_id_lane());
+                    }
+                    let times = axis.times(block, decoder, &mut notes);
+                    let values = values(block, decoder, column, &mut states, &mut notes);
+                    times.map(|times| Series { times, values })
+                }
+                None => Err(Error::data(format!(
+                    "it has {} rows, and a series may have at most {MOST_ROWS}",
+                    self.rows
+                ))),
+            };
+            judge(&Item { series, column, notes, rows, key: &self.key, keys: &decoder.keys })
+        };
+        match decoder.layout.values.len() {
+            0 | 1 => Ok(vec![one(0)?]),
+            columns => (0..columns).into_par_iter().map(one).collect(),
+        }
+    }
+}
+
+/// One series: the rows of one id in one value column.
+pub(crate) struct Item<'a> {
+    /// An error here concerns this series alone.
+    pub series: Result<Series<'a>>,
+    /// Which of the layout's value columns it is; 0 for events.
+    pub column: usize,
+    /// What could not be read.
+    pub notes: Vec<String>,
+    /// Where each element of the series came from, if the engine was asked for that.
+    pub rows: &'a [RowId],
+    key: &'a [u8],
+    keys: &'a KeyCodec,
+}
+
+impl Item<'_> {
+    /// The ids as text, the same whatever their width or encoding; `None` for a null.
+    pub(crate) fn id(&self) -> Vec<Option<String>> {
+        self.keys.texts(self.key)
+    }
+
+    /// The ids joined with commas, as `--series` takes them.
+    pub(crate) fn label(&self) -> String {
+        self.keys.label(self.key)
+    }
+}
+
+/// What the value columns of a group share.
+#[derive(Default)]
+struct Axis<'a> {
+    ticks: Cow<'a, [i64]>,
+    offsets: Vec<i32>,
+    unreadable: usize,
+}
+
+impl<'a> Axis<'a> {
+    fn new(block: &'a Block, decoder: &Decoder<'_>) -> Self {
+        let Some(time) = &decoder.layout.time else { return Self::default() };
+        let mut axis = Self { ticks: block.lane(0).into(), ..Self::default() };
+        if time.may_be_unreadable {
+            axis.unreadable = count_unreadable(block.lane(0));
+        }
+        if axis.unreadable > 0 {
+            let marked = axis.ticks.to_mut().iter_mut().filter(|t| **t == UNREADABLE as i64);
+            marked.for_each(|ticks| *ticks = NO_TIME);
+        }
+        if time.reader.has_offsets() {
+            axis.offsets = block.lane::<i64>(1).iter().map(|&offset| offset as i32).collect();
+        }
+        axis
+    }
+
+    fn times(
+        &'a self,
+        block: &'a Block,
+        decoder: &'a Decoder<'_>,
+        notes: &mut Vec<String>,
+    ) -> Result<Times<'a>> {
+        let Some(time) = &decoder.layout.time else { return Ok(Times::Rows) };
+        let (unreadable, rows) = (self.unreadable, self.ticks.len());
+        if unreadable as f64 > MOST_UNREADABLE * rows as f64 {
+            return Err(Error::data(format!(
+                "{unreadable} of its {rows} times cannot be read (see --date-format)"
+            )));
+        }
+        if unreadable > 0 {
+            notes.push(counted(unreadable, "unreadable time"));
+        }
+        if time.reader.notation == Notation::Numbers {
+            return Ok(Times::Numbers(block.lane(0)));
+        }
+        let zone = match &time.reader.zoning {
+            Zoning::Naive => Stamps::Naive,
+            Zoning::Zoned(zone) => Stamps::Zoned(zone),
+            Zoning::Offsets { .. } => Stamps::Offsets(&self.offsets),
+        };
+        Ok(Times::Instants { ticks: &self.ticks, per_second: time.reader.per_second, zone })
+    }
+}
+
+fn values<'a>(
+    block: &'a Block,
+    decoder: &Decoder<'_>,
+    column: usize,
+    states: &'a mut Vec<Option<u32>>,
+    notes: &mut Vec<String>,
+) -> Values<'a> {
+    let Some(value) = decoder.layout.values.get(column) else { return Values::Events };
+    let lane = decoder.value_lane(column);
+    if value.is_states {
+        // Numbered by hash and not by first appearance, so that row order changes nothing.
+        let hashes: &[u64] = block.lane(lane);
+        let mut known: Vec<u64> = hashes.iter().copied().filter(|&hash| hash != NO_STATE).collect();
+        known.sort_unstable();
+        known.dedup();
+        states.extend(hashes.iter().map(|hash| known.binary_search(hash).ok().map(|i| i as u32)));
+        return Values::States(states);
+    }
+    if value.may_be_unreadable
+        && let unreadable @ 1.. = count_unreadable(block.lane(lane))
+    {
+        notes.push(counted(unreadable, "unreadable value"));
+    }
+    Values::Numbers(block.lane(lane))
+}
+
+fn count_unreadable(words: &[u64]) -> usize {
+    words.iter().filter(|&&word| word == UNREADABLE).count()
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

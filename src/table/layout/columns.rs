@@ -1,0 +1,202 @@
+//! A table's columns, and what their names suggest.
+
+use arrow::datatypes::{FieldRef, Schema};
+
+use crate::table::decode::Addition;
+use crate::table::decode::cells::{Kind, item_type};
+use crate::{Error, Result};
+
+/// How many names a message lists.
+const MOST_LISTED: usize = 20;
+
+const ID_NAMES: &str = "unique_id id series series_id series_name item_id ts_id timeseries_id \
+                        time_series_id uid";
+const ID_WORDS: &str = "id key name host hostname server instance node pod service job metric \
+                        variable sensor device machine meter station site location city country \
+                        region store shop item sku product dept symbol ticker channel tag entity \
+                        object star subject patient customer user src dst ip uuid";
+const TIME_NAMES: &str = "ds timestamp time datetime date_time date t ts time_stamp epoch \
+                          unix_time unixtime event_time time_idx";
+const TIME_WORDS: &str = "time timestamp date datetime epoch ts at year quarter month week day \
+                          hour minute second seconds sec step period tick frame sample index idx \
+                          elapsed jd mjd hjd bjd dt datum zeit fecha";
+
+/// How strongly a name suggests a role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Hint {
+    Strong,
+    Weak,
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Column {
+    pub index: usize,
+    pub field: FieldRef,
+    pub kind: Kind,
+    /// The name's words, in lower case, joined by `_`.
+    pub words: String,
+}
+
+impl Column {
+    pub(super) fn all(schema: &Schema) -> Vec<Self> {
+        let column = |(index, field): (usize, &FieldRef)| Self {
+            index,
+            field: field.clone(),
+            kind: Kind::of(field.data_type()),
+            words: words(field.name()),
+        };
+        schema.fields().iter().enumerate().map(column).collect()
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.field.name()
+    }
+
+    pub(super) fn is_list(&self) -> bool {
+        item_type(self.field.data_type()).is_some()
+    }
+
+    /// What the file reader has said of this column.
+    pub(super) fn marked(&self, mark: &str) -> Option<&str> {
+        self.field.metadata().get(&format!("periodik:{mark}")).map(String::as_str)
+    }
+
+    /// Whether it is the row labels that pandas saves.
+    pub(super) fn is_index(&self) -> bool {
+        self.marked("index").is_some() || self.name().starts_with("__index_level_")
+    }
+
+    /// Whether the file reader added it, from the files' paths.
+    pub(super) fn is_from_path(&self) -> bool {
+        self.marked("partition").is_some() || self.marked("file").is_some()
+    }
+
+    fn hint(&self, names: &str, words: &str) -> Hint {
+        if names.split(' ').any(|name| name == self.words) {
+            Hint::Strong
+        } else if words.split(' ').any(|word| self.words.split('_').any(|own| own == word)) {
+            Hint::Weak
+        } else {
+            Hint::None
+        }
+    }
+
+    pub(super) fn id_hint(&self) -> Hint {
+        // `user_count` and `item_price` are amounts: only the last word of a number's name tells.
+        let last = self.words.rsplit('_').next().unwrap_or_default();
+        let is_label = matches!(last, "nbr" | "no" | "number" | "code")
+            || ID_WORDS.split(' ').any(|word| word == last);
+        match self.hint(ID_NAMES, ID_WORDS) {
+            Hint::Weak if self.kind != Kind::Text && !is_label => Hint::None,
+            hint => hint,
+        }
+    }
+
+    pub(super) fn time_hint(&self) -> Hint {
+        self.hint(TIME_NAMES, TIME_WORDS)
+    }
+
+    /// The part of a date or time that the name stands for.
+    pub(super) fn addition(&self) -> Option<Addition> {
+        Some(match self.words.as_str() {
+            "quarter" | "qtr" => Addition::Quarter,
+            "month" | "mnth" | "mon" | "mo" => Addition::Month,
+            "day" | "dy" | "dayofmonth" | "day_of_month" => Addition::Day,
+            "hour" | "hr" => Addition::Hour,
+            "minute" => Addition::Minute,
+            "second" => Addition::Second,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn is_year(&self) -> bool {
+        self.kind.is_number() && matches!(self.words.as_str(), "year" | "yr" | "yyyy")
+    }
+}
+
+/// `Store ID`, `storeId` and `store-id` all give `store_id`.
+fn words(name: &str) -> String {
+    let mut spaced = String::new();
+    for (letter, before) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
+        if letter.is_uppercase() && before.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(letter.to_lowercase());
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The columns that the user named with `flag`, each once.
+///
+/// Names may be joined with commas, and a name may have commas of its own.
+pub(super) fn resolve<'c>(
+    columns: &'c [Column],
+    names: &[String],
+    flag: &str,
+) -> Result<Vec<&'c Column>> {
+    let mut found: Vec<&Column> = Vec::new();
+    for joined in names {
+        let pieces: Vec<&str> = joined.split(',').collect();
+        let mut rest = &pieces[..];
+        while let Some(first) = rest.first() {
+            let named = |count: usize| Some((count, named(columns, &rest[..count].join(","))?));
+            let Some((count, column)) = (1..=rest.len()).rev().find_map(named) else {
+                return Err(Error::usage(format!(
+                    "unknown column `{first}` in {flag}; the columns are {}",
+                    listed_names(columns)
+                )));
+            };
+            if found.iter().all(|earlier| earlier.index != column.index) {
+                found.push(column);
+            }
+            rest = &rest[count..];
+        }
+    }
+    Ok(found)
+}
+
+/// The column with exactly this name, or else the only one that has it but for case and spaces.
+fn named<'c>(columns: &'c [Column], name: &str) -> Option<&'c Column> {
+    columns.iter().find(|column| column.name() == name).or_else(|| {
+        let wanted = name.trim().to_lowercase();
+        let mut alike = columns.iter().filter(|c| c.name().trim().to_lowercase() == wanted);
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
+
+pub(super) fn listed_names<'c>(columns: impl IntoIterator<Item = &'c Column>) -> String {
+    listed(columns.into_iter().map(|column| format!("`{}`", column.name())))
+}
+
+/// The first few of `items`, and a count of the rest.
+pub(in crate::table) fn listed(mut items: impl Iterator<Item = String>) -> String {
+    let shown = items.by_ref().take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// The start of a cell, in quotes.
+pub(in crate::table) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// A flag and its value, as a shell would take them.
+pub(super) fn flag(name: &str, value: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "_-.,:/%@+=".contains(letter);
+    let joint = if value.starts_with('-') { '=' } else { ' ' };
+    match !value.is_empty() && value.chars().all(is_plain) {
+        true => format!("--{name}{joint}{value}"),
+        false => format!("--{name}{joint}'{}'", value.replace('\'', r"'\''")),
+    }
+}
+
+pub(super) fn columns_flag(name: &str, columns: &[&Column]) -> String {
+    flag(name, &columns.iter().map(|column| column.name()).collect::<Vec<_>>().join(","))
+}

@@ -1,0 +1,108 @@
+//! The search for the fewest columns that make the times unique.
+
+use super::columns::{Column, Hint, columns_flag};
+use super::ids::{Candidate, FEW_REPEATS, SHORTEST_SERIES};
+use super::survey::{Set, Survey};
+use crate::{Error, Result};
+
+pub(super) struct Search<'c, 'a> {
+    pub survey: Survey,
+    /// One for each column of the survey.
+    pub candidates: &'c [&'c Candidate<'a>],
+}
+
+impl<'a> Search<'_, 'a> {
+    fn members(&self, set: Set) -> impl Iterator<Item = &Candidate<'a>> {
+        let places = self.candidates.iter().enumerate();
+        places.filter(move |(place, _)| set >> place & 1 == 1).map(|(_, candidate)| *candidate)
+    }
+
+    fn columns(&self, set: Set) -> Vec<&'a Column> {
+        self.members(set).map(|candidate| candidate.column).collect()
+    }
+
+    /// Any column of counts makes times unique, by cutting the table into crumbs. Real ids give
+    /// about as many series as there are rows at one time, or are labels that recur.
+    fn is_plausible(&self, set: Set) -> bool {
+        let series = self.survey.series(set);
+        match self.members(set).all(Candidate::is_label) {
+            true => 2 * series <= self.survey.rows,
+            false => 2 * series <= self.survey.rows.min(3 * self.survey.busiest()),
+        }
+    }
+
+    fn repeats(&self, set: Set) -> usize {
+        self.survey.repeats(set, usize::MAX)
+    }
+
+    /// The ids, which include `given`.
+    pub(super) fn fewest(&self, given: Set) -> Result<Vec<&'a Column>> {
+        let bits = |is_file: bool| {
+            let places = (0..self.candidates.len())
+                .filter(move |&p| self.candidates[p].is_file() == is_file);
+            places.map(|place| 1 << place).filter(move |bit| given & bit == 0)
+        };
+        let useful: Vec<Set> = bits(false).filter(|bit| self.is_plausible(given | bit)).collect();
+        let grow = |set: Set, bit: &Set| {
+            let helps = self.repeats(set | bit) < self.repeats(set) && self.is_plausible(set | bit);
+            if helps { set | bit } else { set }
+        };
+        let finest = useful.iter().fold(given, grow);
+        let few = (FEW_REPEATS * self.survey.rows as f64) as usize;
+        let most = self.repeats(finest) + few;
+        let mut ids = self.smallest(given, &useful, most)?.unwrap_or(finest);
+
+        // A short series beside a long one is few repeats, but a label removes them all.
+        let labels =
+            useful.iter().copied().filter(|&bit| self.members(bit).all(Candidate::is_label));
+        for bit in labels {
+            let before = self.repeats(ids);
+            if before >= SHORTEST_SERIES && 20 * self.repeats(ids | bit) <= before {
+                ids = grow(ids, &bit);
+            }
+        }
+        for file in bits(true) {
+            if self.repeats(ids) > few && 10 * self.repeats(ids | file) <= self.repeats(ids) {
+                ids |= file;
+            }
+        }
+        Ok(self.columns(ids))
+    }
+
+    /// The smallest plausible set that leaves at most `most` repeats.
+    fn smallest(&self, given: Set, bits: &[Set], most: usize) -> Result<Option<Set>> {
+        let mut level = vec![given];
+        while !level.is_empty() {
+            let works = |set: &&Set| {
+                self.survey.repeats(**set, most) <= most
+                    && (**set == given || self.is_plausible(**set))
+            };
+            let rank = |&set: &Set| {
+                let amounts = self.members(set).filter(|member| !member.is_label()).count();
+                let unnamed =
+                    self.members(set).filter(|m| m.column.id_hint() == Hint::None).count();
+                ((amounts, self.survey.series(set), self.repeats(set), unnamed), set)
+            };
+            let mut ranked: Vec<_> = level.iter().filter(works).map(rank).collect();
+            ranked.sort_unstable();
+            if let Some(&(rank, best)) = ranked.first() {
+                let is_rival = |&&(other, set): &&(_, Set)| {
+                    other == rank && self.survey.series(set | best) > rank.1
+                };
+                return match ranked.iter().find(is_rival) {
+                    Some(&(_, rival)) => Err(Error::usage(format!(
+                        "two choices of columns make the times unique, and give different series; \
+                         choose {} or {}",
+                        columns_flag("id", &self.columns(best)),
+                        columns_flag("id", &self.columns(rival))
+                    ))),
+                    None => Ok(Some(best)),
+                };
+            }
+            let larger =
+                |&set: &Set| bits.iter().filter(move |&&bit| bit > set).map(move |bit| set | bit);
+            level = level.iter().flat_map(larger).collect();
+        }
+        Ok(None)
+    }
+}

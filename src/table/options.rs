@@ -1,0 +1,276 @@
+//! What to scan, and how.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::series::Zone;
+use crate::{Error, ErrorKind, Length, Result, analysis};
+
+const DEFAULT_MEMORY: usize = 1 << 30;
+
+/// More threads than this are a slip of the finger.
+const MOST_THREADS: usize = 4096;
+
+/// How to read a time column that holds numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TimeUnit {
+    /// Seconds since 1970, written `s`.
+    Seconds,
+    /// Milliseconds since 1970, written `ms`.
+    Milliseconds,
+    /// Microseconds since 1970, written `us`.
+    Microseconds,
+    /// Nanoseconds since 1970, written `ns`.
+    Nanoseconds,
+    /// Plain numbers with no clock, written `none`.
+    Plain,
+}
+
+impl TimeUnit {
+    pub(crate) const EPOCHS: [Self; 4] =
+        [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds];
+
+    pub(crate) fn per_second(self) -> Option<i64> {
+        match self {
+            Self::Seconds => Some(1),
+            Self::Milliseconds => Some(1_000),
+            Self::Microseconds => Some(1_000_000),
+            Self::Nanoseconds => Some(1_000_000_000),
+            Self::Plain => None,
+        }
+    }
+}
+
+impl fmt::Display for TimeUnit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Seconds => "s",
+            Self::Milliseconds => "ms",
+            Self::Microseconds => "us",
+            Self::Nanoseconds => "ns",
+            Self::Plain => "none",
+        })
+    }
+}
+
+impl FromStr for TimeUnit {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut units = Self::EPOCHS.into_iter().chain([Self::Plain]);
+        units.find(|unit| unit.to_string().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
+            Error::usage(format!("the time unit must be s, ms, us, ns or none, not {text:?}"))
+        })
+    }
+}
+
+/// Chooses the series of a table, and how they are judged. Whatever is not set is inferred.
+///
+/// ```
+/// use periodik::table::ScanOptions;
+///
+/// let options = ScanOptions::new().id(["host"]).time("ts").max_period("1w".parse::<periodik::Length>()?);
+/// # Ok::<(), periodik::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ScanOptions {
+    /// For these three, `None` is "infer" and an empty list is "there is none".
+    pub(crate) id: Option<Vec<String>>,
+    pub(crate) time: Option<Vec<String>>,
+    pub(crate) value: Option<Vec<String>>,
+    pub(crate) time_unit: Option<TimeUnit>,
+    pub(crate) date_format: Option<String>,
+    pub(crate) events: bool,
+    pub(crate) tz: Option<String>,
+    search: analysis::Options,
+    threads: Option<usize>,
+    pub(crate) memory: usize,
+    pub(crate) prefix: String,
+    pub(crate) q_values: bool,
+    cancel: Option<Arc<AtomicBool>>,
+}
+
+impl Default for ScanOptions {
+    fn default() -> Self {
+        Self {
+            id: None,
+            time: None,
+            value: None,
+            time_unit: None,
+            date_format: None,
+            events: false,
+            tz: None,
+            search: analysis::Options::default(),
+            threads: None,
+            memory: DEFAULT_MEMORY,
+            prefix: String::new(),
+            q_values: true,
+            cancel: None,
+        }
+    }
+}
+
+fn owned(names: impl IntoIterator<Item = impl Into<String>>) -> Option<Vec<String>> {
+    Some(names.into_iter().map(Into::into).collect())
+}
+
+impl ScanOptions {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The columns that tell series apart.
+    #[must_use]
+    pub fn id(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { id: owned(columns), ..self }
+    }
+
+    /// Takes the whole table as one series for each value column.
+    #[must_use]
+    pub fn no_id(self) -> Self {
+        Self { id: Some(Vec::new()), ..self }
+    }
+
+    /// The column of timestamps, dates or numbers. A time that is spread over several columns is
+    /// named with commas, as in `Date,Time` or `year,month,day`.
+    #[must_use]
+    pub fn time(self, column: impl Into<String>) -> Self {
+        Self { time: owned([column]), ..self }
+    }
+
+    /// Takes the order of the rows as time.
+    #[must_use]
+    pub fn no_time(self) -> Self {
+        Self { time: Some(Vec::new()), ..self }
+    }
+
+    /// How to read a time column of numbers. Default: an epoch if they fall in the years 2001 to
+    /// 2100, dates if they all read as `20240301`, and else plain numbers.
+    #[must_use]
+    pub fn time_unit(self, unit: TimeUnit) -> Self {
+        Self { time_unit: Some(unit), ..self }
+    }
+
+    /// How dates are written: `dmy`, `mdy`, `ymd`, or a pattern such as `%d/%m/%Y %H:%M`.
+    /// Default: settled from the whole column.
+    #[must_use]
+    pub fn date_format(self, format: impl Into<String>) -> Self {
+        Self { date_format: Some(format.into()), ..self }
+    }
+
+    /// The columns to scan; text is read as states. Default: `y` or `value` if there is one, and
+    /// else every other numeric column.
+    #[must_use]
+    pub fn value(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { value: owned(columns), ..self }
+    }
+
+    /// Whether the rows are the times of events, and have no value. Default: no.
+    #[must_use]
+    pub fn events(self, events: bool) -> Self {
+        Self { events, ..self }
+    }
+
+    /// The zone whose wall clock the data may follow, such as `Europe/Berlin`. Default: the time
+    /// column's own.
+    #[must_use]
+    pub fn tz(self, zone: impl Into<String>) -> Self {
+        Self { tz: Some(zone.into()), ..self }
+    }
+
+    /// The shortest period to report. Default: two typical steps.
+    #[must_use]
+    pub fn min_period(mut self, period: impl Into<Length>) -> Self {
+        self.search.min_period = Some(period.into());
+        self
+    }
+
+    /// The longest period to report. Default: half the span.
+    #[must_use]
+    pub fn max_period(mut self, period: impl Into<Length>) -> Self {
+        self.search.max_period = Some(period.into());
+        self
+    }
+
+    /// Tests these periods, and searches for no others.
+    #[must_use]
+    pub fn periods(mut self, periods: impl IntoIterator<Item = impl Into<Length>>) -> Self {
+        self.search.periods = periods.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// The most that the chance may be of finding a period where there is none. Default: 0.01.
+    #[must_use]
+    pub fn alpha(mut self, alpha: f64) -> Self {
+        self.search.alpha = alpha;
+        self
+    }
+
+    /// How many threads do the work; this never changes a result. Default: rayon's current pool.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The bytes that regrouping rows may take before it uses a temporary file. Default: 1 GiB.
+    #[must_use]
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// Goes in front of the name of every column that is added. Default: nothing.
+    #[must_use]
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    /// Whether to fill `q_value`. Default: yes. Turn it off where the table is only a share of
+    /// the batch, and apply [`q_values`](super::q_values) to the whole.
+    #[must_use]
+    pub fn q_values(self, q_values: bool) -> Self {
+        Self { q_values, ..self }
+    }
+
+    /// Once `flag` is set, the work ends with [`ErrorKind::Interrupted`] before the next series.
+    #[must_use]
+    pub fn cancel(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancel: Some(flag), ..self }
+    }
+
+    /// The options for one series.
+    pub(crate) fn analysis(&self) -> Result<analysis::Options> {
+        let zone = self.tz.as_deref().map(Zone::parse).transpose()?;
+        Ok(analysis::Options { zone, ..self.search.clone() })
+    }
+
+    /// Runs `work` where rayon uses the threads that were asked for.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        match self.threads {
+            Some(threads) if !(1..=MOST_THREADS).contains(&threads) => Err(Error::usage(format!(
+                "the number of threads must be from 1 to {MOST_THREADS}, not {threads}"
+            ))),
+            // rayon is not asked for its count outside a pool, since that would start the global one.
+            Some(threads)
+                if rayon::current_thread_index().is_none()
+                    || rayon::current_num_threads() != threads =>
+            {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+                Ok(pool.map_err(|cause| Error::io("cannot start threads", cause))?.install(work))
+            }
+            _ => Ok(work()),
+        }
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        match &self.cancel {
+            Some(flag) if flag.load(Ordering::Relaxed) => {
+                Err(Error::new(ErrorKind::Interrupted, "interrupted"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

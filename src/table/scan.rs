@@ -1,0 +1,123 @@
+//! One row of results for each series of a table.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow::array::{Float64Array, RecordBatch};
+use arrow::datatypes::{Schema, SchemaRef};
+
+use super::scan_row::{ScanRow, scan_batch, schema_for};
+use super::{Engine, InMemory, Item, Layout, OnProgress, ScanOptions, Source};
+use crate::analysis::{self, Analysis};
+use crate::{Error, Result};
+
+/// How many parts a cycle's shape is folded into.
+const SHAPE_BINS: usize = 48;
+
+/// What [`scan`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scan {
+    /// One row for each series and value column, sorted by id.
+    pub table: RecordBatch,
+    /// Sentences for the user: what was inferred, and what could not be read.
+    pub remarks: Vec<String>,
+    /// How many of the table's first columns are ids.
+    pub(crate) id_columns: usize,
+    /// For each row, its strongest cycle folded; empty where there is none or none was asked for.
+    pub(crate) shapes: Vec<Vec<f32>>,
+}
+
+/// Judges every series in `batches`, whose rows may come in any order.
+///
+/// A series that cannot be judged gets a row with the verdict `error`, and the cause in `note`.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use periodik::arrow::array::{ArrayRef, AsArray, Float64Array, RecordBatch, StringArray};
+/// use periodik::table::{ScanOptions, scan};
+///
+/// let hosts = StringArray::from_iter_values((0..200).map(|row| ["a", "b"][row / 100]));
+/// let loads = Float64Array::from_iter_values((0..200).map(|row| f64::from(row % 5 * (row / 100))));
+/// let columns: [(&str, ArrayRef); 2] = [("host", Arc::new(hosts)), ("load", Arc::new(loads))];
+/// let batch = RecordBatch::try_from_iter(columns)?;
+///
+/// let found = scan(batch.schema(), &[batch], &ScanOptions::new())?;
+/// assert_eq!(found.remarks, ["using --id host --no-time --value load"]);
+/// let verdicts = found.table["verdict"].as_string::<i32>();
+/// assert_eq!([verdicts.value(0), verdicts.value(1)], ["constant", "periodic"]);
+/// # Ok::<(), periodik::Error>(())
+/// ```
+///
+/// # Errors
+/// If an option makes no sense or names a column that is not there, if the columns or the order
+/// of day and month cannot be inferred, or if the scan is cancelled.
+pub fn scan(schema: SchemaRef, batches: &[RecordBatch], options: &ScanOptions) -> Result<Scan> {
+    let source = InMemory::new(schema, batches)?;
+    let layout = Layout::infer(&source, options)?;
+    let mut found = scan_source(&source, &layout, options, false, &|_, _| {})?;
+    found.remarks.splice(..0, layout.remarks);
+    Ok(found)
+}
+
+/// The schema that [`scan`] will give for a table with this one.
+///
+/// # Errors
+/// Unless `options` has [`id`](ScanOptions::id) or [`no_id`](ScanOptions::no_id), or if it names
+/// a column that is not there.
+pub fn scan_schema(schema: &Schema, options: &ScanOptions) -> Result<SchemaRef> {
+    schema_for(&Layout::named_ids(schema, options)?, options)
+}
+
+/// Adjusts p-values for the size of their batch (Benjamini and Hochberg). Nulls and NaNs give
+/// nulls, and are not counted.
+///
+/// ```
+/// use periodik::arrow::array::Float64Array;
+///
+/// let p = Float64Array::from(vec![Some(0.01), None, Some(0.5)]);
+/// assert_eq!(periodik::table::q_values(&p), Float64Array::from(vec![Some(0.02), None, Some(0.5)]));
+/// ```
+pub fn q_values(p_values: &Float64Array) -> Float64Array {
+    let rows = p_values.iter().enumerate();
+    let mut ranked: Vec<_> =
+        rows.filter_map(|(row, p)| Some((p.filter(|p| !p.is_nan())?, row))).collect();
+    ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut q_values, mut least) = (vec![None; p_values.len()], 1.0_f64);
+    for (rank, &(p, row)) in ranked.iter().enumerate().rev() {
+        least = least.min(p * (ranked.len() as f64 / (rank + 1) as f64));
+        q_values[row] = Some(least);
+    }
+    q_values.into()
+}
+
+/// Scans any source. The remarks are those that the layout does not have.
+pub(crate) fn scan_source(
+    source: &dyn Source,
+    layout: &Layout,
+    options: &ScanOptions,
+    keeps_shapes: bool,
+    on_progress: OnProgress<'_>,
+) -> Result<Scan> {
+    schema_for(&layout.id_fields(), options)?;
+    let search = options.analysis()?;
+    let outcome = Engine::new(source, layout, options).progress(on_progress).run(|item| {
+        let analysis = item.analyse(&search);
+        let mut row = ScanRow::new(item, &analysis);
+        if let (true, Ok(series), Ok(analysis)) = (keeps_shapes, &item.series, &analysis) {
+            row.shape =
+                analysis.cycle_shape(series, SHAPE_BINS).iter().map(|&y| y as f32).collect();
+        }
+        Ok(row)
+    })?;
+    scan_batch(layout, options, outcome)
+}
+
+impl Item<'_> {
+    /// Judges the series. Not even a bug that one series sets off may cost the rest of the batch.
+    pub(crate) fn analyse(&self, options: &analysis::Options) -> Result<Analysis> {
+        let series = self.series.as_ref().map_err(Error::clone)?;
+        catch_unwind(AssertUnwindSafe(|| analysis::analyse(series, options)))
+            .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
+    }
+}

@@ -1,0 +1,158 @@
+//! The columns of a scan's results.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, Float64Array, Int64Array, ListArray, RecordBatch, StringArray, new_null_array,
+};
+use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, SchemaRef};
+
+use super::{Item, Layout, Outcome, Scan, ScanOptions, q_values};
+use crate::analysis::Analysis;
+use crate::{Error, Result};
+
+/// What is kept of one series' analysis.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ScanRow {
+    verdict: &'static str,
+    kappa: Option<usize>,
+    periods: Vec<f64>,
+    interval: Option<(f64, f64)>,
+    label: Option<String>,
+    period_samples: Option<f64>,
+    season_length: Option<u64>,
+    strength: Option<f64>,
+    regularity: Option<f64>,
+    p_value: Option<f64>,
+    cycles: Option<f64>,
+    points: Option<usize>,
+    missing: Option<f64>,
+    note: String,
+    pub shape: Vec<f32>,
+}
+
+impl ScanRow {
+    pub(crate) fn new(item: &Item<'_>, analysis: &Result<Analysis>) -> Self {
+        let analysis = match analysis {
+            Ok(analysis) => analysis,
+            Err(error) => {
+                return Self { verdict: "error", note: error.to_string(), ..Self::default() };
+            }
+        };
+        let found = &analysis.detection;
+        let notes: Vec<&str> = item.notes.iter().chain(&found.notes).map(String::as_str).collect();
+        Self {
+            verdict: found.verdict.as_str(),
+            kappa: found.kappa,
+            periods: found.periods.iter().map(|period| period.length).collect(),
+            interval: found.periods.first().map(|period| (period.low, period.high)),
+            label: analysis.label.clone(),
+            period_samples: analysis.period_samples,
+            season_length: analysis.season_length,
+            strength: found.kappa.map(|_| found.strength),
+            regularity: found.regularity(),
+            p_value: found.p_value,
+            cycles: found.cycles,
+            points: Some(found.points),
+            missing: Some(found.missing),
+            note: notes.join("; "),
+            shape: Vec::new(),
+        }
+    }
+}
+
+/// The table for one result of each series.
+pub(crate) fn scan_batch(
+    layout: &Layout,
+    options: &ScanOptions,
+    outcome: Outcome<ScanRow>,
+) -> Result<Scan> {
+    let names = layout.value_names();
+    let scanned = outcome.columns.iter().map(|&column| names.get(column).copied()).collect();
+    let added = added_columns(&outcome.results, scanned, layout.period_unit().as_str(), options);
+    let retyped = |(field, ids): (FieldRef, &ArrayRef)| {
+        Arc::new(Field::clone(&field).with_data_type(ids.data_type().clone()))
+    };
+    let ids: Vec<_> = layout.id_fields().into_iter().zip(&outcome.ids).map(retyped).collect();
+    let columns = outcome.ids.into_iter().chain(added.into_iter().map(|(_, cells)| cells));
+    Ok(Scan {
+        table: RecordBatch::try_new(schema_for(&ids, options)?, columns.collect())?,
+        remarks: outcome.remarks,
+        id_columns: ids.len(),
+        shapes: outcome.results.into_iter().map(|row| row.shape).collect(),
+    })
+}
+
+pub(super) fn schema_for(ids: &[FieldRef], options: &ScanOptions) -> Result<SchemaRef> {
+    let added = added_columns(&[], StringArray::new_null(0), "", options).map(|(name, cells)| {
+        Field::new(format!("{}{name}", options.prefix), cells.data_type().clone(), true)
+    });
+    check_names(ids.iter().map(|id| id.name()), added.iter().map(Field::name))?;
+    let own = ids.iter().map(|id| {
+        let marks = id.metadata().iter().filter(|(key, _)| !key.starts_with("periodik:"));
+        let kept: std::collections::HashMap<_, _> =
+            marks.map(|(k, v)| (k.clone(), v.clone())).collect();
+        Field::clone(id).with_nullable(true).with_metadata(kept)
+    });
+    Ok(Arc::new(Schema::new(own.chain(added).collect::<Vec<_>>())))
+}
+
+/// Refuses to add a column with a name that one of the user's has.
+pub(crate) fn check_names(
+    own: impl IntoIterator<Item = impl AsRef<str>>,
+    added: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<()> {
+    let own: ahash::AHashSet<String> = own.into_iter().map(|name| name.as_ref().into()).collect();
+    match added.into_iter().find(|name| own.contains(name.as_ref())) {
+        Some(name) => Err(Error::usage(format!(
+            "the table has a column `{}`, and so have the results; set theirs apart with --prefix, \
+             as in --prefix pk_",
+            name.as_ref()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn added_columns(
+    rows: &[ScanRow],
+    scanned: StringArray,
+    unit: &str,
+    options: &ScanOptions,
+) -> [(&'static str, ArrayRef); 19] {
+    let numbers =
+        |cell: fn(&ScanRow) -> Option<f64>| rows.iter().map(cell).collect::<Float64Array>();
+    let floats = |cell| -> ArrayRef { Arc::new(numbers(cell)) };
+    // Signed, since Spark has no unsigned integers.
+    let counts = |cell: fn(&ScanRow) -> Option<u64>| -> ArrayRef {
+        Arc::new(rows.iter().map(|row| cell(row)?.try_into().ok()).collect::<Int64Array>())
+    };
+    let texts = |cell: fn(&ScanRow) -> Option<&str>| -> ArrayRef {
+        Arc::new(rows.iter().map(cell).collect::<StringArray>())
+    };
+    let periods = rows.iter().map(|row| Some(row.periods.iter().copied().map(Some)));
+    let q_value: ArrayRef = match options.q_values {
+        true => Arc::new(q_values(&numbers(|row| row.p_value))),
+        false => new_null_array(&DataType::Float64, rows.len()),
+    };
+    [
+        ("column", Arc::new(scanned)),
+        ("verdict", texts(|row| Some(row.verdict))),
+        ("kappa", counts(|row| Some(row.kappa? as u64))),
+        ("period", floats(|row| row.periods.first().copied())),
+        ("period_unit", Arc::new(StringArray::from_iter_values(rows.iter().map(|_| unit)))),
+        ("period_label", texts(|row| row.label.as_deref())),
+        ("period_samples", floats(|row| row.period_samples)),
+        ("season_length", counts(|row| row.season_length)),
+        ("periods", Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(periods))),
+        ("period_low", floats(|row| Some(row.interval?.0))),
+        ("period_high", floats(|row| Some(row.interval?.1))),
+        ("strength", floats(|row| row.strength)),
+        ("regularity", floats(|row| row.regularity)),
+        ("p_value", floats(|row| row.p_value)),
+        ("q_value", q_value),
+        ("cycles", floats(|row| row.cycles)),
+        ("points", counts(|row| Some(row.points? as u64))),
+        ("missing", floats(|row| row.missing)),
+        ("note", texts(|row| Some(row.note.as_str()).filter(|note| !note.is_empty()))),
+    ]
+}
