@@ -13,8 +13,10 @@ pub mod dynamics;
 mod error;
 #[cfg(feature = "cli")]
 mod files;
+pub mod graph;
 mod series;
 pub mod table;
+pub mod verify;
 
 pub use detect::{
     Candidate, Detection, Detector, Evidence, Period, Rejection, Spectrum, StateKind, Verdict,

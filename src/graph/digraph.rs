@@ -1,0 +1,143 @@
+//! Graphs on numbered nodes, and the one κ that the detector, `graph` and `verify` share.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::cut::minimum_cut;
+
+/// An edge between numbered nodes. Its weight is 1 in a graph without weights.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub weight: f64,
+}
+
+impl Link {
+    pub(super) fn ends(&self) -> (usize, usize) {
+        (self.from, self.to)
+    }
+}
+
+/// A directed graph with no self-loops or parallel edges.
+#[derive(Clone, Debug)]
+pub(crate) struct Digraph {
+    node_count: usize,
+    /// Ordered by their ends.
+    links: Vec<Link>,
+}
+
+/// A strongly connected component of more than one node.
+pub(crate) struct Scc {
+    /// Ascending.
+    pub nodes: Vec<usize>,
+    pub kappa: f64,
+    /// The edges of a minimum cut. Their weights add up to `kappa`.
+    pub cut: Vec<Link>,
+}
+
+/// A graph taken apart into its components.
+pub(crate) struct Decomposition {
+    /// Largest first; among equally large ones, the greatest κ first.
+    pub sccs: Vec<Scc>,
+    /// The nodes on no cycle, in topological order.
+    pub acyclic: Vec<usize>,
+}
+
+impl Decomposition {
+    /// κ of the largest component.
+    pub(crate) fn kappa(&self) -> f64 {
+        self.sccs.first().map_or(0.0, |scc| scc.kappa)
+    }
+
+    /// The greatest κ of any component.
+    pub(crate) fn max_kappa(&self) -> f64 {
+        self.sccs.iter().map(|scc| scc.kappa).fold(0.0, f64::max)
+    }
+}
+
+impl Digraph {
+    /// A graph without weights, in which parallel edges count once.
+    pub(crate) fn new(node_count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
+        let links = edges.map(|(from, to)| Link { from, to, weight: 1.0 });
+        Self::from_links(node_count, links.collect(), false)
+    }
+
+    /// Drops self-loops and merges parallel edges, adding their weights if `is_weighted`.
+    pub(super) fn from_links(node_count: usize, mut links: Vec<Link>, is_weighted: bool) -> Self {
+        links.retain(|link| link.from != link.to);
+        links.sort_by_key(Link::ends);
+        links.dedup_by(|repeat, first| {
+            let is_parallel = repeat.ends() == first.ends();
+            if is_parallel && is_weighted {
+                first.weight += repeat.weight;
+            }
+            is_parallel
+        });
+        Self { node_count, links }
+    }
+
+    pub(super) fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// Finds the components, and a minimum cut of each.
+    ///
+    /// Linear in the size of the graph, apart from the flows that [`minimum_cut`] may need.
+    pub(crate) fn decompose(&self) -> Decomposition {
+        const NO_SCC: usize = usize::MAX;
+        let mut acyclic = Vec::new();
+        let mut parts: Vec<(Vec<usize>, Vec<Link>)> = Vec::new();
+        // Each node's component, and its number within it.
+        let mut places = vec![(NO_SCC, 0); self.node_count];
+        for members in self.components().into_iter().rev() {
+            if let [only] = members[..] {
+                acyclic.push(only.index());
+                continue;
+            }
+            let mut nodes: Vec<usize> = members.into_iter().map(NodeIndex::index).collect();
+            nodes.sort_unstable();
+            for (number, &node) in nodes.iter().enumerate() {
+                places[node] = (parts.len(), number);
+            }
+            let inner_links = Vec::with_capacity(2 * nodes.len());
+            parts.push((nodes, inner_links));
+        }
+        for link in &self.links {
+            let ((part, from), (other_part, to)) = (places[link.from], places[link.to]);
+            if part == other_part && part != NO_SCC {
+                parts[part].1.push(Link { from, to, ..*link });
+            }
+        }
+        let mut sccs: Vec<Scc> =
+            parts.into_iter().map(|(nodes, links)| Scc::new(nodes, &links)).collect();
+        sccs.sort_unstable_by(|a, b| {
+            let by_size = b.nodes.len().cmp(&a.nodes.len());
+            by_size.then(b.kappa.total_cmp(&a.kappa)).then(a.nodes[0].cmp(&b.nodes[0]))
+        });
+        Decomposition { sccs, acyclic }
+    }
+
+    /// The components in reverse topological order. Unlike petgraph's Tarjan, this does not recurse.
+    fn components(&self) -> Vec<Vec<NodeIndex>> {
+        let mut graph = DiGraph::<(), ()>::with_capacity(self.node_count, self.links.len());
+        for _ in 0..self.node_count {
+            graph.add_node(());
+        }
+        for link in &self.links {
+            graph.add_edge(NodeIndex::new(link.from), NodeIndex::new(link.to), ());
+        }
+        kosaraju_scc(&graph)
+    }
+}
+
+impl Scc {
+    /// `links` join positions in `nodes`.
+    fn new(nodes: Vec<usize>, links: &[Link]) -> Self {
+        let mut cut = minimum_cut(nodes.len(), links);
+        for link in &mut cut {
+            (link.from, link.to) = (nodes[link.from], nodes[link.to]);
+        }
+        Self { kappa: cut.iter().map(|link| link.weight).sum(), nodes, cut }
+    }
+}
