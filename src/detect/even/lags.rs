@@ -1,0 +1,84 @@
+//! Finds the lag at which a series resembles itself, which survives beats that run early and late.
+
+use multiversion::multiversion;
+use rustfft::num_complex::Complex32;
+
+use super::survey::Survey;
+use super::vector::{self, quick_ln};
+use super::fft;
+
+/// The half-widths, as shares of the lag, over which the autocorrelation is summed.
+const TOLERANCES: [f32; 3] = [0.01, 0.04, 0.14];
+/// The fewest beats that can be told from chance when they wander.
+const FEWEST_BEATS: usize = 4;
+/// The shortest lag, in samples. Below it noise has too much say.
+const SHORTEST_LAG: usize = 5;
+
+/// The autocorrelation of the whitened series, as running totals in standard errors.
+pub(super) struct Lags {
+    totals: Vec<f64>,
+    longest: usize,
+}
+
+/// A lag at which the series resembles itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Echo {
+    pub lag: f64,
+    /// The resemblance, in standard errors.
+    pub z: f64,
+}
+
+impl Lags {
+    /// From the ratios of a periodogram to its noise.
+    pub fn new(survey: &Survey, ratios: &[f32]) -> Self {
+        let mut correlations = fft::inverse(excess(ratios, survey.bands.edges[0]));
+        let longest = survey.coverage.len / FEWEST_BEATS;
+        correlations.truncate(survey.coverage.len * 2 / 3 + 2);
+        let scale = (survey.coverage.count as f32).sqrt() / survey.size as f32;
+        correlations.iter_mut().for_each(|value| *value *= scale);
+        Self { totals: vector::running_totals(&correlations), longest }
+    }
+
+    fn z(&self, lag: usize, half_width: usize) -> f64 {
+        let (from, to) = (lag - half_width, (lag + half_width + 1).min(self.totals.len() - 1));
+        (self.totals[to] - self.totals[from]) / ((to - from) as f64).sqrt()
+    }
+
+    /// The best resemblance within `slack` (a share) of a lag, over all the tolerances.
+    pub fn near(&self, lag: f64, slack: f64) -> Echo {
+        self.best(((lag * (1.0 - slack)) as usize).max(1), ((lag * (1.0 + slack)).ceil() as usize).min(self.totals.len() - 2))
+    }
+
+    fn best(&self, from: usize, to: usize) -> Echo {
+        let mut best = Echo { lag: from as f64, z: f64::NEG_INFINITY };
+        for tolerance in TOLERANCES {
+            let mut lag = from;
+            while lag <= to {
+                let half_width = (lag as f32 * tolerance + 0.3) as usize;
+                let z = self.z(lag, half_width);
+                if z > best.z {
+                    best = Echo { lag: lag as f64, z };
+                }
+                lag += 1 + half_width / 2;
+            }
+        }
+        best
+    }
+
+    /// The strongest resemblance, or one nearly as strong at a whole fraction of its lag.
+    pub fn first_echo(&self) -> Echo {
+        let best = self.best(SHORTEST_LAG, self.longest);
+        let fractions = (2..=8).rev().map(|m| best.lag / f64::from(m)).filter(|&lag| lag >= SHORTEST_LAG as f64 && best.z > 4.0);
+        fractions.map(|lag| self.near(lag, 0.04)).find(|echo| echo.z > 0.7 * best.z).unwrap_or(best)
+    }
+}
+
+/// Each ratio less 1, compressed so that one narrow line cannot decide.
+#[multiversion(targets("x86_64+avx2"))]
+fn excess(ratios: &[f32], first: usize) -> Vec<Complex32> {
+    const KNEE: f32 = 6.0;
+    let compress = |r: f32| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r };
+    let mut spectrum: Vec<Complex32> = ratios.iter().map(|&ratio| Complex32::new(compress(ratio) - 1.0, 0.0)).collect();
+    spectrum[..first].fill(Complex32::ZERO);
+    spectrum
+}

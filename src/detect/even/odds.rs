@@ -1,0 +1,120 @@
+//! How unlikely a comb's score is under the drift model, allowing for the search.
+//!
+//! Evidence is in nats: minus the logarithm of the number of combs expected to do as well by chance.
+
+use std::f64::consts::{PI, TAU};
+
+use super::vector::quick_ln;
+
+/// The numbers of harmonics that a comb may have.
+pub(super) fn is_rung(order: usize) -> bool {
+    order.is_power_of_two() || order.is_multiple_of(3) && (order / 3).is_power_of_two()
+}
+
+fn ln(x: f64) -> f64 {
+    f64::from(quick_ln(x as f32))
+}
+
+/// −ln P(Z > z) for a standard normal Z and z ≥ 0, by Börjesson and Sundberg's formula.
+pub(super) fn normal_nats(z: f64) -> f64 {
+    z * z / 2.0 + ln(TAU.sqrt() * ((1.0 - 1.0 / PI) * z + (z * z + TAU).sqrt() / PI))
+}
+
+/// −ln P(G > x) for G ~ Gamma(`shape`), by the saddlepoint approximation. It is 0 up to the mean.
+pub(super) fn gamma_nats(shape: f64, x: f64) -> f64 {
+    if !(shape > 0.0 && x > 1.05 * shape) {
+        return 0.0;
+    }
+    let w = (2.0 * (x - shape - shape * (x / shape).ln())).sqrt();
+    normal_nats(w + ln((x - shape) / shape.sqrt() / w) / w)
+}
+
+/// The chance that at least one comb does as well.
+pub(super) fn p_value(nats: f64) -> f64 {
+    -(-(-nats).exp()).exp_m1()
+}
+
+/// The summed log-likelihood ratios of a comb's first `order` harmonics.
+#[derive(Clone, Copy, Default, Debug)]
+pub(super) struct Tally {
+    pub order: usize,
+    /// Half the degrees of freedom, which is the score's mean under the drift model.
+    pub shape: f64,
+    pub score: f64,
+}
+
+impl Tally {
+    /// The evidence at a period fixed in advance. Few harmonics are likelier than many.
+    pub fn nats(self) -> f64 {
+        gamma_nats(self.shape, self.score) - 0.6 * ln(self.order.max(1) as f64) - 0.5
+    }
+
+    /// The best tally among those that stop at a rung or at the last of `teeth`, each a shape and a score.
+    pub fn best(teeth: impl ExactSizeIterator<Item = (f32, f32)>) -> Self {
+        let last = teeth.len();
+        let (mut running, mut best) = (Self::default(), (f64::NEG_INFINITY, Self::default()));
+        for (shape, score) in teeth {
+            running.order += 1;
+            running.shape += f64::from(shape);
+            running.score += f64::from(score);
+            if is_rung(running.order) || running.order == last {
+                let nats = running.nats();
+                if nats > best.0 {
+                    best = (nats, running);
+                }
+            }
+        }
+        best.1
+    }
+}
+
+/// How a comb's period was arrived at, which decides how many others were tried with it.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(super) enum Origin {
+    /// By a search over all frequencies.
+    Search,
+    /// By a search over whole numbers of samples.
+    WholeNumber,
+    /// As one of this many periods named in advance.
+    Listed(f64),
+}
+
+/// The frequencies searched, in cycles per sample, for a series of `span` samples.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub span: f64,
+    pub lowest: f64,
+    pub highest: f64,
+}
+
+impl Scope {
+    /// Every period from two samples to half the span.
+    pub fn whole(span: f64) -> Self {
+        Self { span, lowest: 2.0 / span, highest: 0.5 }
+    }
+
+    pub fn holds(self, frequency: f64) -> bool {
+        frequency >= self.lowest * (1.0 - 1e-9) && frequency <= self.highest * (1.0 + 1e-9)
+    }
+
+    /// ln of the number of tries that a comb is charged for.
+    ///
+    /// Half the allowance goes to whole periods and half to all frequencies. Both are spread evenly
+    /// over the logarithm of the period, so that no scale is favoured.
+    pub fn charge(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {
+        let octaves = ln(self.highest / self.lowest);
+        ln(2.0 * match origin {
+            Origin::Listed(count) => count / 2.0,
+            Origin::WholeNumber => (octaves / frequency).max(1.0),
+            Origin::Search => {
+                // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
+                let tries_per_bin = (0.4 + 0.6 * tally.order as f64) * (tally.score - tally.shape).max(1.0) / tally.score.max(1.0).sqrt();
+                1.0 + frequency * self.span * octaves * tries_per_bin
+            }
+        })
+    }
+
+    pub fn evidence(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {
+        tally.nats() - self.charge(origin, frequency, tally)
+    }
+}

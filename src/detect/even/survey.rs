@@ -1,0 +1,117 @@
+//! A series' whitened periodogram, set against the drift model.
+
+use multiversion::multiversion;
+
+use super::coverage::Coverage;
+use super::drift::{Bands, Mixture, Observed};
+use super::whiten::Filter;
+use super::{fft, vector};
+use crate::detect::Spectrum;
+
+/// In the robust fit, power above this multiple of the fit is taken for a line and left out.
+const LINE_RATIO: f32 = 4.0;
+/// What leaving such power out does to the mean of pure noise.
+const TRIMMED_MEAN: f32 = 0.927;
+
+pub(super) struct Survey<'a> {
+    pub coverage: &'a Coverage,
+    pub filter: Filter,
+    pub whitened: Vec<f32>,
+    /// The length of the FFT, about twice that of the series.
+    pub size: usize,
+    pub power: Vec<f32>,
+    /// The whitened power of rounding error, which is added to every bin.
+    pub floor: f32,
+    pub bands: Bands,
+    pub observed: Observed,
+    /// The drift model that best explains the whole spectrum, lines included.
+    pub null: Mixture,
+    /// The drift model with the lines left out.
+    pub background: Mixture,
+    /// `background` in every bin; infinite where a bin is masked.
+    pub noise: Vec<f32>,
+    /// `power` over `noise`; 1 where a bin is masked.
+    pub ratios: Vec<f32>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(values: &[f32], floor: f32, coverage: &'a Coverage) -> Self {
+        let (filter, mut whitened) = Filter::whiten(values, coverage);
+        // Unit variance keeps every product well inside the range of f32.
+        let floor = 16.0 * floor;
+        let scale = (vector::dot(&whitened, &whitened) / coverage.count as f32 + floor).sqrt().recip();
+        whitened.iter_mut().for_each(|value| *value *= scale);
+        let (filter, floor) = (filter.scaled(scale), floor * scale * scale);
+
+        let size = fft::quick_size(2 * coverage.len);
+        let power = periodogram(&whitened, size, coverage.count, floor);
+        let bands = Bands::new(coverage.len, coverage.count, size, filter);
+        let observed = bands.observe(&power);
+        let null = bands.fit(&observed, None, 16);
+
+        let mut background = null.clone();
+        let mut noise = bands.spread(&null);
+        for _ in 0..4 {
+            let trimmed = bands.observe(&without_lines(&power, &noise));
+            let refitted = bands.fit(&trimmed, Some(&background), 8);
+            let before = std::mem::replace(&mut background, refitted);
+            noise = bands.spread(&background);
+            if before.levels.iter().zip(&background.levels).zip(&observed.counts).all(|((old, new), &count)| count == 0.0 || *new > 0.6 * old) {
+                break;
+            }
+        }
+        let ratios = quotients(&power, &noise);
+        Self { coverage, filter, whitened, size, power, floor, bands, observed, null, background, noise, ratios }
+    }
+
+    /// The number of samples, gaps included.
+    pub fn span(&self) -> f64 {
+        self.coverage.len as f64
+    }
+
+    /// The bin nearest to a frequency from 0 to 0.5.
+    pub fn bin(&self, frequency: f64) -> usize {
+        ((frequency * self.size as f64 + 0.5) as usize).min(self.size / 2)
+    }
+
+    pub fn noise_at(&self, frequency: f64) -> f32 {
+        self.noise[self.bin(frequency)]
+    }
+
+    /// Hides the frequencies within `reach` of `frequency` from the search.
+    pub fn mask(&mut self, frequency: f64, reach: f64) {
+        let bins = self.bin((frequency - reach).max(0.0))..=self.bin(frequency + reach);
+        self.noise[bins.clone()].fill(f32::INFINITY);
+        self.ratios[bins].fill(1.0);
+    }
+
+    /// The periodogram and the drift model, with the whitening undone.
+    pub fn spectrum(&self) -> Spectrum {
+        let bins = || self.bands.edges[0]..self.power.len();
+        let frequencies: Vec<f64> = bins().map(|bin| bin as f64 / self.size as f64).collect();
+        let gains: Vec<f32> = frequencies.iter().map(|&f| self.filter.response(f).norm_sqr()).collect();
+        let restore = |of: &[f32]| bins().zip(&gains).map(|(bin, gain)| f64::from(of[bin] / gain)).collect();
+        Spectrum { power: restore(&self.power), drift: restore(&self.bands.spread(&self.background)), frequencies }
+    }
+}
+
+/// |DFT|² / `count` + `floor`, after padding to `size`.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn periodogram(values: &[f32], size: usize, count: usize, floor: f32) -> Vec<f32> {
+    let mut padded = Vec::with_capacity(size);
+    padded.extend_from_slice(values);
+    padded.resize(size, 0.0);
+    let scale = 1.0 / count as f32;
+    fft::forward(&mut padded).iter().map(|z| (z.re * z.re + z.im * z.im) * scale + floor).collect()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn without_lines(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    let trim = |(&power, &noise): (&f32, &f32)| if power > LINE_RATIO * noise { noise } else { power };
+    power.iter().zip(noise).map(|bin| trim(bin) * (1.0 / TRIMMED_MEAN)).collect()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    power.iter().zip(noise).map(|(power, noise)| power / noise).collect()
+}

@@ -1,0 +1,84 @@
+//! First-order filters that flatten a steep spectrum, so that it does not leak.
+
+use std::f64::consts::TAU;
+
+use multiversion::multiversion;
+use rustfft::num_complex::Complex32;
+
+use super::coverage::Coverage;
+use super::vector;
+
+/// The lag-1 autocorrelation above which the first and the second filter are used.
+const THRESHOLDS: [f32; 2] = [0.3, 0.7];
+
+/// The filter `scale`·(1 − aB)(1 − bB), where B steps back one sample.
+#[derive(Clone, Copy)]
+pub(super) struct Filter {
+    zeros: [f32; 2],
+    scale: f32,
+}
+
+impl Filter {
+    /// Chooses the filter for a series with bridged gaps, and applies it. Gaps come out as zeros.
+    pub fn whiten(values: &[f32], coverage: &Coverage) -> (Self, Vec<f32>) {
+        let mut filter = Self { zeros: [0.0; 2], scale: 1.0 };
+        let mut whitened = values.to_vec();
+        for (stage, threshold) in THRESHOLDS.into_iter().enumerate() {
+            let correlation = lag_one(&whitened, coverage);
+            if correlation < threshold {
+                break;
+            }
+            filter.zeros[stage] = correlation;
+            whitened = filtered(&whitened, correlation, stage + 1);
+        }
+        centre(&mut whitened, coverage);
+        (filter, whitened)
+    }
+
+    pub fn scaled(self, scale: f32) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// How power varies with the frequency f, given s = 4 sin²(πf).
+    pub fn gain(self, s: f32) -> f32 {
+        self.zeros.iter().map(|a| (1.0 - a) * (1.0 - a) + a * s).product()
+    }
+
+    /// The factor on a sinusoid's complex amplitude.
+    pub fn response(self, frequency: f64) -> Complex32 {
+        let (sin, cos) = ((TAU / 2.0 * frequency) as f32).sin_cos();
+        self.zeros.iter().map(|a| Complex32::new(1.0 - a + 2.0 * a * sin * sin, 2.0 * a * sin * cos)).product::<Complex32>() * self.scale
+    }
+}
+
+/// The lag-1 autocorrelation, from the steps, which unlike the products carry no bias from the ends.
+fn lag_one(values: &[f32], coverage: &Coverage) -> f32 {
+    let steps = |run: &[f32]| vector::squared_distance(run, &run[1..]);
+    let pairs = coverage.count - coverage.runs.len();
+    let mean_square_step = if 2 * pairs >= coverage.count {
+        coverage.runs.iter().map(|run| steps(&values[run.clone()])).sum::<f32>() / pairs as f32
+    } else {
+        steps(values) / coverage.count as f32
+    };
+    1.0 - mean_square_step / (2.0 * vector::dot(values, values) / values.len() as f32).max(f32::MIN_POSITIVE)
+}
+
+/// xₜ − a·xₜ₋₁ less its mean, with zeros for the first `unknown` samples.
+#[multiversion(targets("x86_64+avx2"))]
+fn filtered(values: &[f32], a: f32, unknown: usize) -> Vec<f32> {
+    let mut out = Vec::with_capacity(values.len());
+    out.resize(unknown, 0.0);
+    out.extend(values[unknown..].iter().zip(&values[unknown - 1..]).map(|(now, before)| now - a * before));
+    let mean = vector::sum(&out) / (out.len() - unknown) as f32;
+    out[unknown..].iter_mut().for_each(|value| *value -= mean);
+    out
+}
+
+fn centre(values: &mut [f32], coverage: &Coverage) {
+    if coverage.has_gaps() {
+        coverage.blank(values);
+        let mean = vector::sum(values) / coverage.count as f32;
+        values.iter_mut().for_each(|value| *value -= mean);
+        coverage.blank(values);
+    }
+}
