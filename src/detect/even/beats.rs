@@ -34,15 +34,20 @@ pub(super) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option
         shape = mean_beat(&cells.values, &beats, per_cycle);
     }
     // The first and last beats may hang over the ends, where they are placed on little evidence.
-    let is_whole = |beat: &f64| *beat > 0.25 * per_cycle as f64 && *beat < cells.values.len() as f64 - 0.25 * per_cycle as f64;
-    let beats: Vec<f64> = beats.into_iter().filter(is_whole).map(|beat| beat * cells.width - 0.5).collect();
+    let is_whole = |beat: &f64| {
+        *beat > 0.25 * per_cycle as f64
+            && *beat < cells.values.len() as f64 - 0.25 * per_cycle as f64
+    };
+    let beats: Vec<f64> =
+        beats.into_iter().filter(is_whole).map(|beat| beat * cells.width - 0.5).collect();
     (beats.len() >= 3).then(|| cycle(values, coverage, &beats))
 }
 
 fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
     let intervals = (beats.len() - 1) as f64;
     let period = (beats[beats.len() - 1] - beats[0]) / intervals;
-    let scatter = beats.windows(2).map(|pair| (pair[1] - pair[0] - period).powi(2)).sum::<f64>() / (intervals - 1.0);
+    let scatter = beats.windows(2).map(|pair| (pair[1] - pair[0] - period).powi(2)).sum::<f64>()
+        / (intervals - 1.0);
     let track = phases(beats, values.len());
     let mut levelled = vector::high_pass(values, period);
     coverage.blank(&mut levelled);
@@ -62,16 +67,22 @@ fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
 /// A typical cycle that resembles the next one, centred on its greatest excursion.
 fn exemplar(cells: &[f32], k: usize) -> Option<Vec<f32>> {
     let slack = k / 8;
-    let centres = (k / 2..cells.len().checked_sub(5 * k / 2 + slack)?).step_by(k.max(cells.len() / 32)).filter_map(|from| {
-        let sizes: Vec<f32> = cells[from..from + k].iter().map(|cell| cell.abs()).collect();
-        vector::peak(&sizes).map(|(at, _)| from + at - k / 2)
-    });
+    let centres = (k / 2..cells.len().checked_sub(5 * k / 2 + slack)?)
+        .step_by(k.max(cells.len() / 32))
+        .filter_map(|from| {
+            let sizes: Vec<f32> = cells[from..from + k].iter().map(|cell| cell.abs()).collect();
+            vector::peak(&sizes).map(|(at, _)| from + at - k / 2)
+        });
     let resemblance = |start: usize| {
         let own = &cells[start..start + k];
-        let with = |other: &[f32]| 2.0 * vector::dot(own, other) / (vector::dot(own, own) + vector::dot(other, other) + f32::MIN_POSITIVE);
+        let with = |other: &[f32]| {
+            2.0 * vector::dot(own, other)
+                / (vector::dot(own, own) + vector::dot(other, other) + f32::MIN_POSITIVE)
+        };
         cells[start + k - slack..start + 2 * k + slack].windows(k).map(with).fold(-1.0, f32::max)
     };
-    let (start, _) = centres.map(|start| (start, resemblance(start))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (start, _) =
+        centres.map(|start| (start, resemblance(start))).max_by(|a, b| a.1.total_cmp(&b.1))?;
     Some(cells[start..start + k].to_vec())
 }
 
@@ -85,21 +96,28 @@ fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let mut scores = vec![0.0; cells.len()];
     for (block, out) in scores.chunks_mut(1024).enumerate() {
         for (offset, weight) in shape.iter().enumerate() {
-            out.iter_mut().zip(&padded[1024 * block + offset..]).for_each(|(score, cell)| *score += (weight - mean) * cell);
+            out.iter_mut()
+                .zip(&padded[1024 * block + offset..])
+                .for_each(|(score, cell)| *score += (weight - mean) * cell);
         }
     }
-    let mut tops: Vec<f64> = scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
+    let mut tops: Vec<f64> =
+        scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
     let scale = 1.0 / (vector::quantile(&mut tops, 0.6) as f32).max(f32::MIN_POSITIVE);
     // An outlier should not be worth more than a couple of beats.
     scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-1e3, 1e3));
-    scores.iter_mut().for_each(|score| *score = if *score > 2.0 { 2.0 + 0.1 * vector::quick_ln(*score - 1.0) } else { *score });
+    scores.iter_mut().for_each(|score| {
+        *score = if *score > 2.0 { 2.0 + 0.1 * vector::quick_ln(*score - 1.0) } else { *score }
+    });
     scores
 }
 
 /// The beats, in cells, that match best for the least stretching, by dynamic programming.
 fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
     let slack = (STRETCH * k as f64) as usize;
-    let costs: Vec<f32> = (0..=2 * slack).map(|i| STIFFNESS * ((i as f32 - slack as f32) / slack as f32).powi(2)).collect();
+    let costs: Vec<f32> = (0..=2 * slack)
+        .map(|i| STIFFNESS * ((i as f32 - slack as f32) / slack as f32).powi(2))
+        .collect();
     // Entry i is the best total for a last beat at cell i − (k + slack); beats before the start are free.
     let lead = k + slack;
     let mut totals = vec![0.0f32; scores.len() + lead];
@@ -113,7 +131,8 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
     while at >= lead {
         let cell = at - lead;
         beats.push(cell as f64 + vertex(scores, cell));
-        let options: Vec<f32> = totals[cell..].iter().zip(&costs).map(|(total, cost)| total - cost).collect();
+        let options: Vec<f32> =
+            totals[cell..].iter().zip(&costs).map(|(total, cost)| total - cost).collect();
         at = cell + vector::peak(&options).map_or(slack, |best| best.0);
     }
     beats.reverse();
@@ -137,7 +156,10 @@ fn vertex(scores: &[f32], at: usize) -> f64 {
 /// The mean of the cycles centred on the beats, each scaled so that none dominates.
 fn mean_beat(cells: &[f32], beats: &[f64], k: usize) -> Vec<f32> {
     let mut shape = vec![0.0; k];
-    for cycle in beats.iter().filter_map(|beat| cells.get((beat.round() as usize).checked_sub(k / 2)?..)?.get(..k)) {
+    for cycle in beats
+        .iter()
+        .filter_map(|beat| cells.get((beat.round() as usize).checked_sub(k / 2)?..)?.get(..k))
+    {
         let scale = (vector::dot(cycle, cycle) + f32::MIN_POSITIVE).sqrt().recip();
         shape.iter_mut().zip(cycle).for_each(|(total, cell)| *total += cell * scale);
     }
@@ -187,7 +209,9 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
             sums[high] = (sums[high].0 + (value - fit) * part, sums[high].1 + part);
         }
         shape.iter_mut().zip(sums).for_each(|(level, (total, weight))| *level += total / weight);
-        fitted.iter_mut().zip(&places).for_each(|(fit, &(low, high, part))| *fit = shape[low] * (1.0 - part) + shape[high] * part);
+        fitted.iter_mut().zip(&places).for_each(|(fit, &(low, high, part))| {
+            *fit = shape[low] * (1.0 - part) + shape[high] * part
+        });
     }
     (shape, fitted)
 }

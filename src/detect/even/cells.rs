@@ -22,14 +22,18 @@ impl Cells {
             coverage.blank(&mut present);
             means(&present, width)
         });
-        shares.iter().for_each(|shares| cells.iter_mut().zip(shares).for_each(|(cell, share)| *cell *= share));
+        shares.iter().for_each(|shares| {
+            cells.iter_mut().zip(shares).for_each(|(cell, share)| *cell *= share)
+        });
         Self { values: cells, shares, per_cycle, width }
     }
 
     /// Whitens the cells by the lag-1 autocorrelation of what `fitted` leaves of them.
     pub fn whiten(&mut self, fitted: &[f32]) {
-        let residual: Vec<f32> = self.values.iter().zip(fitted).map(|(value, fit)| value - fit).collect();
-        let correlation = vector::dot(&residual, &residual[1..]) / vector::dot(&residual, &residual);
+        let residual: Vec<f32> =
+            self.values.iter().zip(fitted).map(|(value, fit)| value - fit).collect();
+        let correlation =
+            vector::dot(&residual, &residual[1..]) / vector::dot(&residual, &residual);
         if correlation > 0.2 {
             let a = correlation.min(0.9);
             let steps = self.values.windows(2).map(|pair| pair[1] - a * pair[0]);
@@ -59,7 +63,11 @@ fn means(values: &[f32], width: f64) -> Vec<f32> {
 fn level_off(cells: &[f32], per_cycle: usize) -> Vec<f32> {
     let totals = vector::running_totals(cells);
     let scale = 1.0 / per_cycle as f64;
-    let levels: Vec<f32> = totals.iter().zip(&totals[per_cycle..]).map(|(from, to)| ((to - from) * scale) as f32).collect();
+    let levels: Vec<f32> = totals
+        .iter()
+        .zip(&totals[per_cycle..])
+        .map(|(from, to)| ((to - from) * scale) as f32)
+        .collect();
     let (half, last) = (per_cycle / 2, levels.len() - 1);
     let reach = half.min(last).max(1);
     let slope = |from: usize, to: usize| (levels[to.min(last)] - levels[from]) / reach as f32;

@@ -56,29 +56,64 @@ fn measure(survey: &Survey, fold: &Fold, frequency: f64, harmonic: usize) -> Too
         return Tooth { harmonic, shape: 0.0, score: 0.0, variance: 0.0 };
     }
     let from_mirror = PI * (1.0 - 2.0 * alias(at)) * survey.span();
-    let overlap = if from_mirror < PI { (from_mirror.max(1e-6).sin() / from_mirror.max(1e-6)) as f32 } else { 0.0 };
+    let overlap = if from_mirror < PI {
+        (from_mirror.max(1e-6).sin() / from_mirror.max(1e-6)) as f32
+    } else {
+        0.0
+    };
     let (shape, count) = (1.0 / (1.0 + overlap), survey.coverage.count as f32);
     let power = fold.spectrum[harmonic].norm_sqr() / count;
-    let variance = 2.0 * shape * (power - 1.5 * noise).max(0.0) / count / survey.filter.response(at).norm_sqr();
+    let variance = 2.0 * shape * (power - 1.5 * noise).max(0.0)
+        / count
+        / survey.filter.response(at).norm_sqr();
     Tooth { harmonic, shape, score: shape * power / noise, variance }
 }
 
 impl Comb {
     /// The comb at exactly `frequency`, with up to `reach` harmonics.
-    fn at(survey: &Survey, frequency: f64, origin: Origin, reach: usize, skip: Option<usize>) -> Self {
+    fn at(
+        survey: &Survey,
+        frequency: f64,
+        origin: Origin,
+        reach: usize,
+        skip: Option<usize>,
+    ) -> Self {
         let reach = reach.min(harmonics_below_nyquist(frequency, survey.span()));
         let fold = Fold::new(&survey.whitened, survey.coverage, Dial::new(frequency, reach));
-        let mut teeth: Vec<Tooth> = (1..=reach).map(|harmonic| measure(survey, &fold, frequency, harmonic)).collect();
-        for tooth in teeth.iter_mut().filter(|tooth| skip.is_some_and(|m| tooth.harmonic.is_multiple_of(m))) {
+        let mut teeth: Vec<Tooth> =
+            (1..=reach).map(|harmonic| measure(survey, &fold, frequency, harmonic)).collect();
+        for tooth in
+            teeth.iter_mut().filter(|tooth| skip.is_some_and(|m| tooth.harmonic.is_multiple_of(m)))
+        {
             *tooth = Tooth { shape: 0.0, score: 0.0, variance: 0.0, ..*tooth };
         }
         // Leakage from the strongest harmonic is not a harmonic.
         let faintest = 1e-4 * teeth.iter().map(|tooth| tooth.score).fold(0.0, f32::max);
-        let tally = Tally::best(teeth.iter().map(|tooth| (tooth.shape, if tooth.score < faintest { tooth.score.min(1.0) } else { tooth.score })));
-        let harmonics: Vec<usize> = teeth[..tally.order].iter().filter(|tooth| tooth.shape > 0.0).map(|tooth| tooth.harmonic).collect();
-        let tolerance = 0.2 * harmonics.iter().map(|&h| survey.noise_at(alias(frequency * h as f64))).fold(1.0, f32::min);
+        let tally = Tally::best(teeth.iter().map(|tooth| {
+            (tooth.shape, if tooth.score < faintest { tooth.score.min(1.0) } else { tooth.score })
+        }));
+        let harmonics: Vec<usize> = teeth[..tally.order]
+            .iter()
+            .filter(|tooth| tooth.shape > 0.0)
+            .map(|tooth| tooth.harmonic)
+            .collect();
+        let tolerance = 0.2
+            * harmonics
+                .iter()
+                .map(|&h| survey.noise_at(alias(frequency * h as f64)))
+                .fold(1.0, f32::min);
         let waveform = fold.fit(&harmonics, tolerance);
-        let mut comb = Self { frequency, origin, estimate: frequency, error: 0.0, teeth, tally, skip, fold, waveform };
+        let mut comb = Self {
+            frequency,
+            origin,
+            estimate: frequency,
+            error: 0.0,
+            teeth,
+            tally,
+            skip,
+            fold,
+            waveform,
+        };
         comb.estimate_frequency(survey);
         comb
     }
@@ -92,10 +127,16 @@ impl Comb {
             let tooth = self.teeth[harmonic - 1];
             // At the Nyquist frequency a small change of frequency is one of amplitude.
             let trust = f64::from((1.0 - 1.0 / tooth.score).max(0.0) * (2.0 * tooth.shape - 1.0));
-            let weight = 2.0 * trust / f64::from(survey.noise_at(alias(self.frequency * harmonic as f64)));
+            let weight =
+                2.0 * trust / f64::from(survey.noise_at(alias(self.frequency * harmonic as f64)));
             let turn = TAU * harmonic as f64;
             slope += weight * turn * span * f64::from((amplitude.conj() * residual[harmonic]).im);
-            curvature += weight * turn * turn * f64::from(amplitude.norm_sqr()) * coverage.count as f64 * coverage.spread;
+            curvature += weight
+                * turn
+                * turn
+                * f64::from(amplitude.norm_sqr())
+                * coverage.count as f64
+                * coverage.spread;
         }
         self.error = curvature.sqrt().recip().min(0.5 / span);
         let limit = 0.5 / span / self.typical_harmonic();
@@ -107,12 +148,23 @@ impl Comb {
     /// The root mean square of the harmonics, weighted by their scores.
     pub fn typical_harmonic(&self) -> f64 {
         let teeth = &self.teeth[..self.tally.order];
-        let moment = |power: i32| teeth.iter().map(|tooth| f64::from(tooth.score) * (tooth.harmonic as f64).powi(power)).sum::<f64>();
+        let moment = |power: i32| {
+            teeth
+                .iter()
+                .map(|tooth| f64::from(tooth.score) * (tooth.harmonic as f64).powi(power))
+                .sum::<f64>()
+        };
         (moment(2) / moment(0)).sqrt().max(1.0)
     }
 
     /// The comb at exactly `frequency`, with as many harmonics as it has use for.
-    pub fn fixed(survey: &Survey, frequency: f64, origin: Origin, order: usize, skip: Option<usize>) -> Self {
+    pub fn fixed(
+        survey: &Survey,
+        frequency: f64,
+        origin: Origin,
+        order: usize,
+        skip: Option<usize>,
+    ) -> Self {
         let mut comb = Self::at(survey, frequency, origin, (3 * order).max(16), skip);
         while comb.wants_more_harmonics(survey) {
             comb = Self::at(survey, frequency, origin, 4 * comb.teeth.len(), skip);
@@ -121,19 +173,25 @@ impl Comb {
     }
 
     fn wants_more_harmonics(&self, survey: &Survey) -> bool {
-        2 * self.tally.order > self.teeth.len() && self.teeth.len() < harmonics_below_nyquist(self.frequency, survey.span())
+        2 * self.tally.order > self.teeth.len()
+            && self.teeth.len() < harmonics_below_nyquist(self.frequency, survey.span())
     }
 
     /// The comb that fits best near `frequency`: at a whole period, if the data allow one.
     pub fn tuned(survey: &Survey, frequency: f64, order: usize) -> Self {
         let scope = Scope::whole(survey.span());
-        let origin_of = |frequency: f64| if alias(frequency.recip()) < 1e-9 { Origin::WholeNumber } else { Origin::Search };
+        let origin_of = |frequency: f64| {
+            if alias(frequency.recip()) < 1e-9 { Origin::WholeNumber } else { Origin::Search }
+        };
         let mut comb = Self::at(survey, frequency, origin_of(frequency), (3 * order).max(16), None);
         for _ in 0..8 {
             let grows = comb.wants_more_harmonics(survey);
-            let target = comb.whole_frequency(scope).unwrap_or(comb.estimate.clamp(scope.lowest, scope.highest));
+            let target = comb
+                .whole_frequency(scope)
+                .unwrap_or(comb.estimate.clamp(scope.lowest, scope.highest));
             let shift = (target - comb.frequency).abs();
-            let is_close = shift < (0.3 * comb.error).max(0.002 / scope.span / comb.typical_harmonic());
+            let is_close =
+                shift < (0.3 * comb.error).max(0.002 / scope.span / comb.typical_harmonic());
             if !grows && is_close && origin_of(target) == comb.origin {
                 break;
             }
@@ -146,7 +204,8 @@ impl Comb {
     /// The frequency of the nearest whole period, if it loses less in fit than it saves in charge.
     fn whole_frequency(&self, scope: Scope) -> Option<f64> {
         let whole = self.estimate.recip().round().max(2.0).recip();
-        let saving = scope.charge(Origin::Search, whole, self.tally) - scope.charge(Origin::WholeNumber, whole, self.tally);
+        let saving = scope.charge(Origin::Search, whole, self.tally)
+            - scope.charge(Origin::WholeNumber, whole, self.tally);
         let loss = ((whole - self.estimate) / self.error).powi(2) / 2.0;
         (scope.holds(whole) && loss < saving.max(1.5)).then_some(whole)
     }
@@ -158,23 +217,36 @@ impl Comb {
 
     /// The cycle in the series' own terms, with every harmonic that stands out, even an aliased one.
     pub fn wave(&self, survey: &Survey) -> Vec<f32> {
-        let mut harmonics: Vec<usize> = self.waveform.amplitudes.iter().map(|amplitude| amplitude.0).collect();
-        let strays = self.teeth[self.tally.order..].iter().filter(|tooth| tooth.score > STRAY_SCORE);
+        let mut harmonics: Vec<usize> =
+            self.waveform.amplitudes.iter().map(|amplitude| amplitude.0).collect();
+        let strays =
+            self.teeth[self.tally.order..].iter().filter(|tooth| tooth.score > STRAY_SCORE);
         harmonics.extend(strays.map(|tooth| tooth.harmonic));
         // An edge sampled at a fractional period folds its high harmonics back among the low ones.
         let is_sharp = 2 * self.tally.order > self.teeth.len() && self.teeth.len() > 1;
-        if self.origin != Origin::WholeNumber && is_sharp && self.teeth.len() == harmonics_below_nyquist(self.frequency, survey.span()) {
+        if self.origin != Origin::WholeNumber
+            && is_sharp
+            && self.teeth.len() == harmonics_below_nyquist(self.frequency, survey.span())
+        {
             let at = |harmonic: usize| alias(self.frequency * harmonic as f64) * survey.span();
-            for harmonic in self.teeth.len() + 1..(4 * self.teeth.len() + 4).min(self.fold.dial.bins() / 3).min(256) {
-                let is_apart = at(harmonic) > 1.0 && harmonics.iter().all(|&other| (at(other) - at(harmonic)).abs() > 0.7);
-                if is_apart && measure(survey, &self.fold, self.frequency, harmonic).score > STRAY_SCORE {
+            for harmonic in self.teeth.len() + 1
+                ..(4 * self.teeth.len() + 4).min(self.fold.dial.bins() / 3).min(256)
+            {
+                let is_apart = at(harmonic) > 1.0
+                    && harmonics.iter().all(|&other| (at(other) - at(harmonic)).abs() > 0.7);
+                if is_apart
+                    && measure(survey, &self.fold, self.frequency, harmonic).score > STRAY_SCORE
+                {
                     harmonics.push(harmonic);
                 }
             }
         }
-        let refitted = (harmonics.len() > self.waveform.amplitudes.len()).then(|| self.fold.fit(&harmonics, 1e-3));
+        let refitted = (harmonics.len() > self.waveform.amplitudes.len())
+            .then(|| self.fold.fit(&harmonics, 1e-3));
         let amplitudes = refitted.as_ref().unwrap_or(&self.waveform).amplitudes.iter();
-        let unwhitened = amplitudes.map(|&(h, amplitude)| (h, amplitude / survey.filter.response(self.frequency * h as f64)));
+        let unwhitened = amplitudes.map(|&(h, amplitude)| {
+            (h, amplitude / survey.filter.response(self.frequency * h as f64))
+        });
         self.fold.dial.unroll(&self.fold.dial.shape(unwhitened), survey.coverage.len)
     }
 }

@@ -33,7 +33,8 @@ impl Coverage {
             runs.iter().map(|run| run.len() as f64 * of(run)).sum::<f64>() / count.max(1) as f64
         };
         let centre = mean(&middle);
-        let spread = mean(&|run| (middle(run) - centre).powi(2) + ((run.len() as f64).powi(2) - 1.0) / 12.0);
+        let spread =
+            mean(&|run| (middle(run) - centre).powi(2) + ((run.len() as f64).powi(2) - 1.0) / 12.0);
         Self { len: values.len(), runs, count, centre, spread }
     }
 
@@ -51,7 +52,8 @@ impl Coverage {
         T: Copy + From<f32> + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
     {
         for gap in self.gaps() {
-            let (before, after, steps) = (values[gap.start - 1], values[gap.end], (gap.len() + 1) as f32);
+            let (before, after, steps) =
+                (values[gap.start - 1], values[gap.end], (gap.len() + 1) as f32);
             for (i, value) in values[gap].iter_mut().enumerate() {
                 *value = before + (after - before) * T::from((i + 1) as f32 / steps);
             }

@@ -63,7 +63,8 @@ impl Bands {
         edges.push(bins);
 
         let squared_sine = |frequency: f32| 4.0 * (PI * frequency).sin().powi(2);
-        let mut s: Vec<f32> = edges.windows(2).map(|band| squared_sine(middle(band) / size as f32)).collect();
+        let mut s: Vec<f32> =
+            edges.windows(2).map(|band| squared_sine(middle(band) / size as f32)).collect();
         let row = s.len().next_multiple_of(8);
         s.resize(row, 1.0);
         let gains: Vec<f32> = s.iter().map(|&s| filter.gain(s)).collect();
@@ -79,14 +80,18 @@ impl Bands {
         for (b, band) in self.edges.windows(2).enumerate() {
             let bins = &power[band[0]..band[1]];
             observed.counts[b] = bins.len() as f32 * self.bin_weight;
-            observed.totals[b] = self.bin_weight * if bins.len() < 32 { bins.iter().sum() } else { vector::sum(bins) };
+            observed.totals[b] = self.bin_weight
+                * if bins.len() < 32 { bins.iter().sum() } else { vector::sum(bins) };
         }
         observed
     }
 
     /// The band that holds a bin, if any does.
     pub fn band_of(&self, bin: usize) -> Option<usize> {
-        self.edges.partition_point(|&edge| edge <= bin).checked_sub(1).filter(|&b| b + 1 < self.edges.len())
+        self.edges
+            .partition_point(|&edge| edge <= bin)
+            .checked_sub(1)
+            .filter(|&b| b + 1 < self.edges.len())
     }
 
     /// The mixture most likely to give `observed`, by `rounds` updates from `start` or from scratch.
@@ -94,7 +99,10 @@ impl Bands {
         let mut weights = first_guess(&self.shapes, observed);
         if let Some(start) = start {
             // A weight that has all but vanished could not grow back in time.
-            weights.iter_mut().zip(&start.weights).for_each(|(guess, old)| *guess = 0.05 * *guess + old);
+            weights
+                .iter_mut()
+                .zip(&start.weights)
+                .for_each(|(guess, old)| *guess = 0.05 * *guess + old);
         }
         let levels = update(&self.shapes, observed, &mut weights, rounds);
         Mixture { weights, levels }
@@ -110,7 +118,11 @@ impl Mixture {
     /// The Whittle log-likelihood of `observed`.
     pub fn log_likelihood(&self, observed: &Observed) -> f64 {
         let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
-        -bands.map(|((&level, &count), &total)| f64::from(count) * f64::from(quick_ln(level)) + f64::from(total / level)).sum::<f64>()
+        -bands
+            .map(|((&level, &count), &total)| {
+                f64::from(count) * f64::from(quick_ln(level)) + f64::from(total / level)
+            })
+            .sum::<f64>()
     }
 }
 
@@ -141,10 +153,14 @@ fn first_guess(shapes: &[f32], observed: &Observed) -> Vec<f32> {
     let (counts, totals) = (&observed.counts, &observed.totals);
     let row = counts.len();
     let around = |of: &[f32], b: usize| of[b.saturating_sub(1)] + of[b] + of[(b + 1).min(row - 1)];
-    let inverse_levels: Vec<f32> = (0..row).map(|b| if counts[b] > 0.0 { around(counts, b) / around(totals, b) } else { 0.0 }).collect();
+    let inverse_levels: Vec<f32> = (0..row)
+        .map(|b| if counts[b] > 0.0 { around(counts, b) / around(totals, b) } else { 0.0 })
+        .collect();
     let guess = |shape: &[f32]| {
         let mut tops = [0.0; 8];
-        for (shape, inverse) in shape.as_chunks::<8>().0.iter().zip(inverse_levels.as_chunks::<8>().0) {
+        for (shape, inverse) in
+            shape.as_chunks::<8>().0.iter().zip(inverse_levels.as_chunks::<8>().0)
+        {
             for i in 0..8 {
                 let ratio = shape[i] * inverse[i];
                 tops[i] = if ratio > tops[i] { ratio } else { tops[i] };

@@ -23,7 +23,10 @@ thread_local! {
 fn with_plan(size: usize, transform: impl FnOnce(&Plan, &mut [Complex32])) {
     WORKSHOP.with_borrow_mut(|Workshop { planner, plans, scratch }| {
         let at = plans.binary_search_by_key(&size, |plan| plan.0).unwrap_or_else(|at| {
-            plans.insert(at, (size, (planner.plan_fft_forward(size), planner.plan_fft_inverse(size))));
+            plans.insert(
+                at,
+                (size, (planner.plan_fft_forward(size), planner.plan_fft_inverse(size))),
+            );
             at
         });
         let plan = &plans[at].1;
@@ -45,7 +48,9 @@ pub(super) fn quick_size(n: usize) -> usize {
 pub(super) fn forward(input: &mut [f32]) -> Vec<Complex32> {
     let mut spectrum = vec![Complex32::ZERO; input.len() / 2 + 1];
     with_plan(input.len(), |plan, scratch| {
-        plan.0.process_with_scratch(input, &mut spectrum, scratch).expect("the buffers are sized for the plan");
+        plan.0
+            .process_with_scratch(input, &mut spectrum, scratch)
+            .expect("the buffers are sized for the plan");
     });
     spectrum
 }
@@ -56,7 +61,9 @@ pub(super) fn inverse(mut spectrum: Vec<Complex32>) -> Vec<f32> {
     (spectrum[0].im, spectrum[last].im) = (0.0, 0.0);
     let mut series = vec![0.0; 2 * last];
     with_plan(series.len(), |plan, scratch| {
-        plan.1.process_with_scratch(&mut spectrum, &mut series, scratch).expect("the buffers are sized for the plan");
+        plan.1
+            .process_with_scratch(&mut spectrum, &mut series, scratch)
+            .expect("the buffers are sized for the plan");
     });
     series
 }

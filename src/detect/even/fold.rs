@@ -76,7 +76,9 @@ impl Fold {
         let tick = 1.0 / coverage.len as f32;
         for run in &coverage.runs {
             let start = (run.start as f64 - coverage.centre) as f32 * tick;
-            for ((&value, bin), i) in values[run.clone()].iter().zip(dial.from(run.start)).zip(0i32..) {
+            for ((&value, bin), i) in
+                values[run.clone()].iter().zip(dial.from(run.start)).zip(0i32..)
+            {
                 let time = start + i as f32 * tick;
                 let (sums, terms) = (&mut bins[bin], [1.0, time, value, value * time]);
                 *sums = std::array::from_fn(|k| sums[k] + terms[k]);
@@ -91,20 +93,29 @@ impl Fold {
     /// With many cycles and no gaps the harmonics are orthogonal, and the first step is the answer.
     pub fn fit(&self, harmonics: &[usize], tolerance: f32) -> Waveform {
         let harmonics = || std::iter::once(0).chain(harmonics.iter().copied());
-        let energy = |z: &[Complex32]| 2.0 * z.iter().map(Complex32::norm_sqr).sum::<f32>() - z[0].norm_sqr();
+        let energy = |z: &[Complex32]| {
+            2.0 * z.iter().map(Complex32::norm_sqr).sum::<f32>() - z[0].norm_sqr()
+        };
         let mut gradient: Vec<Complex32> = harmonics().map(|h| self.spectrum[h]).collect();
         let mut direction = gradient.clone();
-        let mut fit = Waveform { amplitudes: harmonics().map(|h| (h, Complex32::ZERO)).collect(), shape: vec![0.0; self.bins.len()] };
+        let mut fit = Waveform {
+            amplitudes: harmonics().map(|h| (h, Complex32::ZERO)).collect(),
+            shape: vec![0.0; self.bins.len()],
+        };
         for _ in 0..8 {
             let slope = energy(&gradient);
             let shape = self.dial.shape(harmonics().zip(direction.iter().copied()));
-            let mut weighted: Vec<f32> = shape.iter().zip(&self.bins).map(|(value, bin)| value * bin[0]).collect();
+            let mut weighted: Vec<f32> =
+                shape.iter().zip(&self.bins).map(|(value, bin)| value * bin[0]).collect();
             let step = slope / vector::dot(&weighted, &shape);
             // A direction that the samples barely see would be fitted with a huge amplitude.
             if !(step > 0.0 && step * self.count < 30.0) {
                 break;
             }
-            fit.amplitudes.iter_mut().zip(&direction).for_each(|(amplitude, d)| amplitude.1 += d * step);
+            fit.amplitudes
+                .iter_mut()
+                .zip(&direction)
+                .for_each(|(amplitude, d)| amplitude.1 += d * step);
             fit.shape.iter_mut().zip(&shape).for_each(|(value, d)| *value += d * step);
             let response = fft::forward(&mut weighted);
             gradient.iter_mut().zip(harmonics()).for_each(|(g, h)| *g -= response[h] * step);
@@ -112,7 +123,10 @@ impl Fold {
             if remaining / self.count < tolerance {
                 break;
             }
-            direction.iter_mut().zip(&gradient).for_each(|(d, g)| *d = g + *d * (remaining / slope));
+            direction
+                .iter_mut()
+                .zip(&gradient)
+                .for_each(|(d, g)| *d = g + *d * (remaining / slope));
         }
         fit.amplitudes.remove(0);
         fit
@@ -120,6 +134,13 @@ impl Fold {
 
     /// The DFT, at each harmonic, of time multiplied by what `waveform` leaves unexplained.
     pub fn time_weighted_residual(&self, waveform: &Waveform) -> Vec<Complex32> {
-        fft::forward(&mut self.bins.iter().zip(&waveform.shape).map(|(bin, fit)| bin[3] - bin[1] * fit).collect::<Vec<_>>())
+        fft::forward(
+            &mut self
+                .bins
+                .iter()
+                .zip(&waveform.shape)
+                .map(|(bin, fit)| bin[3] - bin[1] * fit)
+                .collect::<Vec<_>>(),
+        )
     }
 }

@@ -18,7 +18,9 @@ const KNEE: f32 = 20.0;
 pub(super) fn best_fundamentals(ratios: &[f32], lowest: f64, highest: f64) -> Vec<(usize, f64)> {
     let blocks = ratios.len().div_ceil(MOST);
     let mut compressed = Vec::with_capacity((blocks + 1) * MOST);
-    compressed.extend(ratios.iter().map(|&r| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r }));
+    compressed.extend(
+        ratios.iter().map(|&r| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r }),
+    );
     compressed.resize((blocks + 1) * MOST, 0.0);
     let mut sums = compressed[..blocks * MOST].to_vec();
     let mut best = Vec::with_capacity(6);
@@ -49,7 +51,9 @@ pub(super) fn best_fundamentals(ratios: &[f32], lowest: f64, highest: f64) -> Ve
 /// Adds to bin k the ratio nearest to k·`PART`/32. With `PART` constant, the look-ups become shuffles.
 #[inline(always)]
 fn add_stretched<const PART: usize>(sums: &mut [f32], ratios: &[f32]) {
-    for (block, source) in sums.as_chunks_mut::<MOST>().0.iter_mut().zip(ratios.windows(MOST + 1).step_by(PART)) {
+    for (block, source) in
+        sums.as_chunks_mut::<MOST>().0.iter_mut().zip(ratios.windows(MOST + 1).step_by(PART))
+    {
         for k in 0..MOST {
             block[k] += source[(k * PART + MOST / 2) / MOST];
         }

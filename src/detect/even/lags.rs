@@ -3,9 +3,9 @@
 use multiversion::multiversion;
 use rustfft::num_complex::Complex32;
 
+use super::fft;
 use super::survey::Survey;
 use super::vector::{self, quick_ln};
-use super::fft;
 
 /// The half-widths, as shares of the lag, over which the autocorrelation is summed.
 const TOLERANCES: [f32; 3] = [0.01, 0.04, 0.14];
@@ -46,7 +46,10 @@ impl Lags {
 
     /// The best resemblance within `slack` (a share) of a lag, over all the tolerances.
     pub fn near(&self, lag: f64, slack: f64) -> Echo {
-        self.best(((lag * (1.0 - slack)) as usize).max(1), ((lag * (1.0 + slack)).ceil() as usize).min(self.totals.len() - 2))
+        self.best(
+            ((lag * (1.0 - slack)) as usize).max(1),
+            ((lag * (1.0 + slack)).ceil() as usize).min(self.totals.len() - 2),
+        )
     }
 
     fn best(&self, from: usize, to: usize) -> Echo {
@@ -68,7 +71,10 @@ impl Lags {
     /// The strongest resemblance, or one nearly as strong at a whole fraction of its lag.
     pub fn first_echo(&self) -> Echo {
         let best = self.best(SHORTEST_LAG, self.longest);
-        let fractions = (2..=8).rev().map(|m| best.lag / f64::from(m)).filter(|&lag| lag >= SHORTEST_LAG as f64 && best.z > 4.0);
+        let fractions = (2..=8)
+            .rev()
+            .map(|m| best.lag / f64::from(m))
+            .filter(|&lag| lag >= SHORTEST_LAG as f64 && best.z > 4.0);
         fractions.map(|lag| self.near(lag, 0.04)).find(|echo| echo.z > 0.7 * best.z).unwrap_or(best)
     }
 }
@@ -78,7 +84,8 @@ impl Lags {
 fn excess(ratios: &[f32], first: usize) -> Vec<Complex32> {
     const KNEE: f32 = 6.0;
     let compress = |r: f32| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r };
-    let mut spectrum: Vec<Complex32> = ratios.iter().map(|&ratio| Complex32::new(compress(ratio) - 1.0, 0.0)).collect();
+    let mut spectrum: Vec<Complex32> =
+        ratios.iter().map(|&ratio| Complex32::new(compress(ratio) - 1.0, 0.0)).collect();
     spectrum[..first].fill(Complex32::ZERO);
     spectrum
 }

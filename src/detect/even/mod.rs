@@ -32,7 +32,7 @@ use states::Subject;
 use view::View;
 
 use super::outcome::Findings;
-use super::{Detection, Detector, Period, Rejection, Spectrum};
+use super::{Detection, Detector, Period, Rejection, Spectrum, recurrence};
 
 pub(super) fn judge(detector: &Detector, values: &[f64]) -> Detection {
     let first = values.iter().position(|value| value.is_finite()).unwrap_or(0);
@@ -44,17 +44,51 @@ pub(super) fn judge(detector: &Detector, values: &[f64]) -> Detection {
     if let Some(detection) = Findings::screen(coverage.count, missing, is_constant) {
         return detection;
     }
-    phase_findings(detector, observed, &coverage, missing).decide()
+    let by_phase = || phase_findings(detector, observed, &coverage, missing).decide();
+    let Some(by_value) = recurrence::find(detector, values).map(Findings::decide) else {
+        return by_phase();
+    };
+    let parts = by_value
+        .period()
+        .filter(|&whole| whole > 8.0)
+        .and_then(|whole| Some(by_phase()).filter(|parts| makes_up(parts, whole)));
+    parts.unwrap_or(by_value)
 }
 
-fn phase_findings(detector: &Detector, values: &[f64], coverage: &Coverage, missing: f64) -> Findings {
+/// Whether an exact recurrence is only the common multiple of the periods in `parts`: a sampled
+/// wave of period 7.5 recurs every 15 samples, and waves of 13 and 31 every 403.
+fn makes_up(parts: &Detection, whole: f64) -> bool {
+    let repeats = |period: &Period| whole / period.length;
+    let fits = |period: &Period| {
+        (repeats(period) - repeats(period).round()).abs() < 0.02 * repeats(period).min(5.0)
+    };
+    let is_fraction = |period: &Period| {
+        repeats(period) > 1.5 && !(whole as usize).is_multiple_of(repeats(period).round() as usize)
+    };
+    match parts.periods.as_slice() {
+        [] => false,
+        [only] => fits(only) && is_fraction(only) && only.length > 2.0 && parts.strength > 0.7,
+        several => several.iter().all(fits) && parts.strength > 0.95,
+    }
+}
+
+fn phase_findings(
+    detector: &Detector,
+    values: &[f64],
+    coverage: &Coverage,
+    missing: f64,
+) -> Findings {
     let views = view::views(values, coverage);
     let (view, spectrum, mut search) = search_best_view(detector, coverage, &views);
     let mut findings = Findings::new(coverage.count, missing, coverage.len as f64);
     findings.spectrum = spectrum;
 
     let (scope, cycles) = (search.scope, std::mem::take(&mut search.cycles));
-    let strongest = cycles.iter().filter(|cycle| scope.holds(cycle.frequency)).map(Cycle::variance).fold(0.0, f32::max);
+    let strongest = cycles
+        .iter()
+        .filter(|cycle| scope.holds(cycle.frequency))
+        .map(Cycle::variance)
+        .fold(0.0, f32::max);
     let mut kept = Vec::new();
     for cycle in cycles {
         if !scope.holds(cycle.frequency) {
@@ -66,12 +100,20 @@ fn phase_findings(detector: &Detector, values: &[f64], coverage: &Coverage, miss
         }
     }
     if let Some(slowest) = kept.iter().map(|cycle| cycle.frequency).reduce(f64::min) {
-        let noise = wander::energy(&search.residual, coverage, (2.0 / slowest).max(16.0)) / coverage.count as f32;
+        let noise = wander::energy(&search.residual, coverage, (2.0 / slowest).max(16.0))
+            / coverage.count as f32;
         let total = noise + kept.iter().map(Cycle::variance).sum::<f32>();
         for cycle in &kept {
-            let mut own: Vec<f32> = search.residual.iter().zip(&cycle.wave).map(|(rest, wave)| rest + wave).collect();
+            let mut own: Vec<f32> =
+                search.residual.iter().zip(&cycle.wave).map(|(rest, wave)| rest + wave).collect();
             coverage.bridge(&mut own);
-            let subject = Subject { values: &own, coverage, period: cycle.frequency.recip(), harmonics: telling_harmonics(cycle), track: cycle.track.as_deref() };
+            let subject = Subject {
+                values: &own,
+                coverage,
+                period: cycle.frequency.recip(),
+                harmonics: telling_harmonics(cycle),
+                track: cycle.track.as_deref(),
+            };
             findings.cycles.push((period_of(cycle, total), states::count(&subject, true)));
         }
         if coverage.len as f64 * slowest < states::FEW_CYCLES {
@@ -81,11 +123,22 @@ fn phase_findings(detector: &Detector, values: &[f64], coverage: &Coverage, miss
     if findings.cycles.iter().all(|(_, evidence)| evidence.kappa == 0) {
         findings.drifts = views.iter().any(View::drifts);
     }
-    search.rejected.retain(|candidate| kept.iter().all(|cycle| (cycle.frequency * candidate.period - 1.0).abs() > 0.01));
+    search.rejected.retain(|candidate| {
+        kept.iter().all(|cycle| (cycle.frequency * candidate.period - 1.0).abs() > 0.01)
+    });
     search.rejected.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
-    let runner_up = search.rejected.iter().find(|candidate| (2.0..=coverage.len as f64 / 2.0).contains(&candidate.period));
+    let runner_up = search
+        .rejected
+        .iter()
+        .find(|candidate| (2.0..=coverage.len as f64 / 2.0).contains(&candidate.period));
     if let Some(best) = runner_up.filter(|_| kept.is_empty() && detector.explains) {
-        let subject = Subject { values: &view.values, coverage, period: best.period, harmonics: 4, track: None };
+        let subject = Subject {
+            values: &view.values,
+            coverage,
+            period: best.period,
+            harmonics: 4,
+            track: None,
+        };
         findings.runner_up = Some(states::count(&subject, false));
     }
     findings.rejected = search.rejected;
@@ -93,8 +146,14 @@ fn phase_findings(detector: &Detector, values: &[f64], coverage: &Coverage, miss
 }
 
 /// Searches whichever view gives the stronger first cycle.
-fn search_best_view<'a>(detector: &'a Detector, coverage: &'a Coverage, views: &'a [View]) -> (&'a View, Option<Spectrum>, Search<'a>) {
-    let begin = |view: &View, values: Vec<f32>| Search::new(detector, coverage, values, view.floor, views.len());
+fn search_best_view<'a>(
+    detector: &'a Detector,
+    coverage: &'a Coverage,
+    views: &'a [View],
+) -> (&'a View, Option<Spectrum>, Search<'a>) {
+    let begin = |view: &View, values: Vec<f32>| {
+        Search::new(detector, coverage, values, view.floor, views.len())
+    };
     let mut opened: Vec<_> = views
         .iter()
         .map(|view| {
@@ -109,7 +168,11 @@ fn search_best_view<'a>(detector: &'a Detector, coverage: &'a Coverage, views: &
         .collect();
     let merit = |index: usize| {
         let (_, _, search, first) = &opened[index];
-        let listed = search.cycles.iter().map(|cycle| -cycle.p_value.max(f64::MIN_POSITIVE).ln()).sum::<f64>();
+        let listed = search
+            .cycles
+            .iter()
+            .map(|cycle| -cycle.p_value.max(f64::MIN_POSITIVE).ln())
+            .sum::<f64>();
         first.as_ref().map_or(listed, |first| first.nats)
     };
     let last = opened.len() - 1;
@@ -122,7 +185,9 @@ fn search_best_view<'a>(detector: &'a Detector, coverage: &'a Coverage, views: &
         search.accept(first);
         search.exhaust();
     }
-    if let Some(cycle) = wander::wandering_cycle(&view.values, view.floor, coverage, &search, detector.alpha) {
+    if let Some(cycle) =
+        wander::wandering_cycle(&view.values, view.floor, coverage, &search, detector.alpha)
+    {
         search = begin(view, view.values.clone());
         search.subtract(cycle);
         search.exhaust();
@@ -145,7 +210,9 @@ fn period_of(cycle: &Cycle, total_variance: f32) -> Period {
     Period {
         length: tidy(cycle.frequency.recip()),
         low: tidy((cycle.estimate + margin).max(cycle.frequency).recip()),
-        high: tidy((cycle.estimate - margin).max(cycle.frequency / 2.0).min(cycle.frequency).recip()),
+        high: tidy(
+            (cycle.estimate - margin).max(cycle.frequency / 2.0).min(cycle.frequency).recip(),
+        ),
         strength: f64::from(cycle.variance() / total_variance.max(f32::MIN_POSITIVE)),
         p_value: cycle.p_value,
         wanders: cycle.track.is_some(),

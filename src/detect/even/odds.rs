@@ -103,15 +103,18 @@ impl Scope {
     /// over the logarithm of the period, so that no scale is favoured.
     pub fn charge(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {
         let octaves = ln(self.highest / self.lowest);
-        ln(2.0 * match origin {
-            Origin::Listed(count) => count / 2.0,
-            Origin::WholeNumber => (octaves / frequency).max(1.0),
-            Origin::Search => {
-                // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
-                let tries_per_bin = (0.4 + 0.6 * tally.order as f64) * (tally.score - tally.shape).max(1.0) / tally.score.max(1.0).sqrt();
-                1.0 + frequency * self.span * octaves * tries_per_bin
-            }
-        })
+        ln(2.0
+            * match origin {
+                Origin::Listed(count) => count / 2.0,
+                Origin::WholeNumber => (octaves / frequency).max(1.0),
+                Origin::Search => {
+                    // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
+                    let tries_per_bin = (0.4 + 0.6 * tally.order as f64)
+                        * (tally.score - tally.shape).max(1.0)
+                        / tally.score.max(1.0).sqrt();
+                    1.0 + frequency * self.span * octaves * tries_per_bin
+                }
+            })
     }
 
     pub fn evidence(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {

@@ -21,17 +21,33 @@ pub(super) struct Proposal {
 
 impl Proposal {
     /// Reads a comb off the whitened periodogram, leaving out every `skip`-th harmonic.
-    pub fn at(survey: &Survey, scope: Scope, frequency: f64, origin: Origin, reach: usize, skip: Option<usize>) -> Self {
+    pub fn at(
+        survey: &Survey,
+        scope: Scope,
+        frequency: f64,
+        origin: Origin,
+        reach: usize,
+        skip: Option<usize>,
+    ) -> Self {
         let last = ((0.5 / frequency + 1e-9) as usize).clamp(1, reach);
         let tally = Tally::best((1..last + 1).map(|harmonic| {
             let bin = survey.bin(frequency * harmonic as f64);
             match bin {
-                _ if skip.is_some_and(|m| harmonic.is_multiple_of(m)) || survey.noise[bin].is_infinite() => (0.0, 0.0),
+                _ if skip.is_some_and(|m| harmonic.is_multiple_of(m))
+                    || survey.noise[bin].is_infinite() =>
+                {
+                    (0.0, 0.0)
+                }
                 _ if bin == survey.size / 2 => (0.5, survey.ratios[bin] / 2.0),
                 _ => (1.0, survey.ratios[bin]),
             }
         }));
-        Self { frequency, origin, order: tally.order, nats: scope.evidence(origin, frequency, tally) }
+        Self {
+            frequency,
+            origin,
+            order: tally.order,
+            nats: scope.evidence(origin, frequency, tally),
+        }
     }
 }
 
@@ -39,25 +55,36 @@ impl Proposal {
 pub(super) fn propose(survey: &Survey, scope: Scope) -> Vec<Proposal> {
     let size = survey.size as f64;
     let mut proposals = Vec::with_capacity(16);
-    for (order, bin) in best_fundamentals(&survey.ratios, scope.lowest * size - 0.25, scope.highest * size + 0.25) {
+    for (order, bin) in
+        best_fundamentals(&survey.ratios, scope.lowest * size - 0.25, scope.highest * size + 0.25)
+    {
         let frequency = (bin / size).clamp(scope.lowest, scope.highest);
-        let mut proposal = Proposal::at(survey, scope, frequency, Origin::Search, order + order / 2, None);
+        let mut proposal =
+            Proposal::at(survey, scope, frequency, Origin::Search, order + order / 2, None);
         let whole = frequency.recip().round().recip();
         if (whole - frequency).abs() * size * order as f64 <= 0.75 && scope.holds(whole) {
-            let rounded = Proposal::at(survey, scope, whole, Origin::WholeNumber, order + order / 2, None);
+            let rounded =
+                Proposal::at(survey, scope, whole, Origin::WholeNumber, order + order / 2, None);
             proposal = if rounded.nats > 0.8 * proposal.nats { rounded } else { proposal };
         }
         proposals.push(proposal);
     }
     if scope.span <= SHORT_SERIES {
-        let whole = (2..=32).map(|period| 1.0 / f64::from(period)).filter(|&frequency| scope.holds(frequency));
-        proposals.extend(whole.map(|frequency| Proposal::at(survey, scope, frequency, Origin::WholeNumber, 16, None)));
+        let whole = (2..=32)
+            .map(|period| 1.0 / f64::from(period))
+            .filter(|&frequency| scope.holds(frequency));
+        proposals.extend(whole.map(|frequency| {
+            Proposal::at(survey, scope, frequency, Origin::WholeNumber, 16, None)
+        }));
     }
     proposals.extend(slow_line(survey, scope));
     proposals.sort_by(|a, b| b.nats.total_cmp(&a.nats));
     let mut distinct: Vec<Proposal> = Vec::with_capacity(proposals.len());
     for proposal in proposals {
-        let is_near = |other: &Proposal| (other.frequency - proposal.frequency).abs() * scope.span * (proposal.order as f64) < 0.5;
+        let is_near = |other: &Proposal| {
+            (other.frequency - proposal.frequency).abs() * scope.span * (proposal.order as f64)
+                < 0.5
+        };
         if !distinct.iter().any(is_near) {
             distinct.push(proposal);
         }
@@ -77,13 +104,24 @@ fn slow_line(survey: &Survey, scope: Scope) -> Option<Proposal> {
     };
     let mean = |bins: &[f32]| bins.iter().sum::<f32>() / bins.len().max(1) as f32;
     let prominence = |bin: usize| {
-        let below = &survey.power[bin.saturating_sub(4 * cycle).max(survey.bands.edges[0]).min(bin - cycle)..=bin - cycle];
-        let above = survey.power.get(bin + cycle..(bin + 4 * cycle).min(survey.power.len())).unwrap_or_default();
+        let below =
+            &survey.power[bin.saturating_sub(4 * cycle).max(survey.bands.edges[0]).min(bin - cycle)
+                ..=bin - cycle];
+        let above = survey
+            .power
+            .get(bin + cycle..(bin + 4 * cycle).min(survey.power.len()))
+            .unwrap_or_default();
         survey.power[bin] / (mean(below) + mean(above)) * 2.0
     };
     let peaks = (survey.bin(scope.lowest).max(cycle + 1)..=last).filter(is_peak);
-    let (bin, ratio) = peaks.map(|bin| (bin, prominence(bin))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (bin, ratio) =
+        peaks.map(|bin| (bin, prominence(bin))).max_by(|a, b| a.1.total_cmp(&b.1))?;
     let frequency = frequency_of(bin).clamp(scope.lowest, scope.highest);
     let tally = Tally { order: 1, shape: 1.0, score: f64::from(ratio) };
-    Some(Proposal { frequency, origin: Origin::Search, order: 1, nats: scope.evidence(Origin::Search, frequency, tally) })
+    Some(Proposal {
+        frequency,
+        origin: Origin::Search,
+        order: 1,
+        nats: scope.evidence(Origin::Search, frequency, tally),
+    })
 }

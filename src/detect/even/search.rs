@@ -56,11 +56,17 @@ impl Cycle {
         let variance = comb.variance();
         let is_side_band = self.teeth.iter().any(|tooth| {
             let at = self.frequency * tooth.harmonic as f64;
-            (comb.frequency - at).abs() < (0.1 * self.frequency).max(2.5 / span) && variance < 0.25 * tooth.variance
+            (comb.frequency - at).abs() < (0.1 * self.frequency).max(2.5 / span)
+                && variance < 0.25 * tooth.variance
         });
-        let envelope = self.teeth.iter().map(|tooth| tooth.variance * (tooth.harmonic as f32).powi(2)).fold(0.0, f32::max);
+        let envelope = self
+            .teeth
+            .iter()
+            .map(|tooth| tooth.variance * (tooth.harmonic as f32).powi(2))
+            .fold(0.0, f32::max);
         let reach = ((3.0 * envelope / variance).sqrt() as usize).min(4096);
-        let is_harmonic = (2..=reach).any(|k| (alias(self.frequency * k as f64) - comb.frequency).abs() * span < 0.5);
+        let is_harmonic = (2..=reach)
+            .any(|k| (alias(self.frequency * k as f64) - comb.frequency).abs() * span < 0.5);
         is_side_band || is_harmonic
     }
 }
@@ -90,15 +96,36 @@ pub(super) struct Tested {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(detector: &'a Detector, coverage: &'a Coverage, values: Vec<f32>, floor: f32, views: usize) -> Self {
+    pub fn new(
+        detector: &'a Detector,
+        coverage: &'a Coverage,
+        values: Vec<f32>,
+        floor: f32,
+        views: usize,
+    ) -> Self {
         let whole = Scope::whole(coverage.len as f64);
         let scope = Scope {
-            lowest: detector.max_period.map_or(whole.lowest, |period| period.recip().max(whole.lowest)),
-            highest: detector.min_period.map_or(whole.highest, |period| period.recip().min(whole.highest)),
+            lowest: detector
+                .max_period
+                .map_or(whole.lowest, |period| period.recip().max(whole.lowest)),
+            highest: detector
+                .min_period
+                .map_or(whole.highest, |period| period.recip().min(whole.highest)),
             ..whole
         };
         let survey = Survey::new(&values, floor, coverage);
-        Self { detector, coverage, floor, view_charge: (views as f64).ln(), scope, residual: values, survey, cycles: Vec::new(), rejected: Vec::new(), is_restless: false }
+        Self {
+            detector,
+            coverage,
+            floor,
+            view_charge: (views as f64).ln(),
+            scope,
+            residual: values,
+            survey,
+            cycles: Vec::new(),
+            rejected: Vec::new(),
+            is_restless: false,
+        }
     }
 
     fn passes(&self, nats: f64) -> bool {
@@ -124,19 +151,28 @@ impl<'a> Search<'a> {
     }
 
     fn test(&self, comb: Comb) -> Tested {
-        Tested { nats: evidence(&self.survey, &comb, self.scope_of(comb.frequency)) - self.view_charge, comb }
+        Tested {
+            nats: evidence(&self.survey, &comb, self.scope_of(comb.frequency)) - self.view_charge,
+            comb,
+        }
     }
 
     /// Tunes a proposal, and goes down to the shortest period that is really there.
     fn fundamental(&self, frequency: f64, order: usize) -> Comb {
         let mut comb = Comb::tuned(&self.survey, frequency, order);
         for _ in 0..4 {
-            let (Structure::Repeats(m) | Structure::Nested(m) | Structure::Mixed(m)) =
-                classify(&comb.teeth[..comb.tally.order], comb.frequency.recip(), &self.detector.calendar_units)
-            else {
+            let (Structure::Repeats(m) | Structure::Nested(m) | Structure::Mixed(m)) = classify(
+                &comb.teeth[..comb.tally.order],
+                comb.frequency.recip(),
+                &self.detector.calendar_units,
+            ) else {
                 break;
             };
-            comb = Comb::tuned(&self.survey, (comb.frequency * m as f64).min(0.5), comb.tally.order / m);
+            comb = Comb::tuned(
+                &self.survey,
+                (comb.frequency * m as f64).min(0.5),
+                comb.tally.order / m,
+            );
         }
         comb
     }
@@ -145,7 +181,9 @@ impl<'a> Search<'a> {
         let whole = Scope::whole(self.scope.span);
         let mut proposals = propose(&self.survey, whole);
         // A period outside the range must still be found, or its harmonics would be reported.
-        if (self.scope.lowest > whole.lowest || self.scope.highest < whole.highest) && self.scope.lowest <= self.scope.highest {
+        if (self.scope.lowest > whole.lowest || self.scope.highest < whole.highest)
+            && self.scope.lowest <= self.scope.highest
+        {
             proposals.extend(propose(&self.survey, self.scope));
             proposals.sort_by(|a, b| b.nats.total_cmp(&a.nats));
         }
@@ -158,7 +196,9 @@ impl<'a> Search<'a> {
         let (mut best, mut failures): (Option<Tested>, _) = (None, 0);
         let mut tried: Vec<f64> = Vec::new();
         for _ in 0..MOST_TRIES {
-            let Some(&proposal) = proposals.first().filter(|proposal| self.is_promising(proposal) && failures < 3) else {
+            let Some(&proposal) =
+                proposals.first().filter(|proposal| self.is_promising(proposal) && failures < 3)
+            else {
                 break;
             };
             proposals.remove(0);
@@ -177,7 +217,8 @@ impl<'a> Search<'a> {
                 self.is_restless |= reason == Rejection::Harmonic;
                 self.reject(frequency, p_value(tested.nats), reason);
                 for tooth in tested.comb.teeth.iter().filter(|tooth| tooth.score > 4.0) {
-                    self.survey.mask(alias(frequency * tooth.harmonic as f64), 2.0 / self.scope.span);
+                    self.survey
+                        .mask(alias(frequency * tooth.harmonic as f64), 2.0 / self.scope.span);
                 }
                 proposals = self.proposals();
             } else {
@@ -188,14 +229,25 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        if let Some(proposal) = proposals.first().filter(|_| best.is_none() && self.cycles.is_empty() && self.rejected.is_empty()) {
-            self.reject(proposal.frequency, p_value(proposal.nats.min(ROUGH_LIMIT)), Rejection::NotSignificant);
+        if let Some(proposal) = proposals
+            .first()
+            .filter(|_| best.is_none() && self.cycles.is_empty() && self.rejected.is_empty())
+        {
+            self.reject(
+                proposal.frequency,
+                p_value(proposal.nats.min(ROUGH_LIMIT)),
+                Rejection::NotSignificant,
+            );
         }
         best
     }
 
     fn strongest_variance(&self) -> f32 {
-        self.cycles.iter().filter(|cycle| self.scope.holds(cycle.frequency)).map(Cycle::variance).fold(0.0, f32::max)
+        self.cycles
+            .iter()
+            .filter(|cycle| self.scope.holds(cycle.frequency))
+            .map(Cycle::variance)
+            .fold(0.0, f32::max)
     }
 
     fn reason_to_dismiss(&self, comb: &Comb) -> Option<Rejection> {
@@ -212,7 +264,15 @@ impl<'a> Search<'a> {
         teeth.truncate(comb.tally.order);
         let Comb { frequency, estimate, error, .. } = comb;
         let wave = comb.wave(&self.survey);
-        self.subtract(Cycle { frequency, estimate, error, p_value: p_value(nats), teeth, wave, track: None });
+        self.subtract(Cycle {
+            frequency,
+            estimate,
+            error,
+            p_value: p_value(nats),
+            teeth,
+            wave,
+            track: None,
+        });
     }
 
     pub fn subtract(&mut self, cycle: Cycle) {
@@ -240,22 +300,42 @@ impl<'a> Search<'a> {
         for (index, cycle) in self.cycles.iter().enumerate() {
             for m in MULTIPLES.into_iter().filter(|&m| whole.holds(cycle.frequency / m as f64)) {
                 let origin = Origin::Listed(2.0 * m as f64);
-                let proposal = Proposal::at(&self.survey, whole, cycle.frequency / m as f64, origin, 32, Some(m));
+                let proposal = Proposal::at(
+                    &self.survey,
+                    whole,
+                    cycle.frequency / m as f64,
+                    origin,
+                    32,
+                    Some(m),
+                );
                 proposals.extend(self.is_promising(&proposal).then_some((proposal, index, m)));
             }
         }
         proposals.sort_by(|a, b| b.0.nats.total_cmp(&a.0.nats));
-        proposals.into_iter().take(3).any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
+        proposals
+            .into_iter()
+            .take(3)
+            .any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
     }
 
     fn try_multiple(&mut self, proposal: Proposal, index: usize, m: usize) -> bool {
-        let comb = Comb::fixed(&self.survey, proposal.frequency, proposal.origin, proposal.order, Some(m));
+        let comb =
+            Comb::fixed(&self.survey, proposal.frequency, proposal.origin, proposal.order, Some(m));
         let slip = (comb.estimate - comb.frequency).abs();
         if slip > 3.5 * comb.error && slip * self.scope.span * comb.typical_harmonic() > 0.25 {
             return false;
         }
-        let mut teeth: Vec<Tooth> = comb.teeth[..comb.tally.order].iter().filter(|tooth| tooth.shape > 0.0).copied().collect();
-        teeth.extend(self.cycles[index].teeth.iter().map(|tooth| Tooth { harmonic: tooth.harmonic * m, ..*tooth }));
+        let mut teeth: Vec<Tooth> = comb.teeth[..comb.tally.order]
+            .iter()
+            .filter(|tooth| tooth.shape > 0.0)
+            .copied()
+            .collect();
+        teeth.extend(
+            self.cycles[index]
+                .teeth
+                .iter()
+                .map(|tooth| Tooth { harmonic: tooth.harmonic * m, ..*tooth }),
+        );
         teeth.sort_by_key(|tooth| tooth.harmonic);
         let own = classify(&comb.teeth[..comb.tally.order], comb.frequency.recip(), &[]);
         let structure = classify(&teeth, comb.frequency.recip(), &self.detector.calendar_units);
@@ -268,10 +348,17 @@ impl<'a> Search<'a> {
         if !self.passes(tested.nats) {
             return false;
         }
-        let is_unit = self.detector.calendar_units.iter().any(|unit| (unit * self.cycles[index].frequency - 1.0).abs() < 0.02);
-        let is_nested = matches!(structure, Structure::Nested(k) if k == m) || self.cycles[index].track.is_some();
+        let is_unit = self
+            .detector
+            .calendar_units
+            .iter()
+            .any(|unit| (unit * self.cycles[index].frequency - 1.0).abs() < 0.02);
+        let is_nested = matches!(structure, Structure::Nested(k) if k == m)
+            || self.cycles[index].track.is_some();
         match structure {
-            Structure::Repeats(_) if m < 5 && !is_unit || !is_nested && self.cycles[index].frequency > 0.25 => {
+            Structure::Repeats(_)
+                if m < 5 && !is_unit || !is_nested && self.cycles[index].frequency > 0.25 =>
+            {
                 self.reject(tested.comb.frequency, p_value(tested.nats), Rejection::Multiple);
                 false
             }

@@ -37,15 +37,22 @@ pub(super) fn count(subject: &Subject, significant: bool) -> Evidence {
     let bins = phase_bins(&cells, subject.track);
     let cycles = cells.values.len() as f64 / per_cycle as f64;
     let mean_shape = fold(&cells.values, &bins, per_cycle);
-    cells.whiten(&bins.iter().map(|&bin| mean_shape[bin as usize] / cycles as f32).collect::<Vec<_>>());
+    cells.whiten(
+        &bins.iter().map(|&bin| mean_shape[bin as usize] / cycles as f32).collect::<Vec<_>>(),
+    );
 
     let mut window = 1;
     loop {
         let sequence = read_states(&cells, &bins, window, states);
         let stride = if cycles < FEW_CYCLES { 1 } else { window * states + 1 };
-        let evidence = Evidence::count(StateKind::Phase, period, sequence, states, stride, significant);
+        let evidence =
+            Evidence::count(StateKind::Phase, period, sequence, states, stride, significant);
         window *= 3;
-        if evidence.kappa > 0 || !significant || subject.track.is_some() || cycles < 2.0 * window as f64 + 1.5 {
+        if evidence.kappa > 0
+            || !significant
+            || subject.track.is_some()
+            || cycles < 2.0 * window as f64 + 1.5
+        {
             return evidence;
         }
     }
@@ -58,7 +65,8 @@ fn phase_bins(cells: &Cells, track: Option<&[f64]>) -> Vec<u16> {
         None => (0..per_cycle as u16).cycle().take(cells.values.len()).collect(),
         Some(track) => (0..cells.values.len())
             .map(|cell| {
-                let phase = track[(((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1)];
+                let phase =
+                    track[(((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1)];
                 (((phase - phase.floor()) * per_cycle as f64) as usize).min(per_cycle - 1) as u16
             })
             .collect(),
@@ -85,15 +93,18 @@ fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec
     let filled = cells.shares.as_ref().map(|shares| super::vector::running_totals(shares));
     let is_seen = |start: usize| {
         filled.as_ref().is_none_or(|filled| {
-            (filled[start + length] - filled[start]) / length as f64 > 0.5 * filled[values.len()] / values.len() as f64
+            (filled[start + length] - filled[start]) / length as f64
+                > 0.5 * filled[values.len()] / values.len() as f64
         })
     };
     let lanes = k.next_multiple_of(8);
-    let (mut own, mut shape, mut matches) = (vec![0.0; k], vec![0.0; k + lanes], vec![0.0f32; lanes]);
+    let (mut own, mut shape, mut matches) =
+        (vec![0.0; k], vec![0.0; k + lanes], vec![0.0f32; lanes]);
     (0..(values.len() + 1).saturating_sub(length))
         .step_by(hop)
         .map(|start| {
-            let (from, to) = (&cumulative[start..start + k], &cumulative[start + length..start + length + k]);
+            let (from, to) =
+                (&cumulative[start..start + k], &cumulative[start + length..start + length + k]);
             own.iter_mut().zip(to.iter().zip(from)).for_each(|(sum, (to, from))| *sum = to - from);
             shape[..k].copy_from_slice(&everything);
             for (value, &bin) in own.iter().zip(&bins[start..]) {
@@ -107,7 +118,9 @@ fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec
                 }
                 *out = sums;
             }
-            let (rotation, best) = (1..k).fold((0, matches[0]), |top, r| if matches[r] > top.1 { (r, matches[r]) } else { top });
+            let (rotation, best) = (1..k).fold((0, matches[0]), |top, r| {
+                if matches[r] > top.1 { (r, matches[r]) } else { top }
+            });
             (best > 0.0 && is_seen(start)).then_some(((rotation + hop / 2) % k / hop) as u32)
         })
         .collect()

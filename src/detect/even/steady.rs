@@ -46,14 +46,24 @@ struct Blocks {
 impl Blocks {
     fn of(values: &[f64], (low, high): (f64, f64)) -> Self {
         let length = (values.len() / 256).clamp(4, 64).next_multiple_of(4);
-        let (mut levels, mut steps, mut largest) = (Vec::with_capacity(256), Vec::with_capacity(256), 0.0);
-        measure_blocks(values, length, low, 1.0 / (high - low), &mut levels, &mut steps, &mut largest);
+        let (mut levels, mut steps, mut largest) =
+            (Vec::with_capacity(256), Vec::with_capacity(256), 0.0);
+        measure_blocks(
+            values,
+            length,
+            low,
+            1.0 / (high - low),
+            &mut levels,
+            &mut steps,
+            &mut largest,
+        );
         Self { levels, steps, largest_step: largest, samples: values.len() }
     }
 
     /// Whether some step is larger than Gaussian noise would give.
     fn has_wild_step(&self, count: usize) -> bool {
-        let mean = super::vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32 / count as f32;
+        let mean = super::vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32
+            / count as f32;
         self.largest_step > 1.25 * mean * ((2.0 * (count as f32).ln()).sqrt() + 0.8)
     }
 
@@ -84,7 +94,15 @@ impl Blocks {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn measure_blocks(values: &[f64], length: usize, low: f64, scale: f64, levels: &mut Vec<f32>, steps: &mut Vec<f32>, largest: &mut f32) {
+fn measure_blocks(
+    values: &[f64],
+    length: usize,
+    low: f64,
+    scale: f64,
+    levels: &mut Vec<f32>,
+    steps: &mut Vec<f32>,
+    largest: &mut f32,
+) {
     let mut tops = [0.0; 4];
     let share = scale / length as f64;
     for (block, next) in values.chunks_exact(length).zip(values[1..].chunks_exact(length)) {
@@ -108,7 +126,8 @@ fn measure_blocks(values: &[f64], length: usize, low: f64, scale: f64, levels: &
 #[multiversion(targets("x86_64+avx2"))]
 fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
     let n = levels.len() as f32;
-    let relative: Vec<f32> = levels.iter().zip(steps).map(|(level, step)| step / (level - origin).abs()).collect();
+    let relative: Vec<f32> =
+        levels.iter().zip(steps).map(|(level, step)| step / (level - origin).abs()).collect();
     let logs: Vec<f32> = levels.iter().map(|level| quick_ln((level - origin).abs())).collect();
     quick_ln(super::vector::sum(&relative) / n) + super::vector::sum(&logs) / n
 }
@@ -157,7 +176,9 @@ fn close_jumps(values: &mut [f64], sigma: f64) -> bool {
         .map(|at| (at, values[at] - values[at - 1]))
         .filter(|&(at, step)| {
             step.abs() > JUMP_LIMIT * sigma
-                && (median_of_five(&values[at..at + 5]) - median_of_five(&values[at - 5..at])) / step > 0.6
+                && (median_of_five(&values[at..at + 5]) - median_of_five(&values[at - 5..at]))
+                    / step
+                    > 0.6
         })
         .collect();
     jumps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));

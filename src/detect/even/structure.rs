@@ -24,18 +24,30 @@ pub(super) enum Structure {
 
 /// Classifies the harmonics of `period`, given in order. `units` are the calendar's periods.
 pub(super) fn classify(teeth: &[Tooth], period: f64, units: &[f64]) -> Structure {
-    let Some(top) = teeth.iter().max_by(|a, b| a.variance.total_cmp(&b.variance).then(a.score.total_cmp(&b.score))) else {
+    let Some(top) = teeth
+        .iter()
+        .max_by(|a, b| a.variance.total_cmp(&b.variance).then(a.score.total_cmp(&b.score)))
+    else {
         return Structure::Whole;
     };
     let loudest = teeth.iter().max_by(|a, b| a.score.total_cmp(&b.score)).unwrap_or(top);
     let total: f32 = teeth.iter().map(|tooth| tooth.variance).sum();
-    let divisors = || (2..=top.harmonic.max(loudest.harmonic)).rev().filter(|&m| top.harmonic.is_multiple_of(m) || loudest.harmonic.is_multiple_of(m));
+    let divisors = || {
+        (2..=top.harmonic.max(loudest.harmonic))
+            .rev()
+            .filter(|&m| top.harmonic.is_multiple_of(m) || loudest.harmonic.is_multiple_of(m))
+    };
     if let Some(m) = divisors().find(|&m| only_repeats(teeth, m, period, total)) {
         return Structure::Repeats(m);
     }
     let is_unit = |m: usize| units.iter().any(|unit| (period / m as f64 / unit - 1.0).abs() < 0.02);
-    let candidates = teeth.iter().rev().filter(|tooth| tooth.harmonic > 1 && tooth.variance > 0.02 * total);
-    if let Some(m) = candidates.map(|tooth| tooth.harmonic).filter(|&m| stands_apart(teeth, m, period, total, is_unit(m))).min() {
+    let candidates =
+        teeth.iter().rev().filter(|tooth| tooth.harmonic > 1 && tooth.variance > 0.02 * total);
+    if let Some(m) = candidates
+        .map(|tooth| tooth.harmonic)
+        .filter(|&m| stands_apart(teeth, m, period, total, is_unit(m)))
+        .min()
+    {
         return Structure::Nested(m);
     }
     if is_mixture(teeth, total) { Structure::Mixed(top.harmonic) } else { Structure::Whole }
@@ -50,7 +62,11 @@ fn only_repeats(teeth: &[Tooth], m: usize, period: f64, total: f32) -> bool {
     let rest: f32 = others().map(|tooth| tooth.variance).sum();
     let short = period / m as f64;
     let has_aliases = short > SHORTEST_DIVISOR + 1.0 && (short - short.round()).abs() > 0.02;
-    let aliased = if has_aliases { edge_tail(teeth.iter().filter(|tooth| tooth.harmonic.is_multiple_of(m)), m, short) } else { 0.0 };
+    let aliased = if has_aliases {
+        edge_tail(teeth.iter().filter(|tooth| tooth.harmonic.is_multiple_of(m)), m, short)
+    } else {
+        0.0
+    };
     rest < LEAST_SHARE * total + aliased.min(0.3 * total)
 }
 
@@ -82,7 +98,9 @@ fn stands_apart(teeth: &[Tooth], m: usize, period: f64, total: f32, is_unit: boo
     let Some(own) = family().next().filter(|own| own.harmonic == m && own.score > 8.0) else {
         return false;
     };
-    let neighbours = teeth.iter().filter(|tooth| tooth.harmonic != m && tooth.harmonic.abs_diff(m) <= (m / 8).clamp(2, m - 1));
+    let neighbours = teeth.iter().filter(|tooth| {
+        tooth.harmonic != m && tooth.harmonic.abs_diff(m) <= (m / 8).clamp(2, m - 1)
+    });
     let rival = neighbours.map(|tooth| tooth.variance).fold(0.0, f32::max);
     let share = family().map(|tooth| tooth.variance).sum::<f32>() / total;
     own.variance > rival * if is_unit || share > 0.3 { 2.5 } else { 20.0 }
@@ -90,7 +108,8 @@ fn stands_apart(teeth: &[Tooth], m: usize, period: f64, total: f32, is_unit: boo
 
 /// Whether the comb lacks its fundamental and is too empty to be one shape.
 fn is_mixture(teeth: &[Tooth], total: f32) -> bool {
-    let mut strong: Vec<&Tooth> = teeth.iter().filter(|tooth| tooth.score > 4.0 && tooth.variance > 0.02 * total).collect();
+    let mut strong: Vec<&Tooth> =
+        teeth.iter().filter(|tooth| tooth.score > 4.0 && tooth.variance > 0.02 * total).collect();
     strong.sort_by_key(|tooth| tooth.harmonic);
     let mut roots: Vec<&Tooth> = Vec::new();
     for tooth in strong {
@@ -101,6 +120,7 @@ fn is_mixture(teeth: &[Tooth], total: f32) -> bool {
     let Some(last) = roots.last().filter(|_| roots.len() > 1) else {
         return false;
     };
-    let is_clear = roots.len() == 2 && roots.iter().all(|root| root.score > 60.0) && last.harmonic > 3;
+    let is_clear =
+        roots.len() == 2 && roots.iter().all(|root| root.score > 60.0) && last.harmonic > 3;
     is_clear || last.harmonic > 3 * roots.len()
 }

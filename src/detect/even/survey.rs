@@ -39,7 +39,8 @@ impl<'a> Survey<'a> {
         let (filter, mut whitened) = Filter::whiten(values, coverage);
         // Unit variance keeps every product well inside the range of f32.
         let floor = 16.0 * floor;
-        let scale = (vector::dot(&whitened, &whitened) / coverage.count as f32 + floor).sqrt().recip();
+        let scale =
+            (vector::dot(&whitened, &whitened) / coverage.count as f32 + floor).sqrt().recip();
         whitened.iter_mut().for_each(|value| *value *= scale);
         let (filter, floor) = (filter.scaled(scale), floor * scale * scale);
 
@@ -56,12 +57,31 @@ impl<'a> Survey<'a> {
             let refitted = bands.fit(&trimmed, Some(&background), 8);
             let before = std::mem::replace(&mut background, refitted);
             noise = bands.spread(&background);
-            if before.levels.iter().zip(&background.levels).zip(&observed.counts).all(|((old, new), &count)| count == 0.0 || *new > 0.6 * old) {
+            if before
+                .levels
+                .iter()
+                .zip(&background.levels)
+                .zip(&observed.counts)
+                .all(|((old, new), &count)| count == 0.0 || *new > 0.6 * old)
+            {
                 break;
             }
         }
         let ratios = quotients(&power, &noise);
-        Self { coverage, filter, whitened, size, power, floor, bands, observed, null, background, noise, ratios }
+        Self {
+            coverage,
+            filter,
+            whitened,
+            size,
+            power,
+            floor,
+            bands,
+            observed,
+            null,
+            background,
+            noise,
+            ratios,
+        }
     }
 
     /// The number of samples, gaps included.
@@ -89,9 +109,15 @@ impl<'a> Survey<'a> {
     pub fn spectrum(&self) -> Spectrum {
         let bins = || self.bands.edges[0]..self.power.len();
         let frequencies: Vec<f64> = bins().map(|bin| bin as f64 / self.size as f64).collect();
-        let gains: Vec<f32> = frequencies.iter().map(|&f| self.filter.response(f).norm_sqr()).collect();
-        let restore = |of: &[f32]| bins().zip(&gains).map(|(bin, gain)| f64::from(of[bin] / gain)).collect();
-        Spectrum { power: restore(&self.power), drift: restore(&self.bands.spread(&self.background)), frequencies }
+        let gains: Vec<f32> =
+            frequencies.iter().map(|&f| self.filter.response(f).norm_sqr()).collect();
+        let restore =
+            |of: &[f32]| bins().zip(&gains).map(|(bin, gain)| f64::from(of[bin] / gain)).collect();
+        Spectrum {
+            power: restore(&self.power),
+            drift: restore(&self.bands.spread(&self.background)),
+            frequencies,
+        }
     }
 }
 
@@ -107,7 +133,8 @@ pub(super) fn periodogram(values: &[f32], size: usize, count: usize, floor: f32)
 
 #[multiversion(targets("x86_64+avx2"))]
 fn without_lines(power: &[f32], noise: &[f32]) -> Vec<f32> {
-    let trim = |(&power, &noise): (&f32, &f32)| if power > LINE_RATIO * noise { noise } else { power };
+    let trim =
+        |(&power, &noise): (&f32, &f32)| if power > LINE_RATIO * noise { noise } else { power };
     power.iter().zip(noise).map(|bin| trim(bin) * (1.0 / TRIMMED_MEAN)).collect()
 }
 

@@ -10,7 +10,8 @@ pub(super) const LANES: usize = 16;
 #[inline(always)]
 fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let n = a.len().min(b.len());
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a[..n].as_chunks::<LANES>(), b[..n].as_chunks::<LANES>());
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) =
+        (a[..n].as_chunks::<LANES>(), b[..n].as_chunks::<LANES>());
     let mut lanes = [0.0; LANES];
     for (a, b) in a_blocks.iter().zip(b_blocks) {
         for i in 0..LANES {
@@ -47,7 +48,8 @@ pub(super) fn peak(values: &[f32]) -> Option<(usize, f32)> {
             lanes[i] = if block[i] > lanes[i] { block[i] } else { lanes[i] };
         }
     }
-    let top = lanes.iter().chain(rest).fold(f32::NEG_INFINITY, |top, &v| if v > top { v } else { top });
+    let top =
+        lanes.iter().chain(rest).fold(f32::NEG_INFINITY, |top, &v| if v > top { v } else { top });
     let holds_top = |block: &[f32; LANES]| block.iter().fold(false, |found, &v| found | (v == top));
     let start = LANES * blocks.iter().position(holds_top).unwrap_or(blocks.len());
     values[start..].iter().position(|&v| v == top).map(|at| (start + at, top))
@@ -61,7 +63,8 @@ pub(super) fn quick_ln(x: f32) -> f32 {
     let mantissa = f32::from_bits(bits & 0x007f_ffff | 0x3f80_0000);
     let z = (mantissa - 1.0) / (mantissa + 1.0);
     let z2 = z * z;
-    exponent as f32 * std::f32::consts::LN_2 + z * (2.0 + z2 * (2.0 / 3.0 + z2 * (0.4 + z2 * 0.305)))
+    exponent as f32 * std::f32::consts::LN_2
+        + z * (2.0 + z2 * (2.0 / 3.0 + z2 * (0.4 + z2 * 0.305)))
 }
 
 /// The value below which the share `q` of `values` lies. Reorders them.
@@ -82,11 +85,14 @@ pub(super) fn high_pass(values: &[f32], window: f64) -> Vec<f32> {
     let inner = half.min(n)..n.saturating_sub(half).max(half.min(n));
     for i in (0..inner.start).chain(inner.end..n) {
         let reach = i.min(n - 1 - i);
-        passed[i] = values[i] - ((totals[i + reach + 1] - totals[i - reach]) / (2 * reach + 1) as f64) as f32;
+        passed[i] = values[i]
+            - ((totals[i + reach + 1] - totals[i - reach]) / (2 * reach + 1) as f64) as f32;
     }
     let scale = 1.0 / (2 * half + 1) as f64;
     let sums = totals.iter().zip(totals.get(2 * half + 1..).unwrap_or_default());
-    for ((out, value), (before, after)) in passed[inner.clone()].iter_mut().zip(&values[inner]).zip(sums) {
+    for ((out, value), (before, after)) in
+        passed[inner.clone()].iter_mut().zip(&values[inner]).zip(sums)
+    {
         *out = value - ((after - before) * scale) as f32;
     }
     passed

@@ -63,7 +63,8 @@ impl View {
         let rest = vector::dot(&self.values, &self.values) / n as f32;
         let variance_of_means = |blocks: usize| {
             let block = |i: usize| &self.values[i * n / blocks..(i + 1) * n / blocks];
-            (0..blocks).map(|i| vector::sum(block(i)).powi(2) / block(i).len() as f32).sum::<f32>() / n as f32
+            (0..blocks).map(|i| vector::sum(block(i)).powi(2) / block(i).len() as f32).sum::<f32>()
+                / n as f32
         };
         let (coarse, fine) = (8.min(n / 4), 64.min(n));
         let slow = variance_of_means(coarse);
@@ -77,7 +78,8 @@ impl View {
 #[multiversion(targets("x86_64+avx2"))]
 fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
     let n = values.len() as f32;
-    let mut scaled: Vec<f32> = values.iter().map(|value| ((value - middle) * scale) as f32).collect();
+    let mut scaled: Vec<f32> =
+        values.iter().map(|value| ((value - middle) * scale) as f32).collect();
     let step = 1.0 / n;
     let ramp: Vec<f32> = (0..values.len() as i32).map(|i| (i as f32 + 0.5) * step - 0.5).collect();
     let (mean, rise) = (vector::sum(&scaled) / n, vector::dot(&scaled, &ramp) * 12.0 / (n - step));

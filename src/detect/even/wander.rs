@@ -15,7 +15,13 @@ const REQUIRED_GAIN: f32 = 0.8;
 const NOTABLE_Z: f64 = 4.5;
 
 /// The wandering cycle of `values`, if it has one. `search` holds the strict cycles found in them.
-pub(super) fn wandering_cycle(values: &[f32], floor: f32, coverage: &Coverage, search: &Search, alpha: f64) -> Option<Cycle> {
+pub(super) fn wandering_cycle(
+    values: &[f32],
+    floor: f32,
+    coverage: &Coverage,
+    search: &Search,
+    alpha: f64,
+) -> Option<Cycle> {
     let leftover = Lags::new(&search.survey, &search.survey.ratios).first_echo();
     if leftover.z < NOTABLE_Z && !search.is_restless {
         return None;
@@ -25,15 +31,28 @@ pub(super) fn wandering_cycle(values: &[f32], floor: f32, coverage: &Coverage, s
     let echo = Lags::new(survey, &survey.ratios).first_echo();
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
-    let mut periods: Vec<f64> = strongest.map(|cycle| cycle.frequency.recip()).filter(|&period| period >= 5.0).into_iter().collect();
-    if echo.z > NOTABLE_Z - 1.0 && periods.iter().all(|period| (period / echo.lag - 1.0).abs() > 0.08) {
+    let mut periods: Vec<f64> = strongest
+        .map(|cycle| cycle.frequency.recip())
+        .filter(|&period| period >= 5.0)
+        .into_iter()
+        .collect();
+    if echo.z > NOTABLE_Z - 1.0
+        && periods.iter().all(|period| (period / echo.lag - 1.0).abs() > 0.08)
+    {
         periods.push(echo.lag);
     }
-    let followed = periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
+    let followed =
+        periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
     let mut best = followed.reduce(|a, b| {
         let (short, long) = if a.frequency > b.frequency { (a, b) } else { (b, a) };
         let scale = long.frequency.recip();
-        if unexplained(values, coverage, &long, scale) < REQUIRED_GAIN * unexplained(values, coverage, &short, scale) { long } else { short }
+        if unexplained(values, coverage, &long, scale)
+            < REQUIRED_GAIN * unexplained(values, coverage, &short, scale)
+        {
+            long
+        } else {
+            short
+        }
     })?;
 
     let period = best.frequency.recip();
@@ -41,8 +60,14 @@ pub(super) fn wandering_cycle(values: &[f32], floor: f32, coverage: &Coverage, s
         let ratio = cycle.frequency * period;
         ratio > 0.8 && ratio < 12.5 && (ratio - ratio.round()).abs() < (0.05 * ratio).min(0.2)
     };
-    best.p_value = search.cycles.iter().filter(is_harmonic).map(|cycle| cycle.p_value).fold(echo_p_value(survey, period), f64::min);
-    let is_better = unexplained(values, coverage, &best, period) < REQUIRED_GAIN * energy(&search.residual, coverage, period);
+    best.p_value = search
+        .cycles
+        .iter()
+        .filter(is_harmonic)
+        .map(|cycle| cycle.p_value)
+        .fold(echo_p_value(survey, period), f64::min);
+    let is_better = unexplained(values, coverage, &best, period)
+        < REQUIRED_GAIN * energy(&search.residual, coverage, period);
     (best.p_value <= alpha && is_better).then_some(best)
 }
 
@@ -51,7 +76,9 @@ fn follow_fundamental(values: &[f32], coverage: &Coverage, period: f64) -> Optio
     match classify(&cycle.teeth, cycle.frequency.recip(), &[]) {
         Structure::Whole => Some(cycle),
         Structure::Repeats(m) | Structure::Nested(m) | Structure::Mixed(m) => {
-            Some(cycle.frequency.recip() / m as f64).filter(|&period| period >= 5.0).and_then(|period| follow(values, coverage, period))
+            Some(cycle.frequency.recip() / m as f64)
+                .filter(|&period| period >= 5.0)
+                .and_then(|period| follow(values, coverage, period))
         }
     }
 }
@@ -65,7 +92,8 @@ pub(super) fn energy(values: &[f32], coverage: &Coverage, scale: f64) -> f32 {
 
 /// The energy that a wandering cycle leaves, raised for the freedom to place each beat.
 fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -> f32 {
-    let residual: Vec<f32> = values.iter().zip(&cycle.wave).map(|(value, wave)| value - wave).collect();
+    let residual: Vec<f32> =
+        values.iter().zip(&cycle.wave).map(|(value, wave)| value - wave).collect();
     energy(&residual, coverage, scale) / (1.0 - 1.5 * cycle.frequency as f32).max(0.1)
 }
 
@@ -74,7 +102,8 @@ fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -
 /// The second is needed because a single echo is not a cycle.
 fn echo_p_value(survey: &Survey, period: f64) -> f64 {
     let lags = Lags::new(survey, &quotients(&survey.power, &survey.bands.spread(&survey.null)));
-    let [Echo { z: first, .. }, Echo { z: second, .. }] = [1.0, 2.0].map(|m| lags.near(m * period, 0.05));
+    let [Echo { z: first, .. }, Echo { z: second, .. }] =
+        [1.0, 2.0].map(|m| lags.near(m * period, 0.05));
     // A few spikes resemble each other at whatever lags happen to part them.
     let energies: Vec<f32> = survey.whitened.iter().map(|value| value * value).collect();
     let spikes = f64::from(vector::sum(&energies).powi(2) / vector::dot(&energies, &energies));

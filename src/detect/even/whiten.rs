@@ -47,7 +47,11 @@ impl Filter {
     /// The factor on a sinusoid's complex amplitude.
     pub fn response(self, frequency: f64) -> Complex32 {
         let (sin, cos) = ((TAU / 2.0 * frequency) as f32).sin_cos();
-        self.zeros.iter().map(|a| Complex32::new(1.0 - a + 2.0 * a * sin * sin, 2.0 * a * sin * cos)).product::<Complex32>() * self.scale
+        self.zeros
+            .iter()
+            .map(|a| Complex32::new(1.0 - a + 2.0 * a * sin * sin, 2.0 * a * sin * cos))
+            .product::<Complex32>()
+            * self.scale
     }
 }
 
@@ -60,7 +64,8 @@ fn lag_one(values: &[f32], coverage: &Coverage) -> f32 {
     } else {
         steps(values) / coverage.count as f32
     };
-    1.0 - mean_square_step / (2.0 * vector::dot(values, values) / values.len() as f32).max(f32::MIN_POSITIVE)
+    1.0 - mean_square_step
+        / (2.0 * vector::dot(values, values) / values.len() as f32).max(f32::MIN_POSITIVE)
 }
 
 /// xₜ − a·xₜ₋₁ less its mean, with zeros for the first `unknown` samples.
@@ -68,7 +73,9 @@ fn lag_one(values: &[f32], coverage: &Coverage) -> f32 {
 fn filtered(values: &[f32], a: f32, unknown: usize) -> Vec<f32> {
     let mut out = Vec::with_capacity(values.len());
     out.resize(unknown, 0.0);
-    out.extend(values[unknown..].iter().zip(&values[unknown - 1..]).map(|(now, before)| now - a * before));
+    out.extend(
+        values[unknown..].iter().zip(&values[unknown - 1..]).map(|(now, before)| now - a * before),
+    );
     let mean = vector::sum(&out) / (out.len() - unknown) as f32;
     out[unknown..].iter_mut().for_each(|value| *value -= mean);
     out
