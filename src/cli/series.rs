@@ -105,7 +105,12 @@ impl SeriesArgs {
 
     /// Opens the input so that the columns named as ids stay as they were written.
     pub(super) fn open(&self, input: &InputArgs) -> Result<Dataset> {
-        input.open()
+        // A list is split only later, since a column's name may hold commas.
+        let names = |lists: &[String]| -> Vec<String> {
+            let pieces = lists.iter().flat_map(|list| list.split(',')).map(str::to_owned);
+            pieces.chain(lists.iter().cloned()).collect()
+        };
+        input.open_for(&names(&self.id), &names(&self.value))
     }
 }
 

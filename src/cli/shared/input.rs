@@ -22,6 +22,13 @@ impl InputArgs {
     pub(crate) fn open(&self) -> Result<Dataset> {
         self.read.open(&self.inputs)
     }
+
+    /// Opens the input knowing which columns were named as ids and which as values.
+    pub(crate) fn open_for(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
+        let ids = ids.iter().map(|name| (name.clone(), Role::Id));
+        let values = values.iter().map(|name| (name.clone(), Role::Value));
+        self.read.open_with_roles(&self.inputs, ids.chain(values).collect())
+    }
 }
 
 #[derive(clap::Args)]

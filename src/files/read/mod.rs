@@ -1,45 +1,182 @@
 //! Files, folders and streams as one table.
 
+mod chunks;
+mod content;
+mod dataset;
+mod find;
+mod guard;
+mod ipc;
+mod json;
 mod options;
+mod parquet;
+mod partition;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use arrow::datatypes::Fields;
+use rayon::prelude::*;
+
+use self::content::Content;
+pub(crate) use self::dataset::Dataset;
+use self::find::Input;
+pub(crate) use self::guard::silence_decoder_panics;
 pub(crate) use self::options::{DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role};
-use crate::table::{Batches, Source};
+use super::words::counted;
+use crate::table::Batches;
 use crate::{Error, Result};
 
-pub(crate) enum Dataset {}
+/// The most rows in a batch of a columnar file.
+const BATCH_ROWS: usize = 1 << 16;
+/// The most columns in a table.
+const MAX_COLUMNS: usize = 200_000;
+/// Remarks of one kind are given this many times, and then counted.
+const REPEATS: usize = 3;
 
-impl Dataset {
-    pub(crate) fn remarks(&self) -> &[String] {
-        match *self {}
+/// One file as a table. Its errors and remarks leave the file's name to the caller.
+trait FileTable: Send + Sync {
+    /// A column with nothing in it has the type `Null`.
+    fn fields(&self) -> &Fields;
+
+    fn parts(&self) -> usize;
+
+    fn rows(&self, part: usize) -> Option<u64>;
+
+    /// Reads the columns, which ascend and do not repeat.
+    fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>>;
+
+    /// Such as "line 12".
+    fn locate(&self, part: usize, row: usize) -> String;
+
+    /// Whether every cell is stored as text.
+    fn is_delimited(&self) -> bool {
+        false
     }
 }
 
-impl Source for Dataset {
-    fn schema(&self) -> arrow::datatypes::SchemaRef {
-        match *self {}
-    }
-    fn parts(&self) -> usize {
-        match *self {}
-    }
-    fn rows(&self, _: usize) -> Option<u64> {
-        match *self {}
-    }
-    fn read(&self, _: usize, _: &[usize]) -> Result<Batches<'_>> {
-        match *self {}
-    }
-    fn locate(&self, _: usize, _: usize) -> String {
-        match *self {}
-    }
+/// How the cells of a text file are wanted. Files that store types have only the first way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Typed,
+    /// As text, since the column is text in another file.
+    Text,
+    /// As text, with even the spaces around it.
+    Verbatim,
 }
 
-pub(crate) fn silence_decoder_panics() {}
+/// What opening one file needs, and what it has to say.
+struct Opening<'a> {
+    options: &'a ReadOptions,
+    /// Told of each further stretch of bytes examined.
+    advance: &'a (dyn Fn(u64) + Sync),
+    remarks: Vec<String>,
+}
 
+/// A file's table, or none if it is blank.
+type Opened = Option<Box<dyn FileTable>>;
+
+/// Opens files, folders, globs and `-` as one table. `progress` hears of bytes done and in all.
 pub(crate) fn open(
-    _: &[PathBuf],
-    _: &ReadOptions,
-    _: &(dyn Fn(u64, u64) + Sync),
+    inputs: &[PathBuf],
+    options: &ReadOptions,
+    progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Dataset> {
-    Err(Error::data("no input format can be read yet"))
+    let mut remarks = Vec::new();
+    let inputs = find::expand(inputs, options.format.is_some(), &mut remarks)?;
+    let (done, total) = (AtomicU64::new(0), AtomicU64::new(inputs.iter().map(|i| i.bytes).sum()));
+    let advance = |bytes| progress(done.fetch_add(bytes, Relaxed) + bytes, total.load(Relaxed));
+    let open_one = |input: &Input| {
+        let mut opening = Opening { options, advance: &advance, remarks: Vec::new() };
+        let table = Content::unpack(input).and_then(|content| {
+            total.fetch_add(content.len().saturating_sub(input.bytes), Relaxed);
+            guard::decoding(|| open_content(content, input, &mut opening))
+        });
+        Ok((table.map_err(|error| unreadable(&input.name, error))?, opening.remarks))
+    };
+    // Gathered first, so that it is always the first bad file that is named.
+    let opened: Vec<Result<_>> = inputs.par_iter().map(open_one).collect();
+
+    let (mut members, mut empty, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    for (input, opened) in inputs.into_iter().zip(opened) {
+        let (table, said) = opened?;
+        notes.extend(said.into_iter().map(|note| (input.name.clone(), note)));
+        match table {
+            Some(table) if (0..table.parts()).any(|part| table.rows(part) != Some(0)) => {
+                members.push((input, table));
+            }
+            Some(_) => empty.push(format!("{} has no rows", input.name)),
+            None => empty.push(format!("{} is empty", input.name)),
+        }
+    }
+    remarks.extend(condensed(notes));
+    if let Some(first) = empty.first() {
+        let others = (empty.len() > 1).then(|| counted(empty.len() as u64 - 1, "other file"));
+        let empty = others.map_or(first.clone(), |others| format!("{first}, like {others}"));
+        if members.is_empty() {
+            return Err(Error::data(empty));
+        }
+        remarks.push(empty);
+    }
+    Dataset::new(members, remarks)
+}
+
+/// Puts each file's name before its remarks, and keeps a lake from saying one thing for every
+/// file. Remarks are of a kind when they start with the same words, figures and names aside.
+fn condensed(notes: Vec<(String, String)>) -> Vec<String> {
+    let mut kinds: Vec<(String, Vec<String>)> = Vec::new();
+    for (name, note) in notes {
+        let words = note.split(' ').filter(|word| word.bytes().all(|b| b.is_ascii_alphabetic()));
+        let kind: String = words.take(2).map(|word| word.trim_end_matches('s')).collect();
+        let remark = format!("{name}: {note}");
+        match kinds.iter_mut().find(|(known, _)| *known == kind) {
+            Some((_, remarks)) => remarks.push(remark),
+            None => kinds.push((kind, vec![remark])),
+        }
+    }
+    let shortened = kinds.into_iter().flat_map(|(_, mut remarks)| {
+        if remarks.len() > REPEATS {
+            let untold = counted(remarks.split_off(REPEATS).len() as u64, "more such remark");
+            remarks[REPEATS - 1].push_str(&format!(" (and {untold})"));
+        }
+        remarks
+    });
+    shortened.collect()
+}
+
+fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Result<Opened> {
+    let format = match opening.options.format {
+        Some(format) => Some(format),
+        None => content.binary_format(&input.name)?,
+    };
+    let table = match format {
+        _ if content.len() == 0 => None,
+        Some(InputFormat::Parquet) => Some(parquet::open(content)?),
+        Some(InputFormat::Arrow) => Some(ipc::open(content)?),
+        _ => content.with_utf8(opening, |content, opening| {
+            let is_json = match format {
+                Some(format) => format == InputFormat::Jsonl,
+                None => json::is_json(&content, &input.name)?,
+            };
+            if is_json { json::open(content, opening) } else { text::open(content, opening) }
+        })?,
+    };
+    Ok(table)
+}
+
+fn unreadable(name: &str, error: Error) -> Error {
+    error.context(format_args!("cannot read {name}"))
+}
+
+fn check_width(columns: usize) -> Result<()> {
+    if columns > MAX_COLUMNS {
+        return Err(Error::data(format!(
+            "it has {columns} columns, and the limit is {MAX_COLUMNS}; put each value in a row of \
+             its own, with an id"
+        )));
+    }
+    Ok(())
 }

@@ -1,0 +1,147 @@
+//! One set of columns for files whose own differ a little.
+
+use std::collections::{HashMap, HashSet};
+
+use arrow::datatypes::{DataType, Field, Fields, TimeUnit};
+
+use crate::{Error, Result};
+
+/// Marks a data frame's row labels.
+const INDEX: &str = "periodik:index";
+/// Marks text that might be taken for numbers, and says why it is not.
+pub(super) const NOT_NUMERIC: &str = "periodik:not_numeric";
+/// Marks a Hive partition's key.
+pub(super) const PARTITION: &str = "periodik:partition";
+/// Marks the column that names each row's file.
+pub(super) const FILE: &str = "periodik:file";
+
+pub(super) fn tagged(field: Field, tag: &str, value: impl Into<String>) -> Field {
+    let mut metadata = field.metadata().clone();
+    metadata.insert(tag.to_owned(), value.into());
+    field.with_metadata(metadata)
+}
+
+pub(super) fn as_index(field: Field) -> Field {
+    tagged(field, INDEX, "true")
+}
+
+/// The columns of several files, and where each file keeps them.
+pub(super) struct Union {
+    pub(super) fields: Vec<Field>,
+    /// For each file and each column of the union, the file's own column.
+    pub(super) places: Vec<Vec<Option<usize>>>,
+    pub(super) remarks: Vec<String>,
+}
+
+/// Matches columns by name. A file may lack some of the others' columns, or add some, but one
+/// that does both is another table.
+pub(super) fn unite(files: &[(&str, &Fields)]) -> Result<Union> {
+    let mut union = Union { fields: Vec::new(), places: Vec::new(), remarks: Vec::new() };
+    let mut known: HashMap<String, usize> = HashMap::new();
+    let mut origins: Vec<&str> = Vec::new();
+    for &(file, fields) in files {
+        let earlier = union.fields.len();
+        let mut places = vec![None; earlier];
+        for (own, (field, key)) in fields.iter().zip(keys(fields)).enumerate() {
+            if let Some(&place) = known.get(&key) {
+                union.fields[place] = merged(&union.fields[place], origins[place], field, file)?;
+                places[place] = Some(own);
+            } else {
+                known.insert(key, union.fields.len());
+                union.fields.push(field.as_ref().clone().with_nullable(true));
+                origins.push(file);
+                places.push(Some(own));
+            }
+        }
+        let lacking = places.iter().position(Option::is_none);
+        if let Some((lacking, added)) = lacking.zip(union.fields.get(earlier)) {
+            return Err(Error::data(format!(
+                "{file} and {} do not hold the same table: only the first has a column `{}`, and \
+                 only the second `{}`; give them one at a time",
+                origins[lacking],
+                added.name(),
+                union.fields[lacking].name()
+            )));
+        }
+        union.places.push(places);
+    }
+    union.places.iter_mut().for_each(|places| places.resize(union.fields.len(), None));
+    let gap = |(file, places): (&(&str, _), &Vec<Option<usize>>)| {
+        let name = union.fields[places.iter().position(Option::is_none)?].name();
+        Some(format!("{} has no column `{name}`; what a file lacks is missing in its rows", file.0))
+    };
+    union.remarks.extend(files.iter().zip(&union.places).find_map(gap));
+    union.fields = union.fields.into_iter().map(finished).collect();
+    Ok(union)
+}
+
+/// What each column is matched by: its name in lower case, unless that is not its own.
+fn keys(fields: &Fields) -> impl Iterator<Item = String> {
+    let mut taken = HashSet::new();
+    fields.iter().enumerate().map(move |(place, field)| {
+        let key = field.name().trim().to_lowercase();
+        if taken.insert(key.clone()) { key } else { format!("{key}\0{place}") }
+    })
+}
+
+fn finished(field: Field) -> Field {
+    let name = field.name();
+    let is_index = name == "Unnamed: 0" || name.starts_with("__index_level_");
+    let field = if is_index { as_index(field) } else { field };
+    if field.data_type().is_null() { field.with_data_type(DataType::Float64) } else { field }
+}
+
+fn merged(field: &Field, origin: &str, other: &Field, file: &str) -> Result<Field> {
+    let (own, others) = (field.data_type(), other.data_type());
+    let kind = common_type(own, others).ok_or_else(|| {
+        Error::data(format!(
+            "column `{}` holds {own} in {origin} but {others} in {file}",
+            field.name()
+        ))
+    })?;
+    let field = field.clone().with_data_type(kind);
+    if !field.data_type().is_string() || field.metadata().contains_key(NOT_NUMERIC) {
+        return Ok(field);
+    }
+    Ok(match other.metadata().get(NOT_NUMERIC) {
+        Some(why) => tagged(field, NOT_NUMERIC, format!("in {file}, {why}")),
+        None if own.is_numeric() => tagged(field, NOT_NUMERIC, format!("it is text in {file}")),
+        None if others.is_numeric() => {
+            tagged(field, NOT_NUMERIC, format!("it is text in {origin}"))
+        }
+        None => field,
+    })
+}
+
+/// A type to which both can be cast with their meaning kept.
+pub(super) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
+    use DataType::*;
+    let item = |kind: &DataType| match kind {
+        List(item) | LargeList(item) | FixedSizeList(item, _) => Some(item.data_type().clone()),
+        _ => None,
+    };
+    let is_number = |kind: &DataType| kind.is_numeric() || *kind == Boolean;
+    Some(match (a, b) {
+        _ if a == b => a.clone(),
+        (Null, other) | (other, Null) => other.clone(),
+        (Dictionary(_, values), other) | (other, Dictionary(_, values)) => {
+            common_type(values, other)?
+        }
+        _ if a.is_nested() || b.is_nested() => {
+            DataType::new_list(common_type(&item(a)?, &item(b)?)?, true)
+        }
+        _ if a.is_string() || b.is_string() => Utf8,
+        _ if a.is_integer() && b.is_integer() => Int64,
+        _ if is_number(a) && is_number(b) => Float64,
+        (Timestamp(unit, zone), Timestamp(other_unit, other_zone))
+            if zone.is_some() == other_zone.is_some() =>
+        {
+            // Not nanoseconds, which reach only from 1677 to 2262.
+            let unit = if unit == other_unit { *unit } else { TimeUnit::Microsecond };
+            Timestamp(unit, if zone == other_zone { zone.clone() } else { Some("UTC".into()) })
+        }
+        (Date32 | Date64, time @ (Timestamp(_, None) | Date64))
+        | (time @ (Timestamp(_, None) | Date64), Date32 | Date64) => time.clone(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,167 @@
+//! CSV and its kin. One pass over the whole file settles the types; parts are parsed on demand.
+
+pub(super) mod column;
+mod layout;
+mod number;
+mod profile;
+mod records;
+mod rows;
+mod sample;
+
+use arrow::datatypes::Fields;
+
+use self::column::{Builder, Kind, Nulls, Tally};
+use self::layout::Layout;
+use self::profile::Profile;
+use self::records::{Cell, Dialect, Records};
+use self::rows::{Oddities, Rules};
+use self::sample::Sample;
+use super::chunks::{Cutter, Span};
+use super::content::{Content, changed};
+use super::dataset::unnamed_batch;
+use super::schema::as_index;
+use super::{FileTable, Opened, Opening, Reading, check_width};
+use crate::Result;
+use crate::table::Batches;
+
+struct Delimited {
+    content: Content,
+    rules: Rules,
+    nulls: Nulls,
+    fields: Fields,
+    /// For each field, its place in a record and how it is read.
+    columns: Vec<(usize, Kind)>,
+    /// Each chunk, and its number of rows.
+    chunks: Vec<(Span, usize)>,
+}
+
+pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
+    let Opening { options, advance, remarks } = opening;
+    let sample = Sample::take(&content, options.skip_rows.unwrap_or(0))?;
+    let delimiter = options.delimiter.map_or_else(|| sample.delimiter(), Ok)?;
+    let dialect = Dialect { delimiter, newline: sample.newline };
+    let head = sample.rows(delimiter);
+    let Some(profile) = Profile::of(&head) else {
+        return only_blank_lines(&content, &sample, dialect).map(|()| None);
+    };
+    check_width(profile.width())?;
+    let layout = Layout::find(&head, &profile, options, remarks);
+    check_width(layout.width)?;
+    let rules = Rules::new(dialect, &layout);
+    let nulls = Nulls::new(&options.nulls);
+
+    let (offset, line) = match head.get(layout.start) {
+        Some(row) => (row.offset, row.line),
+        None => sample.past(&head[head.len() - 1], dialect)?,
+    };
+    let cutter = Cutter {
+        content: &content,
+        rest: Span { bytes: sample.offset + offset as u64..content.len(), line },
+        newline: dialect.newline,
+        whole_records: &|bytes| records::whole_records(bytes, dialect),
+    };
+    let new_tallies = || vec![Tally::default(); layout.width];
+    let (chunks, tallies) = cutter.survey(new_tallies, |mut span, mut text, tallies| {
+        advance(text.len() as u64);
+        let mut oddities = Oddities::default();
+        if span.bytes.end == content.len() {
+            let is_footer = |cells: &[Cell]| profile.is_footer(cells, &head[layout.start..]);
+            text = rules.without_footer(text, span.line, is_footer, &mut oddities)?;
+            span.bytes.end = span.bytes.start + text.len() as u64;
+        }
+        let rows = rules.each_row(text, span.line, &mut oddities, |cells, line| {
+            for (tally, cell) in tallies.iter_mut().zip(cells) {
+                tally.observe(cell.trimmed(), line, &nulls);
+            }
+        })?;
+        Ok(((span, rows), oddities))
+    })?;
+    let (chunks, oddities): (Vec<_>, Vec<_>) = chunks.into_iter().unzip();
+    remarks.extend(Oddities::remarks(&oddities));
+
+    let mut totals = new_tallies();
+    for tallies in tallies {
+        totals.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
+    }
+    let names = layout.names(remarks);
+    let named: Vec<_> = names.iter().map(String::as_str).zip(&totals).collect();
+    let settled = column::settle(&named, delimiter, options, remarks)?.into_iter().enumerate();
+    // A delimiter at the end of every line, or a margin in a spreadsheet, makes no column.
+    let is_margin =
+        |place, kind| kind == Kind::Empty && layout.is_unnamed(place) && layout.width > 1;
+    let (fields, columns): (Vec<_>, _) = settled
+        .filter(|&(place, (_, kind))| !is_margin(place, kind))
+        .map(|(place, (field, kind))| {
+            let is_index = place == 0 && layout.header.is_some() && layout.is_unnamed(0);
+            (if is_index { as_index(field) } else { field }, (place, kind))
+        })
+        .unzip();
+    Ok(Some(Box::new(Delimited { content, rules, nulls, fields: fields.into(), columns, chunks })))
+}
+
+/// Fails if a file whose sample shows no table has anything else in it.
+fn only_blank_lines(content: &Content, sample: &Sample, dialect: Dialect) -> Result<()> {
+    let (mut records, mut cells) = (Records::new(&sample.text, dialect, sample.line), Vec::new());
+    let mut is_blank =
+        sample.text.is_empty() || sample.offset + sample.text.len() as u64 == content.len();
+    while is_blank && records.next(&mut cells)? {
+        is_blank = cells.iter().all(|cell| cell.is_blank());
+    }
+    let advice = "it starts with too many blank lines; pass over them with --skip-rows";
+    if is_blank { Ok(()) } else { Err(crate::Error::data(advice)) }
+}
+
+impl FileTable for Delimited {
+    fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    fn parts(&self) -> usize {
+        self.chunks.len()
+    }
+
+    fn rows(&self, part: usize) -> Option<u64> {
+        Some(self.chunks[part].1 as u64)
+    }
+
+    fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {
+        let (span, rows) = &self.chunks[part];
+        let mut builders: Vec<_> = (columns.iter())
+            .map(|&(column, reading)| {
+                let (place, kind) = self.columns[column];
+                let kind = if reading == Reading::Typed { kind } else { Kind::Text };
+                (place, reading, Builder::new(kind, *rows))
+            })
+            .collect();
+        let text = span.text(&self.content)?;
+        let read =
+            self.rules.each_row(&text, span.line, &mut Oddities::default(), |cells, _| {
+                for (place, reading, builder) in &mut builders {
+                    match reading {
+                        Reading::Typed => builder.push(cells[*place].trimmed(), &self.nulls),
+                        Reading::Text => builder.push(&cells[*place].text(), &self.nulls),
+                        Reading::Verbatim => builder.push(&cells[*place].verbatim(), &self.nulls),
+                    }
+                }
+            })?;
+        if read != *rows {
+            return Err(changed());
+        }
+        let arrays = builders.into_iter().map(|(.., builder)| builder.finish()).collect();
+        Ok(Box::new(std::iter::once(unnamed_batch(arrays, read))))
+    }
+
+    fn locate(&self, part: usize, row: usize) -> String {
+        let span = &self.chunks[part].0;
+        let mut lines = Vec::new();
+        // If the file can no longer be read, the chunk's first line is the best that is known.
+        let _ = span.text(&self.content).and_then(|text| {
+            self.rules.each_row(&text, span.line, &mut Oddities::default(), |_, at| lines.push(at))
+        });
+        format!("line {}", lines.get(row).unwrap_or(&span.line))
+    }
+
+    fn is_delimited(&self) -> bool {
+        true
+    }
+}

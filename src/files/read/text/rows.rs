@@ -1,0 +1,209 @@
+//! Which records of a chunk are rows of the table.
+
+use std::collections::VecDeque;
+
+use super::layout::{Layout, described};
+use super::records::{Cell, Dialect, Records, is_empty_line};
+use crate::files::words::counted;
+use crate::{Error, Result};
+
+/// The most lines that a footer may have.
+const FOOTER_LINES: usize = 100;
+
+pub(super) struct Rules {
+    dialect: Dialect,
+    width: usize,
+    header: Vec<String>,
+    empty_line_is_gap: bool,
+    blank_row_is_gap: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Oddity {
+    RepeatedHeader,
+    Comment,
+    Short,
+    Footer,
+}
+
+/// For each oddity, how many records had it, and the first of them.
+#[derive(Default)]
+pub(super) struct Oddities([(u64, String); 4]);
+
+impl Oddities {
+    fn note(&mut self, oddity: Oddity, cells: &[Cell], line: u64) {
+        let (count, first) = &mut self.0[oddity as usize];
+        if *count == 0 {
+            *first = described(cells, line);
+        }
+        *count += 1;
+    }
+
+    /// What to say of the chunks of a file.
+    pub(super) fn remarks(chunks: &[Self]) -> impl Iterator<Item = String> {
+        let all = [Oddity::RepeatedHeader, Oddity::Comment, Oddity::Short, Oddity::Footer];
+        all.into_iter().filter_map(|oddity| {
+            let found = || chunks.iter().map(|chunk| &chunk.0[oddity as usize]);
+            let (_, first) = found().find(|(count, _)| *count > 0)?;
+            let lines = counted(found().map(|(count, _)| count).sum(), "line");
+            Some(match oddity {
+                Oddity::RepeatedHeader => {
+                    format!("skipped the header again on {lines}, from {first}")
+                }
+                Oddity::Comment => format!("skipped comments on {lines}, from {first}"),
+                Oddity::Short => {
+                    format!("too few cells on {lines}, from {first}; the rest are read as missing")
+                }
+                Oddity::Footer => format!("skipped after the table {lines}, from {first}"),
+            })
+        })
+    }
+}
+
+impl Rules {
+    pub(super) fn new(dialect: Dialect, layout: &Layout) -> Self {
+        let Layout { width, empty_line_is_gap, blank_row_is_gap, .. } = *layout;
+        // In one column of states, a state may well have the column's name.
+        let header = layout.header.clone().filter(|_| width > 1).unwrap_or_default();
+        Self { dialect, width, header, empty_line_is_gap, blank_row_is_gap }
+    }
+
+    /// Calls `visit` with the cells of each row, at least `width` of them, and its line.
+    /// Gives the number of rows.
+    #[inline]
+    pub(super) fn each_row<'a>(
+        &self,
+        text: &'a str,
+        line: u64,
+        oddities: &mut Oddities,
+        mut visit: impl FnMut(&[Cell<'a>], u64),
+    ) -> Result<usize> {
+        let mut records = Records::new(text, self.dialect, line);
+        let (mut cells, mut rows) = (Vec::with_capacity(self.width), 0);
+        let heading = self.header.first().map_or("", String::as_str);
+        loop {
+            let line = records.line;
+            if !records.next(&mut cells)? {
+                return Ok(rows);
+            }
+            let first = cells[0].trimmed();
+            let is_ordinary = cells.len() == self.width
+                && first != heading
+                && first.as_bytes().first().is_some_and(|&byte| byte != b'#' && byte != 0xef);
+            if is_ordinary || self.admit(&mut cells, line, oddities)? {
+                visit(&cells, line);
+                rows += 1;
+            }
+        }
+    }
+
+    /// Says whether an unusual record is a row, and pads it if it is short.
+    fn admit(&self, cells: &mut Vec<Cell>, line: u64, oddities: &mut Oddities) -> Result<bool> {
+        let filled = cells.iter().rposition(|cell| !cell.is_blank()).map_or(0, |last| last + 1);
+        let first = cells[0].trimmed();
+        let names = cells.iter().map(|cell| cell.trimmed().trim_start_matches('\u{feff}'));
+        let is_row = if filled == 0 {
+            if is_empty_line(cells) { self.empty_line_is_gap } else { self.blank_row_is_gap }
+        } else if names.eq(&self.header) {
+            oddities.note(Oddity::RepeatedHeader, cells, line);
+            false
+        } else if is_comment(first, cells, self.width) {
+            oddities.note(Oddity::Comment, cells, line);
+            false
+        } else if filled > self.width {
+            return Err(Error::data(format!(
+                "{} has {filled} cells, but the table has {}; a cell that holds the delimiter \
+                 needs quotes, and --delimiter names another",
+                described(cells, line),
+                counted(self.width as u64, "column")
+            )));
+        } else {
+            if cells.len() < self.named_width() {
+                oddities.note(Oddity::Short, cells, line);
+            }
+            true
+        };
+        cells.resize(self.width, Cell::BLANK);
+        Ok(is_row)
+    }
+
+    /// The width without any delimiters that trail the header.
+    fn named_width(&self) -> usize {
+        self.header.iter().rposition(|name| !name.is_empty()).map_or(self.width, |last| last + 1)
+    }
+
+    /// Takes the footer and the empty lines off the last chunk of a file.
+    pub(super) fn without_footer<'a>(
+        &self,
+        text: &'a str,
+        line: u64,
+        is_footer: impl Fn(&[Cell]) -> bool,
+        oddities: &mut Oddities,
+    ) -> Result<&'a str> {
+        // MS-DOS ends a file with Ctrl-Z.
+        let text = text.strip_suffix('\x1a').unwrap_or(text);
+        let (mut records, mut cells) = (Records::new(text, self.dialect, line), Vec::new());
+        // The last records that hold anything: where each starts and ends, and its line.
+        let mut tail = VecDeque::with_capacity(FOOTER_LINES + 1);
+        loop {
+            let (start, line) = (records.offset, records.line);
+            if !records.next(&mut cells)? {
+                break;
+            }
+            if !is_empty_line(&cells) {
+                tail.push_back((start..records.offset, line));
+                tail.drain(..tail.len().saturating_sub(FOOTER_LINES));
+            }
+        }
+
+        let (mut footer, mut ends) = (Vec::new(), Vec::new());
+        let mut end = tail.back().map_or(0, |(bytes, _)| bytes.end);
+        while let Some((bytes, line)) = tail.pop_back() {
+            Records::new(&text[bytes.clone()], self.dialect, line).next(&mut cells)?;
+            if cells.iter().all(|cell| cell.is_blank()) && (!footer.is_empty() || self.width > 1) {
+                // Blank rows go with a footer; with none, they are left to `each_row`.
+                if !footer.is_empty() {
+                    end = tail.back().map_or(0, |(bytes, _)| bytes.end);
+                }
+            } else if is_footer(&cells) {
+                // Rows that go on under one label, such as Total, are a series.
+                if footer
+                    .last()
+                    .is_some_and(|(below, _): &(Vec<Cell>, _)| is_same_series(&cells, below))
+                {
+                    footer.pop();
+                    end = ends[ends.len() - 1];
+                    break;
+                }
+                ends.push(end);
+                footer.push((cells.clone(), line));
+                end = tail.back().map_or(0, |(bytes, _)| bytes.end);
+            } else {
+                let is_cut = bytes.end == text.len() && !text.ends_with(['\n', '\r']);
+                if is_cut && cells.len() < self.named_width() {
+                    return Err(Error::data(format!(
+                        "the file ends in the middle of {}; is it cut short?",
+                        described(&cells, line)
+                    )));
+                }
+                break;
+            }
+        }
+        footer.iter().rev().for_each(|(cells, line)| oddities.note(Oddity::Footer, cells, *line));
+        Ok(&text[..end])
+    }
+}
+
+fn is_same_series(a: &[Cell], b: &[Cell]) -> bool {
+    let has_more = |cells: &[Cell]| cells[1..].iter().any(|cell| !cell.is_blank());
+    a[0].trimmed() == b[0].trimmed() && a[0].trimmed().len() > 1 && has_more(a) && has_more(b)
+}
+
+/// `#N/A` is a cell and `#general` may be an id, but neither is alone on its line or holds a space.
+fn is_comment(first: &str, cells: &[Cell], width: usize) -> bool {
+    let is_alone = cells[1..].iter().all(|cell| cell.is_blank());
+    let reads_as_prose = first == "#" || first.starts_with("# ");
+    !cells[0].is_quoted()
+        && first.starts_with('#')
+        && (reads_as_prose && (is_alone || cells.len() != width) || width > 1 && cells.len() == 1)
+}
