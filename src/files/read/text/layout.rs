@@ -139,7 +139,8 @@ fn infer(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
         blank_rows += usize::from(row.is_blank());
         let (fit, cells) = (profile.fit(&row.cells), &row.cells);
         let is_known = cells.iter().any(|cell| is_known_name(cell.trimmed()));
-        let is_title = width > 1 && fit.filled == 1 && !cells[0].is_blank() && !is_known;
+        let is_lone = width > 1 && fit.filled == 1 && !cells[0].is_blank();
+        let is_title = is_lone && !is_known && !lacks_row_names(cells, &rows[body..], profile);
         let has_words = cells.iter().any(|cell| look(cell.trimmed()) == Look::Word);
         if fit.clashes == 0 && (fit.matches > 0 || !has_words) || is_title || is_data(row) {
             return None;
@@ -248,14 +249,19 @@ fn header_cells(cells: &[Cell], body: &[Row], profile: &Profile) -> Vec<String> 
     } else if let Some(name) = names[0].strip_prefix("# ").filter(|name| !name.contains(' ')) {
         names[0] = name.to_owned();
     }
-    // R leaves out the heading of its row names, which it quotes.
-    let mut usual = body.iter().filter(|row| row.cells.len() == profile.width());
-    let has_row_name = |row: &Row| row.cells[0].is_quoted() && !row.cells[names.len()].is_blank();
-    let numbers_rows = profile.looks[0] != Look::Stamp;
-    if names.len() + 1 == profile.width() && numbers_rows && usual.any(has_row_name) {
+    if lacks_row_names(cells, body, profile) {
         names.insert(0, String::new());
     }
     names
+}
+
+/// R quotes its headings and its row names, and gives those no heading.
+fn lacks_row_names(header: &[Cell], body: &[Row], profile: &Profile) -> bool {
+    let mut usual = body.iter().filter(|row| row.cells.len() == profile.width());
+    header.len() + 1 == profile.width()
+        && header[0].is_quoted()
+        && profile.looks[0] != Look::Stamp
+        && usual.any(|row| row.cells[0].is_quoted() && !row.cells[header.len()].is_blank())
 }
 
 /// An empty line after every row is a slip in the writing, and not a gap at every other step.
