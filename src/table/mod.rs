@@ -13,6 +13,8 @@ mod parallel;
 mod scan;
 mod scan_row;
 mod source;
+#[cfg(test)]
+mod testing;
 
 pub use options::{ScanOptions, TimeUnit};
 pub use scan::{Scan, q_values, scan, scan_schema};

@@ -3,6 +3,8 @@
 pub(super) mod cells;
 mod keys;
 mod lists;
+#[cfg(test)]
+mod tests;
 mod times;
 
 use std::collections::BTreeMap;
