@@ -90,8 +90,9 @@ fn mixed_offsets_give_the_right_instants() {
         let zone = TimeZone::get(zone).unwrap();
         for pattern in patterns {
             let instants: Vec<i64> = (0..50).map(|_| rng.random_range(0..2_000_000_000)).collect();
-            let local =
-                |&second: &i64| Timestamp::from_second(second).unwrap().to_zoned(zone.clone());
+            let local = |&second: &i64| {
+                Timestamp::from_second(second).unwrap().to_zoned_datetime(zone.clone())
+            };
             let cells: Vec<_> =
                 instants.iter().map(|s| local(s).strftime(pattern).to_string()).collect();
             let expected: Vec<_> = instants.iter().map(|&second| Some(second as f64)).collect();

@@ -18,7 +18,7 @@ const MOST_CANDIDATES: usize = 12;
 pub(super) const FEW_REPEATS: f64 = 0.1;
 
 /// A column with shorter stretches of one value than this is not taken to mark series.
-pub(super) const SHORTEST_SERIES: usize = 8;
+const SHORTEST_SERIES: usize = 8;
 
 /// A column that may be an id, as the sample shows it.
 pub(super) struct Candidate<'a> {
@@ -100,9 +100,8 @@ impl<'a> Table<'a> {
 
     /// Likeliest first.
     fn candidates(&self, free: &[&'a Column]) -> Result<Vec<Candidate<'a>>> {
-        let needs_value = self.options.value.is_none() && !self.options.events;
         let could_be_value = |c: &&&Column| !c.is_from_path() && !c.is_index();
-        let only_value = needs_value && free.iter().filter(could_be_value).count() == 1;
+        let only_value = self.needs_values && free.iter().filter(could_be_value).count() == 1;
         let mut candidates = Vec::new();
         for &column in free {
             let is_discrete = match column.kind {

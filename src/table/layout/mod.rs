@@ -52,6 +52,8 @@ struct Table<'a> {
     sample: Sample,
     /// Whether the values are lists, each cell a series.
     has_lists: bool,
+    /// Whether the values are whatever the ids and the time leave over.
+    needs_values: bool,
 }
 
 /// The columns in each role; `None` where that is still to be inferred.
@@ -145,7 +147,8 @@ impl Layout {
         }
         let has_lists = has_lists(&roles, columns)?;
         let sample = Sample::take(source, &roles.to_sample(columns))?;
-        let table = Table { source, options, columns, sample, has_lists };
+        let needs_values = roles.values.is_none();
+        let table = Table { source, options, columns, sample, has_lists, needs_values };
 
         let mut free = roles.free(columns);
         free.retain(|column| column.is_list() == has_lists);
@@ -160,7 +163,6 @@ impl Layout {
         };
         check_ids(&ids)?;
         roles.ids = Some(ids.clone());
-        let was_value_open = roles.values.is_none();
         let values =
             roles.values.take().map_or_else(|| table.find_values(&roles.free(columns)), Ok)?;
         roles.values = Some(values.clone());
@@ -186,7 +188,7 @@ impl Layout {
         }));
         let mut remarks =
             Vec::from_iter((!flags.is_empty()).then(|| format!("using {}", flags.join(" "))));
-        let unused = if was_value_open { roles.free(columns) } else { Vec::new() };
+        let unused = if needs_values { roles.free(columns) } else { Vec::new() };
         remarks.extend(doubts(&values, &unused));
         if !names_ids && ids.is_empty() {
             remarks.extend(table.doubt_about_ids(&roles.free(columns), time.as_ref())?);

@@ -1,9 +1,12 @@
 //! The search for the fewest columns that make the times unique.
 
 use super::columns::{Column, Hint, columns_flag};
-use super::ids::{Candidate, FEW_REPEATS, SHORTEST_SERIES};
+use super::ids::{Candidate, FEW_REPEATS};
 use super::survey::{Set, Survey};
 use crate::{Error, Result};
+
+/// A column may part fewer repeats than this by chance.
+const TELLING_REPEATS: usize = 12;
 
 pub(super) struct Search<'c, 'a> {
     pub survey: Survey,
@@ -21,13 +24,17 @@ impl<'a> Search<'_, 'a> {
         self.members(set).map(|candidate| candidate.column).collect()
     }
 
-    /// Any column of counts makes times unique, by cutting the table into crumbs. Real ids give
-    /// about as many series as there are rows at one time, or are labels that recur.
+    /// Whether it gives about as many series as there are rows at one time, as most real ids do.
+    fn is_tight(&self, set: Set) -> bool {
+        2 * self.survey.series(set) <= self.survey.rows.min(3 * self.survey.busiest())
+    }
+
+    /// Any column of counts makes times unique, by cutting the table into crumbs. Series that
+    /// come and go are believed only of labels.
     fn is_plausible(&self, set: Set) -> bool {
-        let series = self.survey.series(set);
         match self.members(set).all(Candidate::is_label) {
-            true => 2 * series <= self.survey.rows,
-            false => 2 * series <= self.survey.rows.min(3 * self.survey.busiest()),
+            true => 2 * self.survey.series(set) <= self.survey.rows,
+            false => self.is_tight(set),
         }
     }
 
@@ -43,22 +50,29 @@ impl<'a> Search<'_, 'a> {
             places.map(|place| 1 << place).filter(move |bit| given & bit == 0)
         };
         let useful: Vec<Set> = bits(false).filter(|bit| self.is_plausible(given | bit)).collect();
-        let grow = |set: Set, bit: &Set| {
-            let helps = self.repeats(set | bit) < self.repeats(set) && self.is_plausible(set | bit);
-            if helps { set | bit } else { set }
-        };
-        let finest = useful.iter().fold(given, grow);
         let few = (FEW_REPEATS * self.survey.rows as f64) as usize;
-        let most = self.repeats(finest) + few;
-        let mut ids = self.smallest(given, &useful, most)?.unwrap_or(finest);
+        let mut ids = match self.smallest(given, &useful, few, Self::is_tight)? {
+            Some(ids) => ids,
+            None => {
+                let grow = |set: Set, bit: &Set| {
+                    let helps = self.repeats(set | bit) < self.repeats(set);
+                    if helps && self.is_plausible(set | bit) { set | bit } else { set }
+                };
+                let finest = useful.iter().fold(given, grow);
+                let most = self.repeats(finest) + few;
+                self.smallest(given, &useful, most, Self::is_plausible)?.unwrap_or(finest)
+            }
+        };
 
-        // A short series beside a long one is few repeats, but a label removes them all.
-        let labels =
-            useful.iter().copied().filter(|&bit| self.members(bit).all(Candidate::is_label));
-        for bit in labels {
+        // A short series beside a long one is few repeats, but its id removes them all.
+        for &bit in &useful {
+            let is_named = self.members(bit).all(|member| member.column.id_hint() != Hint::None);
             let before = self.repeats(ids);
-            if before >= SHORTEST_SERIES && 20 * self.repeats(ids | bit) <= before {
-                ids = grow(ids, &bit);
+            if before >= TELLING_REPEATS
+                && 20 * self.repeats(ids | bit) <= before
+                && (self.is_tight(ids | bit) || (is_named && self.is_plausible(ids | bit)))
+            {
+                ids |= bit;
             }
         }
         for file in bits(true) {
@@ -69,13 +83,24 @@ impl<'a> Search<'_, 'a> {
         Ok(self.columns(ids))
     }
 
-    /// The smallest plausible set that leaves at most `most` repeats.
-    fn smallest(&self, given: Set, bits: &[Set], most: usize) -> Result<Option<Set>> {
+    /// The smallest acceptable set that leaves at most `most` repeats.
+    fn smallest(
+        &self,
+        given: Set,
+        bits: &[Set],
+        most: usize,
+        is_acceptable: fn(&Self, Set) -> bool,
+    ) -> Result<Option<Set>> {
+        let bits: Vec<Set> =
+            bits.iter().copied().filter(|bit| is_acceptable(self, given | bit)).collect();
+        if self.repeats(bits.iter().fold(given, |set, bit| set | bit)) > most {
+            return Ok(None);
+        }
         let mut level = vec![given];
         while !level.is_empty() {
             let works = |set: &&Set| {
                 self.survey.repeats(**set, most) <= most
-                    && (**set == given || self.is_plausible(**set))
+                    && (**set == given || is_acceptable(self, **set))
             };
             let rank = |&set: &Set| {
                 let amounts = self.members(set).filter(|member| !member.is_label()).count();
