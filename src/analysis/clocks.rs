@@ -1,6 +1,6 @@
 //! Which clock a series follows.
 
-use crate::series::{Calendar, Clock, DAY, Fold, WEEK, Weekdays, bin_of, detrended, quantile};
+use crate::series::{Calendar, Clock, DAY, Fold, WEEK, Weekdays, bin_of, detrended, tamed};
 
 /// A daily or weekly fold that stands out by less than this says nothing about the clock.
 const PROMINENT: f64 = 3.0;
@@ -45,16 +45,6 @@ pub(super) fn events_follow_wall_clock(calendar: &Calendar, at: &[f64]) -> bool 
         counts.iter().map(|count| count * count).sum::<f64>()
     };
     crowding(Clock::Wall) > 1.02 * crowding(Clock::Elapsed)
-}
-
-/// Shrinks the largest values, so that one outlier does not outweigh a cycle of spikes.
-fn tamed(mut values: Vec<f64>) -> Vec<f64> {
-    let mut sizes: Vec<f64> = values.iter().map(|v| v.abs()).filter(|v| v.is_finite()).collect();
-    let usual = quantile(&mut sizes, 0.98);
-    for value in values.iter_mut().filter(|value| usual > 0.0 && value.abs() > usual) {
-        *value = value.signum() * usual * (1.0 + (value.abs() / usual).ln());
-    }
-    values
 }
 
 /// The days of the week that have values, if daily rows leave out some and keep at least four.

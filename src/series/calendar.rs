@@ -78,6 +78,14 @@ impl Clock {
         [Self::MonthStarts, Self::MonthEnds, Self::MonthWorkdays(workdays)]
     }
 
+    /// Whether a clock that was read from a file can be used.
+    pub(crate) fn is_sound(self) -> bool {
+        match self {
+            Self::Workdays(days) | Self::MonthWorkdays(days) => (1..128).contains(&days.0),
+            _ => true,
+        }
+    }
+
     /// Where a month clock puts a day since 1970, in its own days since 1970.
     pub(crate) fn month_day(self, day: i64) -> i64 {
         let second = Timestamp::from_second(day.saturating_mul(DAY as i64));

@@ -15,7 +15,7 @@ pub(crate) use counter::{Counter, increments};
 pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
 pub(crate) use length::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
-pub(crate) use smooth::{Fold, bin_of, detrended, median, quantile};
+pub(crate) use smooth::{Fold, bin_of, detrended, median, quantile, tamed};
 pub(crate) use timeline::{Anchor, Regular, Timeline};
 pub(crate) use zone::Zone;
 

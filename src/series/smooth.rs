@@ -40,6 +40,16 @@ pub(crate) fn detrended(values: &[f64], width: usize) -> Vec<f64> {
     values.iter().enumerate().map(rest).collect()
 }
 
+/// Shrinks the largest values, so that one outlier does not outweigh a cycle of spikes.
+pub(crate) fn tamed(mut values: Vec<f64>) -> Vec<f64> {
+    let mut sizes: Vec<f64> = values.iter().map(|v| v.abs()).filter(|v| v.is_finite()).collect();
+    let usual = quantile(&mut sizes, 0.98);
+    for value in values.iter_mut().filter(|value| usual > 0.0 && value.abs() > usual) {
+        *value = value.signum() * usual * (1.0 + (value.abs() / usual).ln());
+    }
+    values
+}
+
 /// Values gathered by their place in a cycle.
 #[derive(Clone, Debug)]
 pub(crate) struct Fold {

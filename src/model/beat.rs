@@ -1,0 +1,167 @@
+//! Beats that run early and late: the local phase, as the cheapest path through its offsets.
+
+use serde::{Deserialize, Serialize};
+
+use super::noise::{robust_scale, surprise};
+use super::shape::{medians, value_at};
+
+/// The variance that the phase gains in one cycle: about 6% of a cycle, squared.
+const WANDER: f64 = 0.0036;
+
+/// The phase never runs faster or slower by more than this share, so it cannot skip a beat.
+const MOST_HASTE: f64 = 0.3;
+
+/// No offset costs more than this beyond the best, so that a lost phase is found again.
+const MOST_COST: f64 = 60.0;
+
+/// A path is settled in pieces of this many observations, which bounds its memory.
+const PIECE: usize = 1 << 16;
+
+/// A score beyond this, where the shape stands out, means that the beat did not come.
+const MISSED: f64 = 5.0;
+
+/// How unlikely each offset of the phase is, given the rows so far.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Beat {
+    /// The negative log-likelihood of evenly spaced offsets from 0 up to 1.
+    pub costs: Vec<f64>,
+    /// For each, the height of a beat that it went past unseen and that no row was flagged for.
+    pub overdue: Vec<f64>,
+}
+
+impl Beat {
+    /// Knows nothing yet of a cycle that is `samples` long.
+    pub(super) fn new(samples: f64) -> Self {
+        let offsets = ((4.0 * samples) as usize).clamp(32, 256);
+        Self { costs: vec![0.0; offsets], overdue: vec![0.0; offsets] }
+    }
+
+    /// The same offsets, with nothing known of them.
+    pub(super) fn forgetting(&self) -> Self {
+        Self { costs: vec![0.0; self.costs.len()], overdue: vec![0.0; self.costs.len()] }
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        (1..=256).contains(&self.costs.len()) && self.overdue.len() == self.costs.len()
+    }
+
+    /// Lets `advance` cycles pass. Returns the offset that each one is best reached from.
+    fn pass(&mut self, advance: f64) -> Vec<u8> {
+        let n = self.costs.len();
+        let reach = ((MOST_HASTE * advance * n as f64) as usize).max(1).min(n / 2);
+        let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (n * n) as f64);
+        let ring = [&self.costs[n - reach..], &self.costs, &self.costs[..reach]].concat();
+        let tolls: Vec<f64> =
+            (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect();
+        let mut sources = Vec::with_capacity(n);
+        for (offset, (cost, near)) in self.costs.iter_mut().zip(ring.windows(tolls.len())).enumerate() {
+            let totals = near.iter().zip(&tolls).map(|(cost, toll)| cost + toll).enumerate();
+            let best = totals.fold((reach, *cost), |a, b| if b.1 < a.1 { b } else { a });
+            *cost = best.1;
+            sources.push(((offset + n + best.0 - reach) % n) as u8);
+        }
+        sources
+    }
+
+    /// Charges each offset for `x`, and returns the best.
+    fn see(&mut self, shape: &[f64], turns: f64, x: f64, noise: f64) -> usize {
+        let n = self.costs.len();
+        if x.is_finite() {
+            for (offset, cost) in self.costs.iter_mut().enumerate() {
+                *cost += surprise((x - value_at(shape, shifted(turns, offset, n))) / noise);
+            }
+        }
+        let best = (0..n).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a });
+        let least = self.costs[best];
+        self.costs.iter_mut().for_each(|cost| *cost = (*cost - least).min(MOST_COST));
+        best
+    }
+
+    /// The phase of a new row, and the value to expect there. A late beat is waited for; once a
+    /// missed one explains the rows better, it is expected at the row that shows that.
+    pub(super) fn follow(&mut self, shape: &[f64], moment: Moment, x: f64, noise: f64) -> (f64, f64) {
+        let sources = self.pass(moment.advance);
+        let best = self.see(shape, moment.turns, x, noise);
+        let n = self.costs.len();
+        let value = |offset: usize| value_at(shape, shifted(moment.turns, offset, n));
+        let is_off = |value: f64| (x - value).abs() > MISSED * noise;
+        let owed = |(offset, source): (usize, &u8)| {
+            let (before, now) = (self.overdue[usize::from(*source)], value(offset));
+            if is_off(now) && now.abs() > x.abs().max(before.abs()) { now } else { before }
+        };
+        self.overdue = sources.iter().enumerate().map(owed).collect();
+        let due = Some(self.overdue[best]).filter(|&height| height != 0.0 && is_off(height));
+        let expected = due.unwrap_or(value(best));
+        if is_off(expected) {
+            self.overdue.fill(0.0);
+        }
+        (shifted(moment.turns, best, n), expected)
+    }
+}
+
+/// When a row comes, in cycles of the mean length.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    pub turns: f64,
+    /// Since the row before.
+    pub advance: f64,
+}
+
+fn shifted(turns: f64, offset: usize, offsets: usize) -> f64 {
+    let turns = turns + offset as f64 / offsets as f64;
+    (turns - turns.floor()).min(1.0 - f64::EPSILON)
+}
+
+/// The local phase of each observation with hindsight, and what its wandering costs in
+/// log-likelihood. `values` have no trend, and a cycle is about `samples` of them.
+pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, knots: usize, floor: f64) -> (Vec<f64>, f64) {
+    let scale_of = |sizes: &mut dyn Iterator<Item = f64>| {
+        let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_finite()).collect();
+        robust_scale(&mut sizes).max(floor)
+    };
+    let mut noise = scale_of(&mut values.windows(2).map(|pair| pair[1] - pair[0]));
+    let mut shape = typical_cycle(turns, values, samples);
+    let mut found = path(turns, values, &shape, samples, noise);
+    for _ in 0..3 {
+        shape = medians(&found.0, values, knots);
+        let mut residuals = values.iter().zip(&found.0).map(|(x, &phase)| x - value_at(&shape, phase));
+        noise = 1.1 * scale_of(&mut residuals);
+        found = path(turns, values, &shape, samples, noise);
+    }
+    found
+}
+
+/// The shape of the one cycle whose energy is the median: it has a beat, and no spike.
+fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
+    let energy = |cycle: &[f64]| cycle.iter().filter(|x| x.is_finite()).map(|x| x * x).sum::<f64>();
+    let mut energies: Vec<(usize, f64)> = values.chunks_exact(samples).map(energy).enumerate().collect();
+    energies.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let first = energies.get(energies.len() / 2).map_or(0, |cycle| cycle.0 * samples);
+    let rows = first..values.len().min(first + samples);
+    medians(&turns[rows.clone()], &values[rows], samples)
+}
+
+/// Viterbi's algorithm over the offsets.
+fn path(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> (Vec<f64>, f64) {
+    let mut beat = Beat::new(samples as f64);
+    let n = beat.costs.len();
+    let (mut phases, mut toll) = (vec![0.0; turns.len()], 0.0);
+    let advance = |i: usize| (turns[i] - turns[i.saturating_sub(1)]).abs().max(1e-9);
+    for first in (0..turns.len()).step_by(PIECE) {
+        let (rows, mut offset) = (first..turns.len().min(first + PIECE), 0);
+        let mut sources = Vec::with_capacity(rows.len());
+        for i in rows.clone() {
+            sources.push(beat.pass(advance(i)));
+            offset = beat.see(shape, turns[i], values[i], noise);
+        }
+        for i in rows.rev() {
+            phases[i] = shifted(turns[i], offset, n);
+            let source = usize::from(sources[i - first][offset]);
+            let moved = offset.abs_diff(source).min(n - offset.abs_diff(source)) as f64 / n as f64;
+            toll += moved * moved / (2.0 * WANDER * advance(i));
+            offset = source;
+        }
+    }
+    (phases, toll)
+}

@@ -1,0 +1,182 @@
+//! One cycle of a series: its clock, its length and its shape.
+
+use serde::{Deserialize, Serialize};
+
+use super::observations::Sampling;
+use super::shape;
+use crate::analysis::Axis;
+use crate::detect::Period;
+use crate::series::{
+    Calendar, Clock, DAY, Fold, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK, bin_of,
+};
+
+/// A shape has no more knots than this.
+const MOST_KNOTS: usize = 20_160;
+
+/// Where samples fall between knots, each knot has about this many.
+const SAMPLES_PER_KNOT: usize = 4;
+
+/// A way to lay out the cycle must leave this much less variance than a plainer one, to replace it.
+const CLEAR_GAIN: f64 = 0.95;
+
+/// A shape that repeats on a clock.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cycle {
+    pub clock: Clock,
+    pub length: f64,
+    /// A reading of the clock at which the phase is 0.
+    pub start: f64,
+    /// Whether each row falls on a knot.
+    pub is_stepped: bool,
+    pub shape: Vec<f64>,
+}
+
+impl Cycle {
+    /// How many cycles have passed at a time.
+    pub(super) fn turns(&self, calendar: &Calendar, at: f64) -> f64 {
+        (calendar.read(self.clock, at) - self.start) / self.length
+    }
+
+    /// The phase after so many turns, from 0 up to 1.
+    pub(super) fn phase(&self, turns: f64) -> f64 {
+        match self.is_stepped {
+            true => bin_of(turns, self.shape.len()) as f64 / self.shape.len() as f64,
+            false => Some(turns - turns.floor()).filter(|&phase| phase < 1.0).unwrap_or(0.0),
+        }
+    }
+
+    pub(super) fn value(&self, phase: f64) -> f64 {
+        shape::value_at(&self.shape, phase)
+    }
+
+    /// The mean value over the `steps` steps up to a time, as a counter gathers it.
+    pub(super) fn mean_before(&self, turns: f64, step: f64, steps: f64) -> f64 {
+        const MOST_TERMS: f64 = 1000.0;
+        let terms = steps.round().clamp(1.0, MOST_TERMS);
+        let back = |k: usize| k as f64 * steps / terms * step / self.length;
+        (0..terms as usize).map(|k| self.value(self.phase(turns - back(k)))).sum::<f64>() / terms
+    }
+
+    /// How far the value at a phase may give way to a `residual` because it lies on an edge.
+    pub(super) fn give(&self, phase: f64, residual: f64, noise: f64) -> f64 {
+        if self.is_stepped || residual.is_nan() || residual.abs() < 2.0 * noise {
+            return 0.0;
+        }
+        let value = self.value(phase);
+        shape::edge_at(&self.shape, phase, 3.0 * noise)
+            .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+    }
+
+    /// Whether the cycle would keep its times of day.
+    pub(super) fn is_locked_to_days(&self) -> bool {
+        let ratio = (self.length / DAY).max(DAY / self.length);
+        (ratio - ratio.round()).abs() < 1e-9
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.length > 0.0 && !self.shape.is_empty() && self.clock.is_sound()
+    }
+}
+
+/// Chooses how to lay out the cycles of one series.
+pub(super) struct Planner<'a> {
+    pub calendar: &'a Calendar,
+    pub at: &'a [f64],
+    pub axis: &'a Axis,
+    pub sampling: Sampling,
+    pub unit: PeriodUnit,
+}
+
+impl Planner<'_> {
+    /// The clock, length and knots that fit `values` best, which have no trend. The shape is flat.
+    pub(super) fn plan(&self, period: &Period, values: &[f64]) -> Cycle {
+        let (clock, length) = (self.axis.clock_of(period.length), period.length);
+        let known = values.iter().filter(|value| value.is_finite()).count();
+        let left = |cycle: &Cycle| {
+            let knots = cycle.shape.len();
+            let bins = self.at.iter().map(|&at| bin_of(cycle.turns(self.calendar, at), knots));
+            Fold::new(knots, bins.zip(values.iter().copied())).left()
+        };
+        let best = |first: Cycle, others: &mut dyn Iterator<Item = Cycle>| {
+            let bar = CLEAR_GAIN * left(&first);
+            let tried = others.map(|cycle| (left(&cycle), cycle)).filter(|pair| pair.0 < bar);
+            tried.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(first, |pair| pair.1)
+        };
+        let lay = |clock, length| {
+            self.stepped(clock, length, 0.0, known).unwrap_or_else(|| self.free(clock, length, known))
+        };
+        let mut clocks = Vec::new();
+        if self.calendar.changes() && matches!(clock, Clock::Elapsed | Clock::Wall) {
+            clocks.push(if clock == Clock::Wall { Clock::Elapsed } else { Clock::Wall });
+        }
+        if self.is_calendar_unit(length) && length >= MONTH && self.sampling.step < 2.0 * DAY {
+            clocks.extend(Clock::monthly(self.axis.workdays()));
+        }
+        let cycle = best(lay(clock, length), &mut clocks.into_iter().map(|c| lay(c, length)));
+        if self.is_calendar_unit(length) {
+            return cycle;
+        }
+
+        // A sharp shape fixes the length far better than its spectrum does.
+        let turns = (self.at[self.at.len() - 1] - self.at[0]) / length;
+        let doubt = (period.high - period.low).max(0.5 * self.sampling.step / turns).min(length / 20.0);
+        let mut free = self.free(cycle.clock, length, known);
+        for width in [doubt, doubt / 5.0] {
+            let around = free.length;
+            let lengths = (-5..=5).map(|k| around + width * f64::from(k) / 5.0);
+            let mut others = lengths.map(|length| self.free(cycle.clock, length, known));
+            free = best(free, &mut others);
+        }
+        match self.stepped(cycle.clock, length, doubt, known) {
+            Some(stepped) => best(stepped, &mut std::iter::once(free)),
+            None => free,
+        }
+    }
+
+    pub(super) fn is_calendar_unit(&self, length: f64) -> bool {
+        self.unit == PeriodUnit::Seconds && (length % HOUR == 0.0 || length % (MONTH / 2.0) == 0.0)
+    }
+
+    /// A cycle whose samples may fall anywhere between its knots.
+    pub(super) fn free(&self, clock: Clock, length: f64, known: usize) -> Cycle {
+        let finest = self.axis.step.map_or(256.0, |step| 8.0 * length / step) as usize;
+        let per_step = self.axis.step.map_or(0.0, |step| length / step) as usize;
+        let knots = (known / SAMPLES_PER_KNOT).max(per_step.min(known / 2)).min(finest);
+        self.laid(clock, length, knots.clamp(2, MOST_KNOTS), false)
+    }
+
+    /// A cycle whose samples keep falling on the same few phases, if a length within `doubt` has that.
+    fn stepped(&self, clock: Clock, length: f64, doubt: f64, known: usize) -> Option<Cycle> {
+        let step = self.axis.step.filter(|_| self.sampling.is_exact)?;
+        let step = match clock {
+            Clock::Elapsed | Clock::Wall | Clock::Workdays(_) => step,
+            _ => step.min(DAY) / DAY * MONTH / MONTH_SLOTS as f64,
+        };
+        // After `laps` turns the samples are back where they began.
+        (1..=10).find_map(|laps| {
+            let (laps, steps) = (f64::from(laps), length / step);
+            let knots = (steps * laps).round();
+            let is_near = (knots / laps - steps).abs() <= doubt / step + 1e-9 * steps;
+            let is_filled = knots as usize <= MOST_KNOTS && (laps == 1.0 || 3 * knots as usize <= known);
+            let length = if doubt == 0.0 { length } else { knots / laps * step };
+            (is_near && is_filled && knots >= 2.0).then(|| self.laid(clock, length, knots as usize, true))
+        })
+    }
+
+    /// Puts a knot on the first sample, and phase 0 at midnight, Monday or New Year where it can.
+    fn laid(&self, clock: Clock, length: f64, knots: usize, is_stepped: bool) -> Cycle {
+        let first = self.calendar.read(clock, self.at[0]);
+        let monday = if length % WEEK == 0.0 { 4.0 * DAY } else { 0.0 };
+        let zero = match clock {
+            _ if !self.is_calendar_unit(length) => first,
+            Clock::Elapsed | Clock::Wall => monday - self.calendar.origin as f64,
+            _ => 0.0,
+        };
+        let spacing = length / knots as f64;
+        // The first of a month may come a little before the mean month begins.
+        let knot = ((first - zero) / spacing + if length >= MONTH { 0.1 } else { 1e-6 }).floor();
+        let start = first - knot.rem_euclid(knots as f64) * spacing;
+        Cycle { clock, length, start, is_stepped, shape: vec![0.0; knots] }
+    }
+}

@@ -1,0 +1,307 @@
+//! Choosing the model for a series: its cycles, its scale and its kind of noise.
+
+use super::beat::{self, Beat};
+use super::cycle::{Cycle, Planner};
+use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
+use super::level::{Belief, Drift};
+use super::noise::{Measure, Noise};
+use super::observations::{Basis, Expectation, Sampling, Total};
+use super::tracker::{Rivalry, State, Tracker};
+use super::transform::Transform;
+use super::{Row, numbers};
+use crate::analysis::{Analysis, Samples};
+use crate::detect::{Period, StateKind, Verdict};
+use crate::series::{Calendar, Clock, DAY, Series, Times, median, quantile, tamed};
+use crate::Result;
+
+/// The least noise, on a scale where the series' range is about 1.
+const LEAST_NOISE: f64 = 1e-5;
+
+/// Later rows may drift where the history did not, so a saved trend is at least this lively.
+const LEAST_DRIFT: Drift = Drift { level: 1e-3, slope: 1e-8 };
+
+/// Fits a series with hindsight. Returns one [`Row`] for each of its own and, if `tracks` and the
+/// series is long enough, a model for the rows that follow.
+pub(crate) fn fit(series: &Series<'_>, analysis: &Analysis, tracks: bool) -> Result<(Vec<Row>, Option<Tracker>)> {
+    let values = numbers(series)?;
+    let mut rows = vec![Row::BLANK; values.len()];
+    let samples = Samples::new(series, analysis.zone.as_ref());
+    let history = History::new(&samples, analysis);
+    if !history.quantities.iter().any(|quantity| quantity.is_finite()) {
+        return Ok((rows, None));
+    }
+    let (fit, wanders) = history.best_fit();
+    let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
+    for (i, at) in samples.at.iter().enumerate() {
+        let expectation = history.expectation(&fit, i);
+        while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
+            let x = fit.transform.apply(expectation.basis.quantity(values[row]));
+            let expected = expectation.level + expectation.seasonal;
+            let deviation = fit.noise.measure.deviation(x, expected, fit.transform);
+            rows[row] = expectation.row(values[row], deviation, fit.transform, history.states());
+        }
+    }
+    let is_kept = tracks && analysis.detection.verdict != Verdict::TooShort;
+    let counts_rows = matches!(series.times, Times::Rows);
+    Ok((rows, is_kept.then(|| history.tracker(fit, wanders, counts_rows))))
+}
+
+/// A series' observations, one for each distinct time.
+struct History<'a> {
+    samples: &'a Samples,
+    analysis: &'a Analysis,
+    sampling: Sampling,
+    gaps: Vec<f64>,
+    bases: Vec<Basis>,
+    /// The values, or a counter's rises; NaN where they would mislead the fit.
+    quantities: Vec<f64>,
+}
+
+impl<'a> History<'a> {
+    fn new(samples: &'a Samples, analysis: &'a Analysis) -> Self {
+        let (axis, calendar, at) = (&analysis.axis, &samples.line.calendar, &samples.at);
+        let typical = || median(&mut at.windows(2).map(|t| t[1] - t[0]).collect::<Vec<_>>());
+        let step = Some(axis.step.unwrap_or_else(typical)).filter(|step| step.is_normal());
+        let sampling = Sampling { clock: axis.clock, step: step.unwrap_or(1.0), is_exact: axis.is_exact };
+        let gap = |i: usize| sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]);
+        let mut last = None;
+        let basis = |(&at, &value): (&f64, &f64)| {
+            if !axis.is_counter {
+                return Basis::PLAIN;
+            }
+            let basis = Basis::of_counter(last, Total { at, value }, &sampling, calendar);
+            last = value.is_finite().then_some(Total { at, value }).or(last);
+            basis
+        };
+        let bases: Vec<Basis> = at.iter().zip(&samples.values).map(basis).collect();
+        let quantity = |(basis, &value): (&Basis, &f64)| {
+            if basis.steps > 1.5 && axis.step.is_some() { f64::NAN } else { basis.quantity(value) }
+        };
+        let quantities = bases.iter().zip(&samples.values).map(quantity).collect();
+        Self { samples, analysis, sampling, gaps: (0..at.len()).map(gap).collect(), bases, quantities }
+    }
+
+    fn calendar(&self) -> &Calendar {
+        &self.samples.line.calendar
+    }
+
+    /// The fit that explains the series best, and whether its strongest cycle wanders.
+    fn best_fit(&self) -> (Decomposition, bool) {
+        let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
+        let mut fit = plain.solve(self.parts(&plain.values));
+        let least_gain = 3.0 + 0.005 * self.quantities.len() as f64;
+        let is_counts = self.is_counts(&fit);
+        let log = Transform::log(&self.quantities, if is_counts { 2.0 } else { 100.0 });
+        if let Some(log) = log.filter(|_| spans_a_wide_ratio(&fit)) {
+            let problem = self.problem(log, Measure::Difference);
+            let other = problem.solve(self.parts(&problem.values));
+            if other.cost < fit.cost - least_gain {
+                fit = other;
+            }
+        }
+        let problem = self.problem(fit.transform, Measure::Difference);
+        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost - least_gain);
+        let wanders = aligned.is_some();
+        fit = aligned.unwrap_or(fit);
+        if is_counts && self.is_counts(&fit) {
+            fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
+        }
+        (fit, wanders)
+    }
+
+    fn problem(&self, transform: Transform, measure: Measure) -> Problem<'_> {
+        let values: Vec<f64> = self.quantities.iter().map(|&value| transform.apply(value)).collect();
+        let floor = LEAST_NOISE.max(rounding_noise(&values, self.analysis));
+        Problem { gaps: &self.gaps, values, transform, measure, floor }
+    }
+
+    fn planner(&self) -> Planner<'_> {
+        let Analysis { axis, unit, .. } = self.analysis;
+        Planner { calendar: self.calendar(), at: &self.samples.at, axis, sampling: self.sampling, unit: *unit }
+    }
+
+    /// The cycles in the detector's order, each laid out on what the shorter ones leave.
+    fn parts(&self, values: &[f64]) -> Vec<Part> {
+        let mut periods: Vec<(usize, &Period)> = self.analysis.detection.periods.iter().enumerate().collect();
+        periods.sort_by(|a, b| a.1.length.total_cmp(&b.1.length));
+        let mut rest = values.to_vec();
+        let lay_out = |(rank, period): (usize, &Period)| {
+            let samples = self.samples_in(period.length);
+            let fewest = if self.analysis.axis.step.is_some() { 8 } else { 32 };
+            let laps = (fewest as f64 * self.sampling.step / period.length).ceil();
+            let window = self.samples_in(laps * period.length);
+            let cycle = self.planner().plan(period, &tamed(without_trend(&rest, window)));
+            let phases = self.turns(&cycle).into_iter().map(|turns| cycle.phase(turns)).collect();
+            let mut part = Part { cycle, phases, samples, window };
+            part.take_from(&mut rest);
+            (rank, part)
+        };
+        let mut parts: Vec<(usize, Part)> = periods.into_iter().map(lay_out).collect();
+        parts.sort_by_key(|part| part.0);
+        parts.into_iter().map(|part| part.1).collect()
+    }
+
+    fn turns(&self, cycle: &Cycle) -> Vec<f64> {
+        self.samples.at.iter().map(|&at| cycle.turns(self.calendar(), at)).collect()
+    }
+
+    /// How many observations a stretch of this length usually holds.
+    fn samples_in(&self, length: f64) -> usize {
+        let at = &self.samples.at;
+        let reach = (length - self.sampling.step / 2.0).max(length / 2.0);
+        let starts = at.partition_point(|&time| time + length <= at[at.len() - 1]).max(1);
+        let count = |first: usize| (at.partition_point(|&t| t < at[first] + reach) - first) as f64;
+        let mut counts: Vec<f64> = (0..15).map(|probe| count(probe * starts / 15)).collect();
+        (median(&mut counts) as usize).max(2)
+    }
+
+    /// The fit with the strongest cycle on its local phase, if there is a sign that it wanders.
+    fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
+        let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
+        let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
+        let is_free = !self.planner().is_calendar_unit(period.length);
+        if !(can_wander && (period.wanders || is_free && slips(problem, fit))) {
+            return None;
+        }
+        let mut rest = problem.values.clone();
+        for other in &fit.parts[1..] {
+            rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
+        }
+        let rest = without_trend(&rest, 2 * first.window);
+        let known = rest.iter().filter(|x| x.is_finite()).count();
+        let mut cycle = self.planner().free(first.cycle.clock, period.length, known);
+        cycle.shape.truncate((4 * first.samples).min(256));
+        let turns = self.turns(&cycle);
+        let (phases, toll) = beat::align(&turns, &rest, first.samples, cycle.shape.len(), problem.floor);
+        let mut parts = fit.parts.clone();
+        parts[0] = Part { cycle, phases, ..parts[0] };
+        let aligned = problem.solve(parts);
+        Some(Decomposition { cost: aligned.cost + toll, ..aligned })
+    }
+
+    /// Whether the quantities are small whole numbers that scatter about as much as Poisson's.
+    fn is_counts(&self, fit: &Decomposition) -> bool {
+        let mut known: Vec<f64> = self.quantities.iter().copied().filter(|q| q.is_finite()).collect();
+        // The mean of duplicates need not be whole.
+        let broken = known.iter().filter(|count| count.fract() != 0.0).count();
+        if broken * 20 > known.len() || known.iter().any(|count| *count < 0.0) {
+            return false;
+        }
+        let square = |i: usize| {
+            let rate = fit.transform.undo(fit.trend[i].level + fit.seasonal[i]);
+            self.quantities[i].is_finite().then(|| (self.quantities[i] - rate).powi(2).min(9.0 * rate.max(1.0)))
+        };
+        let scatter: f64 = (0..self.quantities.len()).filter_map(square).sum();
+        scatter > 0.5 * known.iter().sum::<f64>() && quantile(&mut known, 0.05) < 20.0
+    }
+
+    fn expectation(&self, fit: &Decomposition, i: usize) -> Expectation {
+        let basis = self.bases[i];
+        let gathered = |part: &Part| part.cycle.mean_before(part.phases[i], self.sampling.step, basis.steps);
+        let is_gathered = basis.steps > 1.5 && self.sampling.is_exact;
+        Expectation {
+            basis,
+            level: fit.trend[i].level,
+            seasonal: if is_gathered { fit.parts.iter().map(gathered).sum() } else { fit.seasonal[i] },
+            spread: fit.spreads[i],
+            phase: fit.parts.first().map(|part| part.phases[i]),
+        }
+    }
+
+    /// How many states the orbit has.
+    fn states(&self) -> u32 {
+        let Some(evidence) = &self.analysis.detection.evidence else { return 1 };
+        match (evidence.kind, self.analysis.season_length) {
+            (StateKind::Value, Some(length)) => length as u32,
+            _ => evidence.map.successors().len() as u32,
+        }
+        .max(1)
+    }
+
+    /// The model for later rows. Its noise is that of its own forecasts over the history, since
+    /// residuals that had hindsight are too small.
+    fn tracker(&self, fit: Decomposition, wanders: bool, counts_rows: bool) -> Tracker {
+        let (calendar, at) = (self.calendar(), &self.samples.at);
+        let shortest = fit.parts.iter().map(|part| part.samples).min();
+        let first = fit.trend[0];
+        let belief = Belief { level_variance: 1.0, covariance: 0.0, slope_variance: first.slope_variance.min(1.0), ..first };
+        let is_open = !calendar.offsets.is_empty() && !calendar.changes() && self.sampling.step < DAY / 4.0;
+        let may_shift = |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.is_locked_to_days();
+        let start = State {
+            beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
+            rivalry: (is_open && !wanders && fit.parts.iter().any(may_shift))
+                .then(|| Rivalry::new(calendar.offset(at[0]))),
+            ..State::new(at[0], belief)
+        };
+        let mut tracker = Tracker {
+            anchor: self.samples.line.anchor,
+            sampling: self.sampling,
+            is_counter: self.analysis.axis.is_counter,
+            transform: fit.transform,
+            cycles: fit.parts.iter().map(|part| part.cycle.clone()).collect(),
+            states: self.states(),
+            drift: Drift {
+                level: fit.drift.level.max(LEAST_DRIFT.level),
+                slope: fit.drift.slope.max(LEAST_DRIFT.slope),
+            },
+            patience: shortest.map_or(8, |samples| (samples / 2).clamp(6, 24)),
+            horizon: 100.0 * (at[at.len() - 1] - at[0]),
+            noise: Noise { scale: 2.0 * fit.noise.scale, ..fit.noise.clone() },
+            rows: if counts_rows { at.len() as u64 } else { 0 },
+            state: start.clone(),
+        };
+        // The shapes have seen these rows, and will not have seen the next.
+        let unseen = fit.shape_variance.min(0.6);
+        let widening = ((1.0 + unseen) / (1.0 - unseen)).sqrt();
+        for _ in 0..2 {
+            let mut state = start.clone();
+            let mut parts = fit.parts.clone();
+            let deviation = |(i, (&at, &value)): (usize, (&f64, &f64))| {
+                let seen = tracker.step(&mut state, calendar, at, value);
+                parts.iter_mut().take(1).for_each(|part| part.phases[i] = seen.row.phase);
+                seen.deviation * widening
+            };
+            let deviations: Vec<f64> = at.iter().zip(&self.samples.values).enumerate().map(deviation).collect();
+            tracker.noise = Noise::fit(fit.noise.measure, fit.noise.floor, &deviations, &phases_of(&parts));
+            tracker.state = state;
+        }
+        tracker
+    }
+}
+
+/// Whether the fit is at times well above what it is at others, so that a logarithm could matter.
+fn spans_a_wide_ratio(fit: &Decomposition) -> bool {
+    let expected = fit.trend.iter().zip(&fit.seasonal).map(|(t, s)| fit.transform.undo(t.level + s));
+    let (least, most) = expected.fold((f64::INFINITY, 0.0f64), |all, y| (all.0.min(y), all.1.max(y)));
+    most > 1.15 * least
+}
+
+/// Whether the residuals of most cycles look like the shape moved early or late.
+fn slips(problem: &Problem<'_>, fit: &Decomposition) -> bool {
+    let part = &fit.parts[0];
+    let shape: Vec<f64> = part.values().collect();
+    let rows: Vec<usize> = (1..shape.len() - 1).filter(|&i| problem.values[i].is_finite()).collect();
+    let slip = |rows: &[usize]| {
+        let (mut along, mut norm) = (0.0, f64::MIN_POSITIVE);
+        for &i in rows {
+            let rise = shape[i + 1] - shape[i - 1];
+            along += rise * (problem.values[i] - fit.trend[i].level - shape[i]);
+            norm += rise * rise;
+        }
+        along.abs() / norm.sqrt()
+    };
+    let mut slips: Vec<f64> = rows.chunks(2 * part.samples).map(slip).collect();
+    let mut spreads = fit.spreads.clone();
+    quantile(&mut slips, 0.7) > 1.6 * median(&mut spreads)
+}
+
+/// The noise of values that are rounded so coarsely that most repeat exactly, but that often
+/// differ by one grain from the cycle before.
+fn rounding_noise(values: &[f64], analysis: &Analysis) -> f64 {
+    let lag = analysis.season_length.unwrap_or(1).max(1) as usize;
+    let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (b - a).abs());
+    let changes: Vec<f64> = changes.filter(|change| *change > LEAST_NOISE).collect();
+    let grain = changes.iter().copied().fold(f64::INFINITY, f64::min);
+    let single = changes.iter().filter(|&&change| change < 1.5 * grain).count();
+    if single >= 8 && single * 25 > values.len() { grain / 3.0 } else { 0.0 }
+}

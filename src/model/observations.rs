@@ -1,0 +1,106 @@
+//! What the model sees of each row: its value, or for a counter its rise in one step.
+
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+use super::transform::Transform;
+use crate::series::{Calendar, Clock};
+
+/// How a series was sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sampling {
+    /// The clock on which the steps are even.
+    pub clock: Clock,
+    /// The typical time between rows.
+    pub step: f64,
+    /// Whether rows are a whole number of steps apart.
+    pub is_exact: bool,
+}
+
+impl Sampling {
+    pub(super) fn steps_between(&self, calendar: &Calendar, from: f64, to: f64) -> f64 {
+        // The wall clock may run backwards, and rounding makes up for its hour.
+        let clock = if self.clock == Clock::Wall { Clock::Elapsed } else { self.clock };
+        let steps = (calendar.read(clock, to) - calendar.read(clock, from)) / self.step;
+        if self.is_exact && steps > 0.5 { steps.round() } else { steps.abs() }
+    }
+}
+
+/// A counter's value at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Total {
+    pub at: f64,
+    pub value: f64,
+}
+
+/// How the model's quantity becomes a row's value: `base + steps * quantity`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Basis {
+    pub base: f64,
+    /// 0 where a counter starts or is reset, so that nothing is known of its rise.
+    pub steps: f64,
+}
+
+impl Basis {
+    pub(super) const PLAIN: Self = Self { base: 0.0, steps: 1.0 };
+
+    /// For a counter that stood at `last`, and shows `value` at a time.
+    pub(super) fn of_counter(
+        last: Option<Total>,
+        Total { at, value }: Total,
+        sampling: &Sampling,
+        calendar: &Calendar,
+    ) -> Self {
+        match last {
+            Some(last) if !value.is_finite() || value >= last.value / 2.0 => {
+                Self { base: last.value, steps: sampling.steps_between(calendar, last.at, at) }
+            }
+            _ => Self { base: 0.0, steps: 0.0 },
+        }
+    }
+
+    /// The model's quantity for a value; NaN if it has none.
+    pub(super) fn quantity(self, value: f64) -> f64 {
+        let quantity = (value - self.base) / self.steps;
+        if quantity.is_finite() { quantity } else { f64::NAN }
+    }
+}
+
+/// What is expected at one time, on the model's scale.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Expectation {
+    pub basis: Basis,
+    pub level: f64,
+    pub seasonal: f64,
+    /// The usual size of a deviation.
+    pub spread: f64,
+    pub phase: Option<f64>,
+}
+
+impl Expectation {
+    /// The row for a value, given its deviation.
+    pub(super) fn row(&self, value: f64, deviation: f64, transform: Transform, states: u32) -> Row {
+        let value = if value.is_finite() { value } else { f64::NAN };
+        let Basis { base, steps } = self.basis;
+        let (trend, seasonal, score) = if steps == 0.0 {
+            (value, value * 0.0, value * 0.0)
+        } else {
+            let rise = transform.rise(self.level, self.seasonal);
+            (base + steps * transform.undo(self.level), steps * rise, deviation / self.spread)
+        };
+        // The nudge keeps a phase that is exactly on a boundary out of the state before it.
+        let state = |phase: f64| (phase * f64::from(states) + 1e-9) as u32 % states.max(1);
+        Row {
+            trend,
+            seasonal,
+            residual: value - (trend + seasonal),
+            score,
+            phase: self.phase.unwrap_or(f64::NAN),
+            state: self.phase.map(state),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The shape of one cycle: values at evenly spaced knots, joined by straight lines.
+
+use std::cell::RefCell;
+
+use rustfft::FftPlanner;
+use rustfft::num_complex::Complex;
+
+use crate::series::{bin_of, median};
+
+/// A harmonic with this many times the noise's power is kept whatever its neighbours hold.
+const CLEAR_HARMONIC: f64 = 7.0;
+
+/// A knot this many standard errors from the smoothed shape keeps its own value.
+const SHARP: f64 = 3.5;
+
+thread_local! {
+    static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new());
+}
+
+/// The knot at or before a phase, the next one, and how far the phase is towards that.
+fn between(phase: f64, knots: usize) -> (usize, usize, f64) {
+    let position = phase * knots as f64;
+    let knot = (position + 1e-9) as usize;
+    (knot % knots, (knot + 1) % knots, (position - knot as f64).max(0.0))
+}
+
+/// The value of a shape at a phase from 0 to 1.
+pub(super) fn value_at(shape: &[f64], phase: f64) -> f64 {
+    let (knot, next, share) = between(phase, shape.len());
+    shape[knot] + share * (shape[next] - shape[knot])
+}
+
+/// The least and the greatest value within a knot of a phase, if the shape turns there by more
+/// than `sharp`. A sample that falls on an edge may land on either side of it.
+pub(super) fn edge_at(shape: &[f64], phase: f64, sharp: f64) -> Option<(f64, f64)> {
+    let (n, (knot, ..)) = (shape.len(), between(phase, shape.len()));
+    let [a, b, c, d] = [n - 1, 0, 1, 2].map(|ahead| shape[(knot + ahead) % n]);
+    let turn = (a - 2.0 * b + c).abs().max((b - 2.0 * c + d).abs());
+    let near = [-1.0, 1.0].map(|side| value_at(shape, (phase + side / n as f64).rem_euclid(1.0)));
+    let range = |all: (f64, f64), value: f64| (all.0.min(value), all.1.max(value));
+    (turn > sharp).then(|| [c, near[0], near[1]].into_iter().fold((b, b), range))
+}
+
+/// A first shape: the median of the finite values nearest each knot.
+pub(super) fn medians(phases: &[f64], values: &[f64], knots: usize) -> Vec<f64> {
+    let mut shape: Vec<f64> = gathered(phases, values, knots).iter_mut().map(|v| median(v)).collect();
+    bridge(&mut shape);
+    shape
+}
+
+fn gathered(phases: &[f64], values: &[f64], knots: usize) -> Vec<Vec<f64>> {
+    let mut members = vec![Vec::new(); knots];
+    for (&phase, &value) in phases.iter().zip(values).filter(|pair| pair.1.is_finite()) {
+        members[bin_of(phase, knots)].push(value);
+    }
+    members
+}
+
+/// Draws straight lines across the knots that are NaN.
+fn bridge(shape: &mut [f64]) {
+    let n = shape.len();
+    let known: Vec<usize> = (0..n).filter(|&knot| shape[knot].is_finite()).collect();
+    let Some(&first) = known.first() else { return shape.fill(0.0) };
+    for (&from, to) in known.iter().zip(known.iter().skip(1).copied().chain([first + n])) {
+        let rise = (shape[to % n] - shape[from]) / (to - from) as f64;
+        (from + 1..to).for_each(|knot| shape[knot % n] = shape[from] + rise * (knot - from) as f64);
+    }
+}
+
+/// What the whole model leaves of each observation.
+pub(super) struct Residuals<'a> {
+    pub values: &'a [f64],
+    /// The inverse of each one's variance relative to `noise`; 0 if it is not believed.
+    pub weights: &'a [f64],
+    pub noise: f64,
+}
+
+/// Moves a shape to take up the residuals, and smooths it as far as the data allows. Returns the
+/// variance of each knot, relative to the noise's.
+pub(super) fn improve(shape: &mut Vec<f64>, phases: &[f64], residuals: &Residuals<'_>) -> Vec<f64> {
+    let knots = shape.len();
+    let mut tallies = vec![Tally::default(); knots];
+    for ((&phase, &residual), &weight) in phases.iter().zip(residuals.values).zip(residuals.weights) {
+        if residual.is_finite() {
+            let (knot, next, share) = between(phase, knots);
+            tallies[knot].add(residual, weight, 1.0 - share);
+            tallies[next].add(residual, weight, share);
+        }
+    }
+    let mut raw: Vec<f64> = shape.iter().zip(&tallies).map(|(old, tally)| old + tally.mean()).collect();
+    if tallies.iter().any(Tally::is_lost) {
+        let mut members = gathered(phases, residuals.values, knots);
+        for (knot, tally) in tallies.iter_mut().enumerate().filter(|pair| pair.1.is_lost()) {
+            raw[knot] = shape[knot] + median(&mut members[knot]);
+            (tally.weight, tally.believed) = (tally.seen, tally.seen);
+        }
+    }
+    bridge(&mut raw);
+    let filled = tallies.iter().filter(|tally| tally.mean().is_finite());
+    let (inverses, count) = filled.fold((0.0, 0.0), |sum, t| (sum.0 + 1.0 / t.weight.max(0.5), sum.1 + 1.0));
+    let variance = inverses / f64::max(count, 1.0);
+    let kept;
+    (*shape, kept) = denoised(&raw, variance * residuals.noise.powi(2));
+    let settle = |((value, raw), tally): ((&mut f64, f64), &Tally)| {
+        let is_sharp = (raw - *value).abs() * tally.weight.sqrt() > SHARP * residuals.noise;
+        if is_sharp && tally.believed > 1.5 {
+            *value = raw;
+            return 1.0 / tally.weight;
+        }
+        kept / tally.weight.max(0.5)
+    };
+    shape.iter_mut().zip(raw).zip(&tallies).map(settle).collect()
+}
+
+/// The residuals around one knot.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    sum: f64,
+    weight: f64,
+    seen: f64,
+    believed: f64,
+}
+
+impl Tally {
+    fn add(&mut self, residual: f64, weight: f64, share: f64) {
+        self.sum += residual * weight * share;
+        self.weight += weight * share;
+        self.seen += share;
+        self.believed += if weight > 0.0 { share } else { 0.0 };
+    }
+
+    fn mean(&self) -> f64 {
+        if self.believed > 0.2 { self.sum / self.weight } else { f64::NAN }
+    }
+
+    /// If most values disagree with a knot, it is the knot that is wrong.
+    fn is_lost(&self) -> bool {
+        self.seen > 2.5 && self.believed < 0.4 * self.seen
+    }
+}
+
+/// Shrinks each harmonic by the share of it that is noise, given the variance of a knot. Also
+/// returns the share of the harmonics that was kept.
+fn denoised(raw: &[f64], variance: f64) -> (Vec<f64>, f64) {
+    let n = raw.len();
+    let [forward, inverse] = PLANNER.with_borrow_mut(|p| [p.plan_fft_forward(n), p.plan_fft_inverse(n)]);
+    let mut harmonics: Vec<Complex<f64>> = raw.iter().map(|&value| value.into()).collect();
+    forward.process(&mut harmonics);
+    let noise = (variance * n as f64).max(f64::MIN_POSITIVE);
+    let powers: Vec<f64> = harmonics[..=n / 2].iter().map(|h| h.norm_sqr() / noise).collect();
+    let gain = |k: usize| {
+        let around = &powers[k.saturating_sub(4).max(1)..(k + 5).min(powers.len())];
+        let usual = around.iter().map(|p| p.min(2.0 * CLEAR_HARMONIC)).sum::<f64>() / around.len() as f64;
+        let own = if powers[k] > CLEAR_HARMONIC { 1.0 - 1.0 / powers[k] } else { 0.0 };
+        own.max(1.0 - 1.3 / usual)
+    };
+    let gains: Vec<f64> = (0..=n / 2).map(|k| if k == 0 { 1.0 } else { gain(k) }).collect();
+    let mut kept = 0.0;
+    for (k, harmonic) in harmonics.iter_mut().enumerate() {
+        *harmonic *= gains[k.min(n - k)] / n as f64;
+        kept += gains[k.min(n - k)] / n as f64;
+    }
+    inverse.process(&mut harmonics);
+    (harmonics.iter().map(|harmonic| harmonic.re).collect(), kept)
+}

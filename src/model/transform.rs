@@ -1,0 +1,78 @@
+//! The scale on which trend and cycles add up.
+
+use serde::{Deserialize, Serialize};
+
+use crate::series::quantile;
+
+/// Transformed values stay within this, so that their squares are finite.
+const LARGEST: f64 = 1e12;
+
+/// From the user's values to the model's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Transform {
+    /// `(value - centre) / size`.
+    Linear { centre: f64, size: f64 },
+    /// `ln(max(value, floor))`, for cycles and noise that grow with the level.
+    Log { floor: f64 },
+}
+
+impl Transform {
+    /// The linear transform that gives `values` a range of about 1.
+    pub(super) fn linear(values: &[f64]) -> Self {
+        let mut known: Vec<f64> = values.iter().copied().filter(|v| v.is_finite()).collect();
+        let [least, low, centre, high, most] =
+            [0.0, 0.02, 0.5, 0.98, 1.0].map(|share| quantile(&mut known, share));
+        let sizes = [high / 2.0 - low / 2.0, most / 2.0 - least / 2.0, centre.abs()];
+        let size = sizes.into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
+        // Differences in the last digits of a large value are rounding.
+        Self::Linear { centre, size: size.max(centre.abs() * 1e-10) }
+    }
+
+    /// The logarithm, if all but a few of `values` are above zero. Those few are put `depth`
+    /// times lower than the least of the others.
+    pub(super) fn log(values: &[f64], depth: f64) -> Option<Self> {
+        let least = values.iter().copied().filter(|&value| value > 0.0).reduce(f64::min)?;
+        let others = values.iter().filter(|&&value| value <= 0.0).count();
+        let floor = least / depth;
+        (others * 50 <= values.len() && floor.is_normal()).then_some(Self::Log { floor })
+    }
+
+    /// NaN for a value that is not finite.
+    pub(super) fn apply(self, value: f64) -> f64 {
+        match self {
+            _ if !value.is_finite() => f64::NAN,
+            Self::Linear { centre, size } => ((value - centre) / size).clamp(-LARGEST, LARGEST),
+            Self::Log { floor } => value.max(floor).ln(),
+        }
+    }
+
+    pub(super) fn undo(self, x: f64) -> f64 {
+        match self {
+            Self::Linear { centre, size } => centre + size * x,
+            Self::Log { .. } => x.exp(),
+        }
+    }
+
+    /// What `seasonal` adds to `level`, in the user's unit.
+    pub(super) fn rise(self, level: f64, seasonal: f64) -> f64 {
+        match self {
+            Self::Linear { size, .. } => size * seasonal,
+            Self::Log { .. } => level.exp() * seasonal.exp_m1(),
+        }
+    }
+
+    /// The logarithm of how far the user's value moves for a unit of `x`.
+    pub(super) fn log_stretch(self, x: f64) -> f64 {
+        match self {
+            Self::Linear { size, .. } => size.ln(),
+            Self::Log { .. } => x,
+        }
+    }
+
+    pub(super) fn is_sound(self) -> bool {
+        match self {
+            Self::Linear { size: positive, .. } | Self::Log { floor: positive } => positive > 0.0,
+        }
+    }
+}
