@@ -14,6 +14,7 @@ mod error;
 #[cfg(feature = "cli")]
 mod files;
 pub mod graph;
+mod model;
 mod series;
 pub mod table;
 pub mod verify;

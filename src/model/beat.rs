@@ -55,7 +55,9 @@ impl Beat {
         let tolls: Vec<f64> =
             (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect();
         let mut sources = Vec::with_capacity(n);
-        for (offset, (cost, near)) in self.costs.iter_mut().zip(ring.windows(tolls.len())).enumerate() {
+        for (offset, (cost, near)) in
+            self.costs.iter_mut().zip(ring.windows(tolls.len())).enumerate()
+        {
             let totals = near.iter().zip(&tolls).map(|(cost, toll)| cost + toll).enumerate();
             let best = totals.fold((reach, *cost), |a, b| if b.1 < a.1 { b } else { a });
             *cost = best.1;
@@ -80,7 +82,13 @@ impl Beat {
 
     /// The phase of a new row, and the value to expect there. A late beat is waited for; once a
     /// missed one explains the rows better, it is expected at the row that shows that.
-    pub(super) fn follow(&mut self, shape: &[f64], moment: Moment, x: f64, noise: f64) -> (f64, f64) {
+    pub(super) fn follow(
+        &mut self,
+        shape: &[f64],
+        moment: Moment,
+        x: f64,
+        noise: f64,
+    ) -> (f64, f64) {
         let sources = self.pass(moment.advance);
         let best = self.see(shape, moment.turns, x, noise);
         let n = self.costs.len();
@@ -115,7 +123,13 @@ fn shifted(turns: f64, offset: usize, offsets: usize) -> f64 {
 
 /// The local phase of each observation with hindsight, and what its wandering costs in
 /// log-likelihood. `values` have no trend, and a cycle is about `samples` of them.
-pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, knots: usize, floor: f64) -> (Vec<f64>, f64) {
+pub(super) fn align(
+    turns: &[f64],
+    values: &[f64],
+    samples: usize,
+    knots: usize,
+    floor: f64,
+) -> (Vec<f64>, f64) {
     let scale_of = |sizes: &mut dyn Iterator<Item = f64>| {
         let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_finite()).collect();
         robust_scale(&mut sizes).max(floor)
@@ -125,7 +139,8 @@ pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, knots: usize,
     let mut found = path(turns, values, &shape, samples, noise);
     for _ in 0..3 {
         shape = medians(&found.0, values, knots);
-        let mut residuals = values.iter().zip(&found.0).map(|(x, &phase)| x - value_at(&shape, phase));
+        let mut residuals =
+            values.iter().zip(&found.0).map(|(x, &phase)| x - value_at(&shape, phase));
         noise = 1.1 * scale_of(&mut residuals);
         found = path(turns, values, &shape, samples, noise);
     }
@@ -135,7 +150,8 @@ pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, knots: usize,
 /// The shape of the one cycle whose energy is the median: it has a beat, and no spike.
 fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
     let energy = |cycle: &[f64]| cycle.iter().filter(|x| x.is_finite()).map(|x| x * x).sum::<f64>();
-    let mut energies: Vec<(usize, f64)> = values.chunks_exact(samples).map(energy).enumerate().collect();
+    let mut energies: Vec<(usize, f64)> =
+        values.chunks_exact(samples).map(energy).enumerate().collect();
     energies.sort_by(|a, b| a.1.total_cmp(&b.1));
     let first = energies.get(energies.len() / 2).map_or(0, |cycle| cycle.0 * samples);
     let rows = first..values.len().min(first + samples);
@@ -143,7 +159,13 @@ fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
 }
 
 /// Viterbi's algorithm over the offsets.
-fn path(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> (Vec<f64>, f64) {
+fn path(
+    turns: &[f64],
+    values: &[f64],
+    shape: &[f64],
+    samples: usize,
+    noise: f64,
+) -> (Vec<f64>, f64) {
     let mut beat = Beat::new(samples as f64);
     let n = beat.costs.len();
     let (mut phases, mut toll) = (vec![0.0; turns.len()], 0.0);

@@ -104,7 +104,8 @@ impl Planner<'_> {
             tried.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(first, |pair| pair.1)
         };
         let lay = |clock, length| {
-            self.stepped(clock, length, 0.0, known).unwrap_or_else(|| self.free(clock, length, known))
+            self.stepped(clock, length, 0.0, known)
+                .unwrap_or_else(|| self.free(clock, length, known))
         };
         let mut clocks = Vec::new();
         if self.calendar.changes() && matches!(clock, Clock::Elapsed | Clock::Wall) {
@@ -120,7 +121,8 @@ impl Planner<'_> {
 
         // A sharp shape fixes the length far better than its spectrum does.
         let turns = (self.at[self.at.len() - 1] - self.at[0]) / length;
-        let doubt = (period.high - period.low).max(0.5 * self.sampling.step / turns).min(length / 20.0);
+        let doubt =
+            (period.high - period.low).max(0.5 * self.sampling.step / turns).min(length / 20.0);
         let mut free = self.free(cycle.clock, length, known);
         for width in [doubt, doubt / 5.0] {
             let around = free.length;
@@ -158,9 +160,11 @@ impl Planner<'_> {
             let (laps, steps) = (f64::from(laps), length / step);
             let knots = (steps * laps).round();
             let is_near = (knots / laps - steps).abs() <= doubt / step + 1e-9 * steps;
-            let is_filled = knots as usize <= MOST_KNOTS && (laps == 1.0 || 3 * knots as usize <= known);
+            let is_filled =
+                knots as usize <= MOST_KNOTS && (laps == 1.0 || 3 * knots as usize <= known);
             let length = if doubt == 0.0 { length } else { knots / laps * step };
-            (is_near && is_filled && knots >= 2.0).then(|| self.laid(clock, length, knots as usize, true))
+            (is_near && is_filled && knots >= 2.0)
+                .then(|| self.laid(clock, length, knots as usize, true))
         })
     }
 

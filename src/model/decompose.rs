@@ -47,7 +47,8 @@ impl Part {
 pub(super) fn without_trend(values: &[f64], window: usize) -> Vec<f64> {
     let mut known: Vec<f64> = values.iter().copied().filter(|x| x.is_finite()).collect();
     let [low, high] = [0.02, 0.98].map(|share| quantile(&mut known, share));
-    let held = |x: &f64| if x.is_nan() { *x } else { x.max(2.0 * low - high).min(2.0 * high - low) };
+    let held =
+        |x: &f64| if x.is_nan() { *x } else { x.max(2.0 * low - high).min(2.0 * high - low) };
     let held: Vec<f64> = values.iter().map(held).collect();
     let rest = detrended(&held, window);
     values.iter().zip(held).zip(rest).map(|((x, held), rest)| x - held + rest).collect()
@@ -110,7 +111,8 @@ impl Problem<'_> {
             if round == TUNING_ROUNDS[1] {
                 shifts = self.outline(&rest, &skipped, reach, &fit.parts).0;
             }
-            let course = Course { gaps: self.gaps, values: &rest, weights: &weights, shifts: &shifts };
+            let course =
+                Course { gaps: self.gaps, values: &rest, weights: &weights, shifts: &shifts };
             if TUNING_ROUNDS.contains(&round) {
                 fit.drift = course.best_drift(self.floor);
             }
@@ -123,8 +125,15 @@ impl Problem<'_> {
     }
 
     /// The level shifts in `rest`, and how far each observation can be trusted at first.
-    fn outline(&self, rest: &[f64], skipped: &[bool], reach: usize, parts: &[Part]) -> (Vec<usize>, Vec<f64>) {
-        let rows: Vec<usize> = (0..rest.len()).filter(|&i| rest[i].is_finite() && !skipped[i]).collect();
+    fn outline(
+        &self,
+        rest: &[f64],
+        skipped: &[bool],
+        reach: usize,
+        parts: &[Part],
+    ) -> (Vec<usize>, Vec<f64>) {
+        let rows: Vec<usize> =
+            (0..rest.len()).filter(|&i| rest[i].is_finite() && !skipped[i]).collect();
         let one_count = if self.measure == Measure::Deviance { self.one_count() } else { 0.0 };
         let known: Vec<f64> = rows.iter().map(|&i| rest[i]).collect();
         let outline = Outline::of(&known, reach, self.floor.max(one_count));
@@ -143,7 +152,8 @@ impl Problem<'_> {
 
     /// The size of one count on the model's scale, at the usual level.
     fn one_count(&self) -> f64 {
-        let usual = median(&mut self.values.iter().copied().filter(|x| x.is_finite()).collect::<Vec<_>>());
+        let usual =
+            median(&mut self.values.iter().copied().filter(|x| x.is_finite()).collect::<Vec<_>>());
         self.transform.apply(self.transform.undo(usual) + 1.0) - usual
     }
 
@@ -155,7 +165,9 @@ impl Problem<'_> {
         let height = |part: &Part| part.cycle.shape.iter().fold(0.0, |most, x| x.abs().max(most));
         let floor = match self.measure {
             // Straight lines between knots only come so close to a shape with no noise.
-            Measure::Difference => parts.iter().map(|part| 1e-3 * height(part)).fold(self.floor, f64::max),
+            Measure::Difference => {
+                parts.iter().map(|part| 1e-3 * height(part)).fold(self.floor, f64::max)
+            }
             Measure::Deviance => 1.0,
         };
         Noise::fit(self.measure, floor, deviations, &phases_of(parts))
@@ -163,10 +175,18 @@ impl Problem<'_> {
 
     /// Refits each shape to what the trend and the others leave, and updates `rest`. Returns the
     /// variance of the shapes at each observation.
-    fn refit_shapes(&self, fit: &mut Decomposition, order: &[usize], rest: &mut [f64], weights: &[f64]) -> Vec<f64> {
-        let mut residuals: Vec<f64> = rest.iter().zip(&fit.trend).map(|(x, t)| x - t.level).collect();
+    fn refit_shapes(
+        &self,
+        fit: &mut Decomposition,
+        order: &[usize],
+        rest: &mut [f64],
+        weights: &[f64],
+    ) -> Vec<f64> {
+        let mut residuals: Vec<f64> =
+            rest.iter().zip(&fit.trend).map(|(x, t)| x - t.level).collect();
         let believed = residuals.iter().zip(weights).filter(|pair| *pair.1 > 0.0);
-        let (squares, count) = believed.fold((0.0, 0.0), |sum, (r, w)| (sum.0 + r * r * w, sum.1 + 1.0));
+        let (squares, count) =
+            believed.fold((0.0, 0.0), |sum, (r, w)| (sum.0 + r * r * w, sum.1 + 1.0));
         let free = f64::max(count, 1.0) * (1.0 - fit.shape_variance).max(0.5);
         let noise = (squares / free).sqrt().max(self.floor);
         let mut doubts = vec![0.0; rest.len()];
@@ -189,16 +209,25 @@ impl Problem<'_> {
     }
 
     /// Scores every observation against the fit, and from that sets its trust and its variance.
-    fn weigh(&self, fit: &mut Decomposition, doubts: &[f64], trusts: &mut [f64], variances: &mut [f64]) {
+    fn weigh(
+        &self,
+        fit: &mut Decomposition,
+        doubts: &[f64],
+        trusts: &mut [f64],
+        variances: &mut [f64],
+    ) {
         let n = self.values.len();
         fit.seasonal = vec![0.0; n];
         for part in &fit.parts {
             fit.seasonal.iter_mut().zip(part.values()).for_each(|(sum, value)| *sum += value);
         }
-        if self.measure == Measure::Difference && fit.parts.iter().any(|part| !part.cycle.is_stepped) {
+        if self.measure == Measure::Difference
+            && fit.parts.iter().any(|part| !part.cycle.is_stepped)
+        {
             let residual = |i: usize, seasonal: f64| self.values[i] - fit.trend[i].level - seasonal;
             let sizes = fit.seasonal.iter().enumerate().map(|(i, &s)| residual(i, s).abs());
-            let noise = robust_scale(&mut sizes.filter(|size| size.is_finite()).collect::<Vec<_>>());
+            let noise =
+                robust_scale(&mut sizes.filter(|size| size.is_finite()).collect::<Vec<_>>());
             for part in &fit.parts {
                 for (i, seasonal) in fit.seasonal.iter_mut().enumerate() {
                     *seasonal += part.cycle.give(part.phases[i], residual(i, *seasonal), noise);
@@ -213,7 +242,8 @@ impl Problem<'_> {
         };
         let stretches: Vec<f64> = (0..n).map(stretch).collect();
         let expected = |i: usize| fit.trend[i].level + fit.seasonal[i];
-        let deviations: Vec<f64> = (0..n).map(|i| self.deviation(i, expected(i)) / stretches[i]).collect();
+        let deviations: Vec<f64> =
+            (0..n).map(|i| self.deviation(i, expected(i)) / stretches[i]).collect();
         let noise = self.noise(&deviations, &fit.parts);
         let (mut spreads, mut cost) = (Vec::with_capacity(n), 0.0);
         for i in 0..n {
@@ -232,7 +262,10 @@ impl Problem<'_> {
 }
 
 pub(super) fn phases_of(parts: &[Part]) -> Vec<Phases<'_>> {
-    parts.iter().map(|part| Phases { phases: &part.phases, knots: part.cycle.shape.len() }).collect()
+    parts
+        .iter()
+        .map(|part| Phases { phases: &part.phases, knots: part.cycle.shape.len() })
+        .collect()
 }
 
 /// Marks each cycle in which `rest` is the shape upside down, since the beat did not come. It
@@ -244,17 +277,21 @@ fn missed_beats(part: &Part, rest: &[f64]) -> Vec<bool> {
     }
     let mut totals = vec![[0.0; 3]];
     for (left, shape) in without_trend(rest, width).into_iter().zip(part.values()) {
-        let terms = if left.is_finite() { [left * shape, shape * shape, left * left] } else { [0.0; 3] };
+        let terms =
+            if left.is_finite() { [left * shape, shape * shape, left * left] } else { [0.0; 3] };
         let before = totals[totals.len() - 1];
         totals.push([0, 1, 2].map(|k| before[k] + terms[k]));
     }
     let sums = |first: usize| [0, 1, 2].map(|k| totals[first + width][k] - totals[first][k]);
-    let loss = |first: usize| Some(-sums(first)[0] / sums(first)[1]).filter(|loss| loss.is_finite());
-    let losses: Vec<f64> = (0..=rest.len() - width).map(|first| loss(first).unwrap_or(0.0)).collect();
+    let loss =
+        |first: usize| Some(-sums(first)[0] / sums(first)[1]).filter(|loss| loss.is_finite());
+    let losses: Vec<f64> =
+        (0..=rest.len() - width).map(|first| loss(first).unwrap_or(0.0)).collect();
     let usual = median(&mut losses.iter().map(|loss| loss.abs()).collect::<Vec<_>>()) / 0.6745;
     let is_missed = |first: &usize| {
         let [both, _, left] = sums(*first);
-        (f64::max(0.6, 5.0 * usual)..1.5).contains(&losses[*first]) && -both * losses[*first] > 0.5 * left
+        (f64::max(0.6, 5.0 * usual)..1.5).contains(&losses[*first])
+            && -both * losses[*first] > 0.5 * left
     };
     let starts: Vec<usize> = (0..losses.len()).filter(is_missed).collect();
     for run in starts.chunk_by(|a, b| b - a < width) {

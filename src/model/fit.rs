@@ -9,10 +9,10 @@ use super::observations::{Basis, Expectation, Sampling, Total};
 use super::tracker::{Rivalry, State, Tracker};
 use super::transform::Transform;
 use super::{Row, numbers};
+use crate::Result;
 use crate::analysis::{Analysis, Samples};
 use crate::detect::{Period, StateKind, Verdict};
 use crate::series::{Calendar, Clock, DAY, Series, Times, median, quantile, tamed};
-use crate::Result;
 
 /// The least noise, on a scale where the series' range is about 1.
 const LEAST_NOISE: f64 = 1e-5;
@@ -22,7 +22,11 @@ const LEAST_DRIFT: Drift = Drift { level: 1e-3, slope: 1e-8 };
 
 /// Fits a series with hindsight. Returns one [`Row`] for each of its own and, if `tracks` and the
 /// series is long enough, a model for the rows that follow.
-pub(crate) fn fit(series: &Series<'_>, analysis: &Analysis, tracks: bool) -> Result<(Vec<Row>, Option<Tracker>)> {
+pub(crate) fn fit(
+    series: &Series<'_>,
+    analysis: &Analysis,
+    tracks: bool,
+) -> Result<(Vec<Row>, Option<Tracker>)> {
     let values = numbers(series)?;
     let mut rows = vec![Row::BLANK; values.len()];
     let samples = Samples::new(series, analysis.zone.as_ref());
@@ -62,7 +66,8 @@ impl<'a> History<'a> {
         let (axis, calendar, at) = (&analysis.axis, &samples.line.calendar, &samples.at);
         let typical = || median(&mut at.windows(2).map(|t| t[1] - t[0]).collect::<Vec<_>>());
         let step = Some(axis.step.unwrap_or_else(typical)).filter(|step| step.is_normal());
-        let sampling = Sampling { clock: axis.clock, step: step.unwrap_or(1.0), is_exact: axis.is_exact };
+        let sampling =
+            Sampling { clock: axis.clock, step: step.unwrap_or(1.0), is_exact: axis.is_exact };
         let gap = |i: usize| sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]);
         let mut last = None;
         let basis = |(&at, &value): (&f64, &f64)| {
@@ -78,7 +83,14 @@ impl<'a> History<'a> {
             if basis.steps > 1.5 && axis.step.is_some() { f64::NAN } else { basis.quantity(value) }
         };
         let quantities = bases.iter().zip(&samples.values).map(quantity).collect();
-        Self { samples, analysis, sampling, gaps: (0..at.len()).map(gap).collect(), bases, quantities }
+        Self {
+            samples,
+            analysis,
+            sampling,
+            gaps: (0..at.len()).map(gap).collect(),
+            bases,
+            quantities,
+        }
     }
 
     fn calendar(&self) -> &Calendar {
@@ -100,7 +112,8 @@ impl<'a> History<'a> {
             }
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost - least_gain);
+        let aligned =
+            self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost - least_gain);
         let wanders = aligned.is_some();
         fit = aligned.unwrap_or(fit);
         if is_counts && self.is_counts(&fit) {
@@ -110,19 +123,27 @@ impl<'a> History<'a> {
     }
 
     fn problem(&self, transform: Transform, measure: Measure) -> Problem<'_> {
-        let values: Vec<f64> = self.quantities.iter().map(|&value| transform.apply(value)).collect();
+        let values: Vec<f64> =
+            self.quantities.iter().map(|&value| transform.apply(value)).collect();
         let floor = LEAST_NOISE.max(rounding_noise(&values, self.analysis));
         Problem { gaps: &self.gaps, values, transform, measure, floor }
     }
 
     fn planner(&self) -> Planner<'_> {
         let Analysis { axis, unit, .. } = self.analysis;
-        Planner { calendar: self.calendar(), at: &self.samples.at, axis, sampling: self.sampling, unit: *unit }
+        Planner {
+            calendar: self.calendar(),
+            at: &self.samples.at,
+            axis,
+            sampling: self.sampling,
+            unit: *unit,
+        }
     }
 
     /// The cycles in the detector's order, each laid out on what the shorter ones leave.
     fn parts(&self, values: &[f64]) -> Vec<Part> {
-        let mut periods: Vec<(usize, &Period)> = self.analysis.detection.periods.iter().enumerate().collect();
+        let mut periods: Vec<(usize, &Period)> =
+            self.analysis.detection.periods.iter().enumerate().collect();
         periods.sort_by(|a, b| a.1.length.total_cmp(&b.1.length));
         let mut rest = values.to_vec();
         let lay_out = |(rank, period): (usize, &Period)| {
@@ -172,7 +193,8 @@ impl<'a> History<'a> {
         let mut cycle = self.planner().free(first.cycle.clock, period.length, known);
         cycle.shape.truncate((4 * first.samples).min(256));
         let turns = self.turns(&cycle);
-        let (phases, toll) = beat::align(&turns, &rest, first.samples, cycle.shape.len(), problem.floor);
+        let (phases, toll) =
+            beat::align(&turns, &rest, first.samples, cycle.shape.len(), problem.floor);
         let mut parts = fit.parts.clone();
         parts[0] = Part { cycle, phases, ..parts[0] };
         let aligned = problem.solve(parts);
@@ -181,7 +203,8 @@ impl<'a> History<'a> {
 
     /// Whether the quantities are small whole numbers that scatter about as much as Poisson's.
     fn is_counts(&self, fit: &Decomposition) -> bool {
-        let mut known: Vec<f64> = self.quantities.iter().copied().filter(|q| q.is_finite()).collect();
+        let mut known: Vec<f64> =
+            self.quantities.iter().copied().filter(|q| q.is_finite()).collect();
         // The mean of duplicates need not be whole.
         let broken = known.iter().filter(|count| count.fract() != 0.0).count();
         if broken * 20 > known.len() || known.iter().any(|count| *count < 0.0) {
@@ -189,7 +212,9 @@ impl<'a> History<'a> {
         }
         let square = |i: usize| {
             let rate = fit.transform.undo(fit.trend[i].level + fit.seasonal[i]);
-            self.quantities[i].is_finite().then(|| (self.quantities[i] - rate).powi(2).min(9.0 * rate.max(1.0)))
+            self.quantities[i]
+                .is_finite()
+                .then(|| (self.quantities[i] - rate).powi(2).min(9.0 * rate.max(1.0)))
         };
         let scatter: f64 = (0..self.quantities.len()).filter_map(square).sum();
         scatter > 0.5 * known.iter().sum::<f64>() && quantile(&mut known, 0.05) < 20.0
@@ -197,12 +222,17 @@ impl<'a> History<'a> {
 
     fn expectation(&self, fit: &Decomposition, i: usize) -> Expectation {
         let basis = self.bases[i];
-        let gathered = |part: &Part| part.cycle.mean_before(part.phases[i], self.sampling.step, basis.steps);
+        let gathered =
+            |part: &Part| part.cycle.mean_before(part.phases[i], self.sampling.step, basis.steps);
         let is_gathered = basis.steps > 1.5 && self.sampling.is_exact;
         Expectation {
             basis,
             level: fit.trend[i].level,
-            seasonal: if is_gathered { fit.parts.iter().map(gathered).sum() } else { fit.seasonal[i] },
+            seasonal: if is_gathered {
+                fit.parts.iter().map(gathered).sum()
+            } else {
+                fit.seasonal[i]
+            },
             spread: fit.spreads[i],
             phase: fit.parts.first().map(|part| part.phases[i]),
         }
@@ -224,9 +254,16 @@ impl<'a> History<'a> {
         let (calendar, at) = (self.calendar(), &self.samples.at);
         let shortest = fit.parts.iter().map(|part| part.samples).min();
         let first = fit.trend[0];
-        let belief = Belief { level_variance: 1.0, covariance: 0.0, slope_variance: first.slope_variance.min(1.0), ..first };
-        let is_open = !calendar.offsets.is_empty() && !calendar.changes() && self.sampling.step < DAY / 4.0;
-        let may_shift = |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.is_locked_to_days();
+        let belief = Belief {
+            level_variance: 1.0,
+            covariance: 0.0,
+            slope_variance: first.slope_variance.min(1.0),
+            ..first
+        };
+        let is_open =
+            !calendar.offsets.is_empty() && !calendar.changes() && self.sampling.step < DAY / 4.0;
+        let may_shift =
+            |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.is_locked_to_days();
         let start = State {
             beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
             rivalry: (is_open && !wanders && fit.parts.iter().any(may_shift))
@@ -261,8 +298,10 @@ impl<'a> History<'a> {
                 parts.iter_mut().take(1).for_each(|part| part.phases[i] = seen.row.phase);
                 seen.deviation * widening
             };
-            let deviations: Vec<f64> = at.iter().zip(&self.samples.values).enumerate().map(deviation).collect();
-            tracker.noise = Noise::fit(fit.noise.measure, fit.noise.floor, &deviations, &phases_of(&parts));
+            let deviations: Vec<f64> =
+                at.iter().zip(&self.samples.values).enumerate().map(deviation).collect();
+            tracker.noise =
+                Noise::fit(fit.noise.measure, fit.noise.floor, &deviations, &phases_of(&parts));
             tracker.state = state;
         }
         tracker
@@ -271,8 +310,10 @@ impl<'a> History<'a> {
 
 /// Whether the fit is at times well above what it is at others, so that a logarithm could matter.
 fn spans_a_wide_ratio(fit: &Decomposition) -> bool {
-    let expected = fit.trend.iter().zip(&fit.seasonal).map(|(t, s)| fit.transform.undo(t.level + s));
-    let (least, most) = expected.fold((f64::INFINITY, 0.0f64), |all, y| (all.0.min(y), all.1.max(y)));
+    let expected =
+        fit.trend.iter().zip(&fit.seasonal).map(|(t, s)| fit.transform.undo(t.level + s));
+    let (least, most) =
+        expected.fold((f64::INFINITY, 0.0f64), |all, y| (all.0.min(y), all.1.max(y)));
     most > 1.15 * least
 }
 
@@ -280,7 +321,8 @@ fn spans_a_wide_ratio(fit: &Decomposition) -> bool {
 fn slips(problem: &Problem<'_>, fit: &Decomposition) -> bool {
     let part = &fit.parts[0];
     let shape: Vec<f64> = part.values().collect();
-    let rows: Vec<usize> = (1..shape.len() - 1).filter(|&i| problem.values[i].is_finite()).collect();
+    let rows: Vec<usize> =
+        (1..shape.len() - 1).filter(|&i| problem.values[i].is_finite()).collect();
     let slip = |rows: &[usize]| {
         let (mut along, mut norm) = (0.0, f64::MIN_POSITIVE);
         for &i in rows {

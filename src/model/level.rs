@@ -71,7 +71,8 @@ impl Belief {
             slope: self.slope + self.covariance * pull,
             level_variance: self.level_variance * kept,
             covariance: self.covariance * kept,
-            slope_variance: (self.slope_variance - self.covariance.powi(2) * weight * kept).max(0.0),
+            slope_variance: (self.slope_variance - self.covariance.powi(2) * weight * kept)
+                .max(0.0),
         }
     }
 }

@@ -36,8 +36,12 @@ impl Measure {
         if self == Self::Difference || x.is_nan() {
             return x - expected;
         }
-        let (count, rate) = (transform.undo(x).max(1e-12), transform.undo(expected).max(LEAST_RATE));
-        (2.0 * (count * (count / rate).ln() - (count - rate))).max(0.0).sqrt().copysign(x - expected)
+        let (count, rate) =
+            (transform.undo(x).max(1e-12), transform.undo(expected).max(LEAST_RATE));
+        (2.0 * (count * (count / rate).ln() - (count - rate)))
+            .max(0.0)
+            .sqrt()
+            .copysign(x - expected)
     }
 }
 
@@ -62,7 +66,12 @@ pub(super) struct Phases<'a> {
 
 impl Noise {
     /// Fits the finite `deviations`.
-    pub(super) fn fit(measure: Measure, floor: f64, deviations: &[f64], cycles: &[Phases<'_>]) -> Self {
+    pub(super) fn fit(
+        measure: Measure,
+        floor: f64,
+        deviations: &[f64],
+        cycles: &[Phases<'_>],
+    ) -> Self {
         let mut sizes: Vec<f64> = deviations.iter().map(|deviation| deviation.abs()).collect();
         let mut known: Vec<f64> = sizes.iter().copied().filter(|size| size.is_finite()).collect();
         let count = known.len();
@@ -89,7 +98,8 @@ impl Noise {
     /// The usual size of a deviation at these phases of the cycles.
     pub(super) fn spread(&self, phases: impl Iterator<Item = f64>) -> f64 {
         let tables = self.by_phase.iter().zip(phases).filter(|(table, _)| !table.is_empty());
-        let factor: f64 = tables.map(|(table, phase)| table[group_of(phase, table.len())]).product();
+        let factor: f64 =
+            tables.map(|(table, phase)| table[group_of(phase, table.len())]).product();
         (self.scale * factor.max(QUIETEST)).max(self.floor)
     }
 
@@ -143,7 +153,10 @@ fn allowance(variance: f64) -> f64 {
 /// As many groups as the data allows, each of whole knots if that costs little.
 fn group_count(knots: usize, count: usize) -> usize {
     let most = knots.min(count / FEWEST_IN_GROUP).min(MOST_GROUPS);
-    (most.div_ceil(2).max(1)..=most).rev().find(|groups| knots.is_multiple_of(*groups)).unwrap_or(most)
+    (most.div_ceil(2).max(1)..=most)
+        .rev()
+        .find(|groups| knots.is_multiple_of(*groups))
+        .unwrap_or(most)
 }
 
 fn group_of(phase: f64, groups: usize) -> usize {

@@ -43,7 +43,8 @@ pub(super) fn edge_at(shape: &[f64], phase: f64, sharp: f64) -> Option<(f64, f64
 
 /// A first shape: the median of the finite values nearest each knot.
 pub(super) fn medians(phases: &[f64], values: &[f64], knots: usize) -> Vec<f64> {
-    let mut shape: Vec<f64> = gathered(phases, values, knots).iter_mut().map(|v| median(v)).collect();
+    let mut shape: Vec<f64> =
+        gathered(phases, values, knots).iter_mut().map(|v| median(v)).collect();
     bridge(&mut shape);
     shape
 }
@@ -80,14 +81,16 @@ pub(super) struct Residuals<'a> {
 pub(super) fn improve(shape: &mut Vec<f64>, phases: &[f64], residuals: &Residuals<'_>) -> Vec<f64> {
     let knots = shape.len();
     let mut tallies = vec![Tally::default(); knots];
-    for ((&phase, &residual), &weight) in phases.iter().zip(residuals.values).zip(residuals.weights) {
+    for ((&phase, &residual), &weight) in phases.iter().zip(residuals.values).zip(residuals.weights)
+    {
         if residual.is_finite() {
             let (knot, next, share) = between(phase, knots);
             tallies[knot].add(residual, weight, 1.0 - share);
             tallies[next].add(residual, weight, share);
         }
     }
-    let mut raw: Vec<f64> = shape.iter().zip(&tallies).map(|(old, tally)| old + tally.mean()).collect();
+    let mut raw: Vec<f64> =
+        shape.iter().zip(&tallies).map(|(old, tally)| old + tally.mean()).collect();
     if tallies.iter().any(Tally::is_lost) {
         let mut members = gathered(phases, residuals.values, knots);
         for (knot, tally) in tallies.iter_mut().enumerate().filter(|pair| pair.1.is_lost()) {
@@ -97,7 +100,8 @@ pub(super) fn improve(shape: &mut Vec<f64>, phases: &[f64], residuals: &Residual
     }
     bridge(&mut raw);
     let filled = tallies.iter().filter(|tally| tally.mean().is_finite());
-    let (inverses, count) = filled.fold((0.0, 0.0), |sum, t| (sum.0 + 1.0 / t.weight.max(0.5), sum.1 + 1.0));
+    let (inverses, count) =
+        filled.fold((0.0, 0.0), |sum, t| (sum.0 + 1.0 / t.weight.max(0.5), sum.1 + 1.0));
     let variance = inverses / f64::max(count, 1.0);
     let kept;
     (*shape, kept) = denoised(&raw, variance * residuals.noise.powi(2));
@@ -143,14 +147,16 @@ impl Tally {
 /// returns the share of the harmonics that was kept.
 fn denoised(raw: &[f64], variance: f64) -> (Vec<f64>, f64) {
     let n = raw.len();
-    let [forward, inverse] = PLANNER.with_borrow_mut(|p| [p.plan_fft_forward(n), p.plan_fft_inverse(n)]);
+    let [forward, inverse] =
+        PLANNER.with_borrow_mut(|p| [p.plan_fft_forward(n), p.plan_fft_inverse(n)]);
     let mut harmonics: Vec<Complex<f64>> = raw.iter().map(|&value| value.into()).collect();
     forward.process(&mut harmonics);
     let noise = (variance * n as f64).max(f64::MIN_POSITIVE);
     let powers: Vec<f64> = harmonics[..=n / 2].iter().map(|h| h.norm_sqr() / noise).collect();
     let gain = |k: usize| {
         let around = &powers[k.saturating_sub(4).max(1)..(k + 5).min(powers.len())];
-        let usual = around.iter().map(|p| p.min(2.0 * CLEAR_HARMONIC)).sum::<f64>() / around.len() as f64;
+        let usual =
+            around.iter().map(|p| p.min(2.0 * CLEAR_HARMONIC)).sum::<f64>() / around.len() as f64;
         let own = if powers[k] > CLEAR_HARMONIC { 1.0 - 1.0 / powers[k] } else { 0.0 };
         own.max(1.0 - 1.3 / usual)
     };

@@ -112,7 +112,8 @@ mod tests {
     fn a_shift_is_placed_exactly_and_a_burst_is_not_one() {
         let rows: Vec<usize> = (0..400).collect();
         let values = noisy(&rows, 1.0, |row| {
-            0.2 * row as f64 + 12.0 * f64::from(row >= 137) - 30.0 * f64::from((300..305).contains(&row))
+            0.2 * row as f64 + 12.0 * f64::from(row >= 137)
+                - 30.0 * f64::from((300..305).contains(&row))
         });
         assert_eq!(Outline::of(&values, 12, 0.0).shifts, [137]);
     }

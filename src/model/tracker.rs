@@ -88,7 +88,16 @@ impl Rivalry {
 
 impl State {
     pub(super) fn new(at: f64, trend: Belief) -> Self {
-        Self { at, latest: None, trend, run: Vec::new(), shift: None, total: None, beat: None, rivalry: None }
+        Self {
+            at,
+            latest: None,
+            trend,
+            run: Vec::new(),
+            shift: None,
+            total: None,
+            beat: None,
+            rivalry: None,
+        }
     }
 }
 
@@ -186,7 +195,15 @@ impl Tracker {
     }
 
     /// The sum of the cycles at a time, and the phase of each.
-    fn seasonal(&self, state: &mut State, calendar: &Calendar, at: f64, basis: Basis, x: f64, level: f64) -> (f64, Vec<f64>) {
+    fn seasonal(
+        &self,
+        state: &mut State,
+        calendar: &Calendar,
+        at: f64,
+        basis: Basis,
+        x: f64,
+        level: f64,
+    ) -> (f64, Vec<f64>) {
         let noise = self.noise.in_differences(level, self.transform);
         let is_gathered = basis.steps > 1.5 && self.sampling.is_exact;
         let value = |cycle: &Cycle, phase: f64| match is_gathered {
@@ -206,7 +223,8 @@ impl Tracker {
             let by_wall = read(calendar.offset(at) - rivalry.offset);
             let cost = |seasonal: f64| surprise((x - level - seasonal) / noise);
             if x.is_finite() {
-                rivalry.lead = (rivalry.lead + cost(seasonal) - cost(by_wall.0)).clamp(-MOST_LEAD, MOST_LEAD);
+                rivalry.lead =
+                    (rivalry.lead + cost(seasonal) - cost(by_wall.0)).clamp(-MOST_LEAD, MOST_LEAD);
             }
             if rivalry.lead >= 0.0 {
                 (seasonal, phases) = by_wall;
@@ -214,10 +232,14 @@ impl Tracker {
         }
         if let (Some(beat), Some(cycle)) = (&mut state.beat, self.cycles.first()) {
             let others = seasonal - value(cycle, phases[0]);
-            let moment = Moment { turns: cycle.turns(calendar, at), advance: (at - state.at) / cycle.length };
+            let moment = Moment {
+                turns: cycle.turns(calendar, at),
+                advance: (at - state.at) / cycle.length,
+            };
             let own = if is_gathered { f64::NAN } else { x - level - others };
             let (phase, due) = beat.follow(&cycle.shape, moment, own, noise);
-            (phases[0], seasonal) = (phase, others + if is_gathered { value(cycle, phase) } else { due });
+            (phases[0], seasonal) =
+                (phase, others + if is_gathered { value(cycle, phase) } else { due });
         }
         for (cycle, &phase) in self.cycles.iter().zip(&phases) {
             seasonal += cycle.give(phase, x - level - seasonal, noise);
@@ -229,7 +251,8 @@ impl Tracker {
     /// An outage that lasts becomes a new level, and its end should not alarm for as long again.
     fn returning(&self, state: &mut State, expectation: &Expectation, value: f64) -> Option<f64> {
         let shift = state.shift.as_mut().filter(|_| value.is_finite())?;
-        let score = |level: f64| self.row(&Expectation { level, ..*expectation }, value).0.score.abs();
+        let score =
+            |level: f64| self.row(&Expectation { level, ..*expectation }, value).0.score.abs();
         let (size, now) = (shift.size, score(expectation.level));
         let is_back = now > ASIDE && score(expectation.level - size) < now.min(3.0);
         shift.returned = if is_back { shift.returned.saturating_add(1) } else { 0 };
@@ -242,7 +265,14 @@ impl Tracker {
     }
 
     /// The trend after a row whose value, with the cycles taken out, is `x`.
-    fn learn(&self, state: &mut State, before: Belief, x: f64, score: f64, variance: f64) -> Belief {
+    fn learn(
+        &self,
+        state: &mut State,
+        before: Belief,
+        x: f64,
+        score: f64,
+        variance: f64,
+    ) -> Belief {
         let mut trend = before.seeing(x, trust(score) / variance);
         if score.abs() < ASIDE || state.run.last().is_some_and(|aside| aside * score < 0.0) {
             state.run.clear();
@@ -270,7 +300,8 @@ impl Tracker {
     /// Whether a model that was read from a file can be applied.
     pub(crate) fn is_sound(&self) -> bool {
         let Belief { level_variance, slope_variance, .. } = self.state.trend;
-        let sizes = [self.drift.level, self.drift.slope, level_variance, slope_variance, self.horizon];
+        let sizes =
+            [self.drift.level, self.drift.slope, level_variance, slope_variance, self.horizon];
         sizes.iter().all(|&size| size >= 0.0)
             && self.sampling.step > 0.0
             && self.sampling.clock.is_sound()
