@@ -1,10 +1,14 @@
 //! The command line: arguments become options, and results become output.
 
 mod completions;
+mod document;
+mod graph;
 mod overview;
 mod scan;
 mod series;
 mod shared;
+mod trace;
+mod verify;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -44,6 +48,12 @@ struct Cli {
 enum Command {
     /// Find the periods of every series, or say that there are none
     Scan(scan::Args),
+    /// Find κ, the components and the fault lines of a directed graph
+    Graph(graph::Args),
+    /// Find the items that loop back in a log of hops
+    Trace(trace::Args),
+    /// Check the κ theorem on every small digraph and map
+    Verify(verify::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -52,6 +62,9 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Command::Scan(args) => scan::run(args),
+            Command::Graph(args) => graph::run(args),
+            Command::Trace(args) => trace::run(args),
+            Command::Verify(args) => verify::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -6,6 +6,7 @@
 mod dates;
 mod decode;
 mod engine;
+mod graphs;
 mod in_memory;
 mod layout;
 mod options;
@@ -16,12 +17,14 @@ mod source;
 #[cfg(test)]
 mod testing;
 
+pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
 pub use options::{ScanOptions, TimeUnit};
 pub use scan::{Scan, q_values, scan, scan_schema};
 
 pub(crate) use decode::RowId;
 #[allow(unused_imports)]
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
+pub(crate) use graphs::{Traced, graph_source};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;
 pub(crate) use scan::scan_source;
