@@ -32,6 +32,7 @@ pub(super) fn conditioned(times: &[f64], raw: &[f64]) -> Conditioned {
     pull_in(&mut values, 4.0);
     let total = variance(&values);
     detrend(times, &mut values);
+    let trend_share = (1.0 - variance(&values) / total).max(0.0);
     pull_in(&mut values, 1.0);
     detrend(times, &mut values);
     let left = variance(&values);
@@ -40,20 +41,23 @@ pub(super) fn conditioned(times: &[f64], raw: &[f64]) -> Conditioned {
         return Conditioned { values: Vec::new(), trend_share: 1.0 };
     }
     values.iter_mut().for_each(|value| *value /= left.sqrt());
-    Conditioned { values, trend_share: (1.0 - left / total).max(0.0) }
+    Conditioned { values, trend_share }
 }
 
-/// Clamps to `slack` times the usual range, which always holds nine values in ten.
-fn pull_in(values: &mut [f64], slack: f64) {
+/// Clamps to `slack` times the usual range, which leaves room for pulses that fill a tenth of the time.
+/// Says whether any value moved.
+pub(super) fn pull_in(values: &mut [f64], slack: f64) -> bool {
     let mut sorted = values.to_vec();
     let centre = median(&mut sorted);
     sorted.iter_mut().for_each(|value| *value = (*value - centre).abs());
     let sigma = 1.4826 * median(&mut sorted);
-    let reach = slack * (OUTLIER_SIGMAS * sigma).max(quantile(&mut sorted, 0.9));
+    let reach = slack * (OUTLIER_SIGMAS * sigma).max(2.0 * quantile(&mut sorted, 0.9));
     // In a mostly constant series the few other values are all that there is.
-    if reach > 0.0 {
+    let has_outliers = reach > 0.0 && sorted.iter().any(|&distance| distance > reach);
+    if has_outliers {
         values.iter_mut().for_each(|value| *value = value.clamp(centre - reach, centre + reach));
     }
+    has_outliers
 }
 
 fn detrend(times: &[f64], values: &mut [f64]) {

@@ -63,14 +63,18 @@ impl<'a> Fitter<'a> {
         Fit { frequency, factor, values_row }
     }
 
-    /// The log-likelihood of a fit that leaves `residual`, but for a constant.
-    pub fn likelihood(&self, residual: f64) -> f64 {
-        -0.5 * self.times.len() as f64 * residual.ln() - self.noise.cost
+    /// The log-likelihood of the line and so many harmonics of `fit`, but for a constant.
+    ///
+    /// The line is integrated out, or slow wandering would be mistaken for it and underrated.
+    pub fn likelihood(&self, fit: &Fit, harmonics: usize) -> f64 {
+        let of_line = (fit.factor[0][0] * fit.factor[1][1]).max(f64::MIN_POSITIVE).ln();
+        let dof = self.times.len() as f64 - 2.0;
+        -0.5 * dof * fit.residual(harmonics).ln() - of_line - self.noise.cost
     }
 
     /// The log-likelihood of a line alone.
     pub fn null_likelihood(&self) -> f64 {
-        self.likelihood(self.fit(0.0, 0).residual(0))
+        self.likelihood(&self.fit(0.0, 0), 0)
     }
 }
 

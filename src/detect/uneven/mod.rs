@@ -3,10 +3,12 @@
 //! Inside this module times run from 0 to 1, and frequencies are in cycles per span.
 
 mod condition;
+mod found;
 mod harmonics;
 mod noise;
 mod propose;
 mod report;
+mod richer;
 mod search;
 mod significance;
 #[cfg(test)]
@@ -16,10 +18,11 @@ use super::irregular::timeline::{self, Band};
 use super::outcome::Findings;
 use super::{Detection, Detector, Rejection, irregular};
 use condition::variance;
+use found::Found;
 use harmonics::Fitter;
 use noise::Noise;
 use report::Report;
-use search::{Found, Search};
+use search::Search;
 use significance::Trials;
 
 /// The most cycles per span that are searched, unless there are more points than that.
@@ -66,7 +69,7 @@ pub(super) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
         count => Trials::Fixed(count),
     };
     let calendar = detector.calendar_units.iter().map(|unit| span / unit).collect();
-    let search = Search { times: &times, band, trials, calendar };
+    let search = Search { times: &times, band, trials, calendar, enough: -detector.alpha.ln() };
     let mut report = Report::new(detector, &search, findings, conditioned.values);
     match trials {
         Trials::Band(_) => search_band(&search, null, &mut report),
@@ -122,21 +125,17 @@ fn test_given(search: &Search, mut null: Noise, report: &mut Report) {
 /// Why a cycle is not a period of its own.
 fn objection(found: &Found, search: &Search, report: &Report) -> Option<Rejection> {
     let frequency = found.trial.frequency;
-    // Side bands come of a cycle whose size or phase changes; combinations, of two that multiply.
-    let is_echo_of = |earlier: f64| {
-        let harmonic = (frequency / earlier).round().max(1.0);
-        let distance = (frequency - harmonic * earlier).abs();
-        harmonic <= 64.0 && distance < (0.5 * harmonic + 1.5).min(earlier / 8.0).max(0.5)
-    };
     let earlier = || report.subtracted.iter().map(|(earlier, _)| earlier);
-    let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(0.0, f64::max);
+    // A few cycles are measured against the whole series, whose curved trend they can mimic.
+    let floor = if frequency < 5.0 { 3.0 } else { 0.0 };
+    let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(floor, f64::max);
     if !report.is_significant(found) {
         Some(Rejection::NotSignificant)
     } else if variance(&found.cycle) < FAINT_SHARE * strongest {
         Some(Rejection::Faint)
-    } else if earlier().any(|earlier| is_echo_of(earlier.trial.frequency)) {
+    } else if earlier().any(|earlier| earlier.has_echo_at(frequency)) {
         Some(Rejection::Harmonic)
-    } else if !search.band.holds(frequency, found.error + 1e-9 * frequency) {
+    } else if !search.band.holds(frequency, found.trial.error + 1e-9 * frequency) {
         Some(Rejection::OutOfRange)
     } else {
         None

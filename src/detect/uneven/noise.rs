@@ -6,17 +6,18 @@
 use super::harmonics::Fitter;
 
 /// Log-likelihood that wandering must gain over white noise, for its parameters.
-const WANDERING_COST: f64 = 1.0;
+pub(super) const WANDERING_COST: f64 = 1.0;
 
 /// Above this many points, the search starts from fits to parts of the series.
 const GRID_POINTS: usize = 600;
 
 /// The wandering part. Its memory is in spans, and its variance in units of the white noise's.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Wandering {
-    is_smooth: bool,
-    ln_memory: f64,
-    ln_variance: f64,
+pub(super) struct Wandering {
+    /// 1 is rough; each higher order is once more differentiable.
+    pub order: usize,
+    pub ln_memory: f64,
+    pub ln_variance: f64,
 }
 
 /// One step of the filter.
@@ -43,7 +44,7 @@ impl Step {
 /// A noise model, as the filter that whitens it at given times.
 #[derive(Default)]
 pub(super) struct Noise {
-    wandering: Option<Wandering>,
+    pub wandering: Option<Wandering>,
     /// Empty for white noise.
     pub steps: Vec<Step>,
     /// What the model takes off a log-likelihood: half its log-determinant, and its parameters.
@@ -66,7 +67,8 @@ impl Noise {
         self.wandering.is_none()
     }
 
-    fn new(times: &[f64], wandering: Wandering) -> Self {
+    /// The filter for a part of order 1 or 2.
+    pub fn new(times: &[f64], wandering: Wandering) -> Self {
         let (rate, variance) = ((-wandering.ln_memory).exp(), wandering.ln_variance.exp());
         // How far the state's covariance [xx, xv, vv] is from its stationary value.
         let mut excess = [0.0; 3];
@@ -74,7 +76,7 @@ impl Noise {
         let steps = times.iter().map(|&time| {
             let gap = (time - std::mem::replace(&mut previous, time)) * rate;
             let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
-            let transition @ [a, b, c, d] = if wandering.is_smooth {
+            let transition @ [a, b, c, d] = if wandering.order > 1 {
                 [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
             } else {
                 [decay, 0.0, 0.0, 0.0]
@@ -100,13 +102,18 @@ impl Noise {
         Self { wandering: Some(wandering), steps, cost }
     }
 
+    /// Turns `values` into their standardised innovations.
+    pub fn whiten(&self, values: &mut [f64]) {
+        let mut state = [0.0; 2];
+        for (step, value) in self.steps.iter().zip(values) {
+            *value = step.whiten(*value, &mut state);
+        }
+    }
+
     /// C⁻¹·`values`, for the model's covariance C. Its Fourier sums score a sinusoid in this noise.
     pub fn weighted(&self, values: &[f64]) -> Vec<f64> {
         let mut weighted = values.to_vec();
-        let mut state = [0.0; 2];
-        for (step, value) in self.steps.iter().zip(&mut weighted) {
-            *value = step.whiten(*value, &mut state);
-        }
+        self.whiten(&mut weighted);
         // The same filter transposed, and so run backwards.
         let mut adjoint = [0.0; 2];
         for (step, value) in self.steps.iter().zip(&mut weighted).rev() {
@@ -119,40 +126,53 @@ impl Noise {
     }
 }
 
-/// The likeliest wandering and its log-likelihood: a coarse start, then a pattern search.
-fn search(times: &[f64], values: &[f64]) -> (Wandering, f64) {
-    let scored = |wandering: Wandering| {
-        (wandering, Fitter::new(times, values, &Noise::new(times, wandering)).null_likelihood())
-    };
-    let likeliest = |a: (Wandering, f64), b: (Wandering, f64)| if b.1 > a.1 { b } else { a };
-    let climbed = |mut best: (Wandering, f64), strides: &[f64]| {
-        // A walk's likelihood has a ridge along which memory and variance grow together.
-        let ridge = if best.0.is_smooth { 3.0 } else { 1.0 };
-        for stride in strides {
-            for (memory, variance) in [(0.0, 1.5), (1.0, 0.0), (1.0, ridge), (0.0, 1.5)] {
-                for stride in [*stride, -stride] {
-                    let before = best.1;
-                    for _ in 0..6 {
-                        let next = scored(Wandering {
-                            ln_memory: (best.0.ln_memory + stride * memory).clamp(-25.0, 1.0),
-                            ln_variance: (best.0.ln_variance + stride * variance)
-                                .clamp(-12.0, 22.0),
-                            ..best.0
-                        });
-                        let gained = next.1 - best.1;
-                        best = likeliest(best, next);
-                        if gained < 0.05 {
-                            break;
-                        }
-                    }
-                    if best.1 > before {
-                        break;
-                    }
-                }
+/// A wandering part and its log-likelihood.
+type Scored = (Wandering, f64);
+
+pub(super) fn likelier(a: Scored, b: Scored) -> Scored {
+    if b.1 > a.1 || a.1.is_nan() { b } else { a }
+}
+
+/// Climbs from `best` by a pattern search, with each of the `strides` in turn.
+pub(super) fn climb(
+    mut best: Scored,
+    strides: &[f64],
+    likelihood: impl Fn(Wandering) -> f64,
+) -> Scored {
+    // A walk's likelihood has a ridge along which memory and variance grow together.
+    let ridge = (2 * best.0.order - 1) as f64;
+    let mut walk = |memory: f64, variance: f64| {
+        let before = best.1;
+        for _ in 0..6 {
+            let next = Wandering {
+                ln_memory: (best.0.ln_memory + memory).clamp(-25.0, 1.0),
+                ln_variance: (best.0.ln_variance + variance).clamp(-12.0, 22.0),
+                ..best.0
+            };
+            let so_far = best.1;
+            best = likelier(best, (next, likelihood(next)));
+            if best.1 < so_far + 0.05 {
+                break;
             }
         }
-        best
+        best.1 > before
     };
+    for stride in strides {
+        for (memory, variance) in [(0.0, 1.5), (1.0, 0.0), (1.0, ridge), (0.0, 1.5)] {
+            if !walk(stride * memory, stride * variance) {
+                walk(-stride * memory, -stride * variance);
+            }
+        }
+    }
+    best
+}
+
+/// The likeliest wandering part: a coarse start, then a climb.
+fn search(times: &[f64], values: &[f64]) -> Scored {
+    let likelihood = |wandering: Wandering| {
+        Fitter::new(times, values, &Noise::new(times, wandering)).null_likelihood()
+    };
+    let scored = |wandering: Wandering| (wandering, likelihood(wandering));
     let n = times.len();
     if n > GRID_POINTS {
         // Every eighth point shows slow wandering, and a run of neighbours shows fast.
@@ -160,21 +180,21 @@ fn search(times: &[f64], values: &[f64]) -> (Wandering, f64) {
         let run = n / 2..n / 2 + n / 8;
         let slow = search(&thinned(times), &thinned(values)).0;
         let fast = search(&times[run.clone()], &values[run]).0;
-        return climbed(likeliest(scored(slow), scored(fast)), &[0.7, 0.2]);
+        return climb(likelier(scored(slow), scored(fast)), &[0.7, 0.2], likelihood);
     }
     let span = (times[n - 1] - times[0]).max(1e-9);
     let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let short_gap = crate::detect::irregular::quantile(&mut gaps, 0.2).max(1e-7 * span);
-    let best_of_kind = |is_smooth: bool| {
+    let best_of_order = |order: usize| {
         let memories =
             (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);
         let grid = memories.flat_map(|ln_memory| {
-            [-1.5, 1.5, 5.0].map(|ln_variance| Wandering { is_smooth, ln_memory, ln_variance })
+            [-1.5, 1.5, 5.0].map(|ln_variance| Wandering { order, ln_memory, ln_variance })
         });
-        let start = grid.map(scored).reduce(likeliest).expect("the grid is not empty");
-        climbed(start, &[1.0, 0.35])
+        let start = grid.map(scored).reduce(likelier).expect("the grid is not empty");
+        climb(start, &[1.0, 0.35], likelihood)
     };
-    likeliest(best_of_kind(false), best_of_kind(true))
+    likelier(best_of_order(1), best_of_order(2))
 }
 
 #[cfg(test)]
@@ -185,13 +205,14 @@ mod tests {
     fn weighting_inverts_the_covariance_written_out() {
         let times = [0.0, 0.01, 0.01, 0.2, 0.23, 0.7, 1.0];
         let values = [1.0, -2.0, 0.5, 3.0, 2.5, -1.0, 0.0];
-        for is_smooth in [false, true] {
-            let wandering = Wandering { is_smooth, ln_memory: 0.3f64.ln(), ln_variance: 5f64.ln() };
+        for order in [1, 2] {
+            let wandering = Wandering { order, ln_memory: 0.3f64.ln(), ln_variance: 5f64.ln() };
             let weighted = Noise::new(&times, wandering).weighted(&values);
             for i in 0..times.len() {
                 let covariance = |j: usize| {
                     let lag = f64::abs(times[i] - times[j]) / 0.3;
-                    5.0 * (-lag).exp() * if is_smooth { 1.0 + lag } else { 1.0 } + f64::from(i == j)
+                    5.0 * (-lag).exp() * if order == 2 { 1.0 + lag } else { 1.0 }
+                        + f64::from(i == j)
                 };
                 let restored: f64 = (0..times.len()).map(|j| covariance(j) * weighted[j]).sum();
                 assert!((restored - values[i]).abs() < 1e-9, "{restored} for {}", values[i]);

@@ -1,8 +1,9 @@
 //! The cycles taken out of a series so far, and their periods and states at the end.
 
-use super::condition::{about_running_mean, variance};
+use super::condition::{about_running_mean, pull_in, variance};
+use super::found::Found;
 use super::noise::Noise;
-use super::search::{Found, Search};
+use super::search::Search;
 use super::significance::Trials;
 use crate::detect::irregular::p_value;
 use crate::detect::irregular::ring::{Fold, Mark, bin_of};
@@ -11,6 +12,9 @@ use crate::detect::{Candidate, Detector, Evidence, Period, Rejection};
 
 /// Phase bins in which a run is matched with the cycle's shape.
 const BINS: usize = 48;
+
+/// With more points than this, outliers that were pulled in hardly sway a fit.
+const SWAYED_POINTS: usize = 2000;
 
 /// A rival within this much surprise of the period could be the true one.
 const CLOSE_RIVAL: f64 = 3.0;
@@ -50,12 +54,19 @@ impl<'a> Report<'a> {
     }
 
     /// Records a cycle, and subtracts it unless noise explains it.
-    pub fn take(&mut self, found: Found, objection: Option<Rejection>) {
+    pub fn take(&mut self, mut found: Found, objection: Option<Rejection>) {
         if let Some(reason) = objection {
             self.reject(found.trial.frequency, found.trial.surprise, reason);
         }
         if objection != Some(Rejection::NotSignificant) {
             add(&mut self.rest, &found.cycle, -1.0);
+            // Outliers stand out once the cycle is gone, and have pulled it their way.
+            for _ in 0..3 {
+                if !pull_in(&mut self.rest, 1.0) || self.rest.len() > SWAYED_POINTS {
+                    break;
+                }
+                self.refit(&mut found);
+            }
             self.subtracted.push((found, objection.is_none()));
         } else if self.detector.explains && self.findings.runner_up.is_none() {
             let values = self.without_drift(&found);
@@ -67,12 +78,20 @@ impl<'a> Report<'a> {
         let mut subtracted = std::mem::take(&mut self.subtracted);
         if subtracted.len() > 1 {
             // Each was fitted with the later ones still in the noise.
-            let noise = Noise::fit(self.search.times, &self.rest);
+            let wandering = Noise::fit(self.search.times, &self.rest).wandering;
             for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
-                add(&mut self.rest, &found.cycle, 1.0);
-                self.search.refitted(&self.rest, found, &noise);
-                add(&mut self.rest, &found.cycle, -1.0);
-                found.is_noise_white = noise.is_white();
+                let noise = wandering.map(|wandering| Noise::new(self.search.times, wandering));
+                found.noise = noise.unwrap_or_default();
+                self.refit(found);
+            }
+        }
+        let mut errors = self.rest.clone();
+        for (echo, _) in subtracted.iter().filter(|(_, is_period)| !is_period) {
+            if subtracted
+                .iter()
+                .any(|(found, is_period)| *is_period && found.has_echo_at(echo.trial.frequency))
+            {
+                add(&mut errors, &echo.cycle, 1.0);
             }
         }
         let of_cycles: f64 = subtracted.iter().map(|(found, _)| variance(&found.cycle)).sum();
@@ -80,7 +99,8 @@ impl<'a> Report<'a> {
             let mut values = self.without_drift(found);
             let strength = variance(&found.cycle) / (of_cycles + variance(&values));
             add(&mut values, &found.cycle, 1.0);
-            let cycle = (self.period(found, strength), self.evidence(found, &values, true));
+            let cycle =
+                (self.period(found, strength, errors.clone()), self.evidence(found, &values, true));
             if cycle.1.kappa > 0 && self.findings.cycles.is_empty() {
                 self.note_doubts(found);
             }
@@ -89,14 +109,21 @@ impl<'a> Report<'a> {
         self.findings
     }
 
+    fn refit(&mut self, found: &mut Found) {
+        add(&mut self.rest, &found.cycle, 1.0);
+        self.search.refit(&self.rest, found);
+        add(&mut self.rest, &found.cycle, -1.0);
+    }
+
     /// What is left, without anything much slower than the cycle.
     fn without_drift(&self, found: &Found) -> Vec<f64> {
         let n = self.rest.len();
         let per_cycle = (n as f64 / found.trial.frequency) as usize;
-        about_running_mean(&self.rest, if found.is_noise_white { n } else { per_cycle.max(4) })
+        about_running_mean(&self.rest, if found.noise.is_white() { n } else { per_cycle.max(4) })
     }
 
-    fn period(&self, found: &Found, strength: f64) -> Period {
+    fn period(&self, found: &Found, strength: f64, errors: Vec<f64>) -> Period {
+        let (error, wanders) = found.error(self.search.times, errors);
         let Search { band, trials, .. } = self.search;
         let frequency = found.trial.frequency;
         let estimate = self.span() / frequency;
@@ -110,11 +137,11 @@ impl<'a> Report<'a> {
         };
         Period {
             length,
-            low: (self.span() / (frequency + found.error)).min(length),
-            high: (self.span() / (frequency - found.error).max(0.25)).max(length),
+            low: (self.span() / (frequency + error)).min(length),
+            high: (self.span() / (frequency - error).max(0.25)).max(length),
             strength,
             p_value: p_value(found.trial.surprise),
-            wanders: false,
+            wanders,
         }
     }
 
@@ -142,11 +169,15 @@ impl<'a> Report<'a> {
             high < 8.5 * low && (high - (high / low).round() * low).abs() < 0.5
         };
         let mut aliases = found.rivals.iter().filter(|rival| !is_kin(rival.frequency)).peekable();
-        if aliases.peek().is_some_and(|alias| alias.surprise > found.trial.surprise - CLOSE_RIVAL) {
+        if aliases.peek().is_some_and(|alias| alias.surprise > -CLOSE_RIVAL) {
             self.findings.notes.push("an alias fits nearly as well".to_owned());
         }
         for alias in aliases.take(2) {
-            self.reject(alias.frequency, alias.surprise, Rejection::Harmonic);
+            self.reject(
+                alias.frequency,
+                found.trial.surprise + alias.surprise,
+                Rejection::Harmonic,
+            );
         }
     }
 }

@@ -1,38 +1,25 @@
 //! The best cycle in what is left of a series.
 
+use super::condition::variance;
+use super::found::{Found, Trial};
 use super::harmonics::Fitter;
-use super::noise::Noise;
-use super::propose;
+use super::noise::{Noise, WANDERING_COST};
 use super::significance::{self, SHAPES, Trials};
+use super::{propose, richer};
 use crate::detect::irregular::interval_factor;
 use crate::detect::irregular::timeline::Band;
 
 /// Surprise that a multiple of a period must add before it is taken for the period.
 const MULTIPLE_MARGIN: f64 = 3.0;
 
+/// The share of its variance that a multiple must not owe to the period.
+const LEAST_OWN_SHARE: f64 = 0.02;
+
+/// A gain in log-likelihood that no misfit of the noise model comes near.
+const BEYOND_DISPUTE: f64 = 2000.0;
+
 /// The highest harmonic that a proposal may be, or may have as its fundamental.
 const FAMILY: usize = 8;
-
-/// A frequency, in cycles per span, and the number of harmonics that suits it.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Trial {
-    pub frequency: f64,
-    pub harmonics: usize,
-    pub surprise: f64,
-    /// The share of the whitened variance that it explains.
-    explained: f64,
-}
-
-/// A trial, judged against the null hypothesis with the noise refitted under both.
-pub(super) struct Found {
-    pub trial: Trial,
-    /// Half the width of the frequency's 95% interval.
-    pub error: f64,
-    pub cycle: Vec<f64>,
-    pub is_noise_white: bool,
-    /// Other peaks that fit well, best first, with their surprise on the same scale.
-    pub rivals: Vec<Trial>,
-}
 
 /// Where to look, at times from 0 to 1.
 pub(super) struct Search<'a> {
@@ -41,6 +28,8 @@ pub(super) struct Search<'a> {
     pub trials: Trials,
     /// The frequencies of the day, week and year.
     pub calendar: Vec<f64>,
+    /// The surprise at which a cycle is significant.
+    pub enough: f64,
 }
 
 impl Search<'_> {
@@ -49,16 +38,19 @@ impl Search<'_> {
         let white = Noise::default();
         let plain = Fitter::new(self.times, values, &white);
         let against = Fitter::new(self.times, values, null);
-        let peaks = propose::highest(self.times, values, self.band);
         // A strong cycle passes for wandering under the null, so it is also sought in white noise.
-        let strong = self.ranked(plain, &peaks).map(|ranked| self.judged(plain, against, ranked));
-        if null.is_white() {
-            return strong;
+        let peaks = propose::highest(self.times, values, self.band);
+        let mut best = self.judged(plain, against, self.ranked(plain, &peaks)?);
+        if !null.is_white() {
+            let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
+            let is_new = |ranked: &Vec<Trial>| {
+                best.trial.surprise < self.enough || !best.has_echo_at(ranked[0].frequency)
+            };
+            if let Some(ranked) = self.ranked(against, &peaks).filter(is_new) {
+                best = more_surprising(best, self.judged(against, against, ranked));
+            }
         }
-        let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
-        let sharp =
-            self.ranked(against, &peaks).map(|ranked| self.judged(against, against, ranked));
-        strong.into_iter().chain(sharp).max_by(|a, b| a.trial.surprise.total_cmp(&b.trial.surprise))
+        Some(best)
     }
 
     /// Judges a given frequency, and says whether a multiple of it does as well.
@@ -67,30 +59,28 @@ impl Search<'_> {
         let against = Fitter::new(self.times, values, null);
         let judged =
             |first: Fitter| self.judged(first, against, vec![self.tried(first, frequency)]);
-        let (plain, weighted) = (judged(Fitter { noise: &white, ..against }), judged(against));
-        let found = if plain.trial.surprise > weighted.trial.surprise { plain } else { weighted };
-        let noise = self.noise_beside(values, &found.cycle);
-        let fitter = Fitter { noise: &noise, ..against };
+        let found = more_surprising(judged(Fitter { noise: &white, ..against }), judged(against));
+        let fitter = Fitter { noise: &found.noise, ..against };
         let own = self.tried(fitter, frequency);
         let is_multiple = (2..=own.harmonics).any(|times| {
             let shorter = self.tried(fitter, frequency * times as f64);
-            shorter.frequency <= self.band.nyquist && shorter.surprise >= own.surprise
+            shorter.frequency <= self.band.nyquist && !adds_to(own, shorter, LEAST_OWN_SHARE)
         });
         (found, is_multiple)
     }
 
-    /// Fits a cycle again, once the others are known.
-    pub fn refitted(&self, values: &[f64], found: &mut Found, noise: &Noise) {
-        let fitter = Fitter::new(self.times, values, noise);
-        let (trial, error) = self.polished(fitter, found.trial);
+    /// Fits a cycle again, to cleaner `values`. Its surprise stands.
+    pub fn refit(&self, values: &[f64], found: &mut Found) {
+        let fitter = Fitter::new(self.times, values, &found.noise);
+        let trial = self.polished(fitter, found.trial);
         found.trial = Trial { surprise: found.trial.surprise, ..trial };
-        found.error = error;
-        found.cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
+        found.fit = fitter.fit(trial.frequency, trial.harmonics);
+        found.cycle = found.fit.cycle(self.times);
     }
 
-    fn noise_beside(&self, values: &[f64], cycle: &[f64]) -> Noise {
-        let rest: Vec<f64> = values.iter().zip(cycle).map(|(value, cycle)| value - cycle).collect();
-        Noise::fit(self.times, &rest)
+    fn noise_beside(&self, fitter: Fitter, trial: Trial) -> Noise {
+        let cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
+        Noise::fit(self.times, &difference(fitter.values, &cycle))
     }
 
     /// Refits each peak with a few harmonics and the best of them in full; best first.
@@ -108,39 +98,53 @@ impl Search<'_> {
         let top = trials.first()?.surprise;
         trials.truncate((1000 / self.times.len()).clamp(1, 8));
         trials.retain(|trial| trial.surprise >= top - 10.0 - 0.3 * top.abs());
-        trials.iter_mut().for_each(|trial| *trial = self.polished(fitter, *trial).0);
+        trials.iter_mut().for_each(|trial| *trial = self.polished(fitter, *trial));
         best_first(&mut trials);
         Some(trials)
     }
 
-    /// Takes the first of `ranked` to its fundamental, in the noise that it leaves.
+    /// Takes the first of `ranked` to its fundamental, and judges it in the noise that it leaves.
     fn judged(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
-        let (n, values) = (self.times.len(), first.values);
-        let cycle_of = |fitter: Fitter, trial: Trial| {
-            fitter.fit(trial.frequency, trial.harmonics).cycle(self.times)
-        };
-        let lead = ranked[0];
-        let noise = self.noise_beside(values, &cycle_of(first, lead));
+        let lead = ranked.remove(0);
+        let mut noise = self.noise_beside(first, lead);
         let fitter = Fitter { noise: &noise, ..first };
-        let mut trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
-        let error;
-        (trial, error) = self.polished(fitter, trial);
-        let fit = fitter.fit(trial.frequency, trial.harmonics);
-        let cycle = fit.cycle(self.times);
-        let mut gain = fitter.likelihood(fit.residual(trial.harmonics)) - against.null_likelihood();
-        if trial.surprise > 0.0 && (trial.frequency - lead.frequency).abs() > 0.25 {
-            // The noise was fitted beside a part of this cycle, and has taken in the rest.
-            let noise = self.noise_beside(values, &cycle);
-            let fitter = Fitter { noise: &noise, ..first };
-            let residual = fitter.fit(trial.frequency, trial.harmonics).residual(trial.harmonics);
-            gain = gain.max(fitter.likelihood(residual) - against.null_likelihood());
+        let trial =
+            self.polished(fitter, self.fundamental(fitter, self.tried(fitter, lead.frequency)));
+        // Noise that was fitted beside a part of the cycle has taken in the rest.
+        if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
+            noise = self.noise_beside(fitter, trial);
         }
-        let gain = significance::allowing_for_skew(gain, values, &cycle);
-        trial.surprise = significance::surprise(gain, n, trial.harmonics, self.trials);
-        ranked.remove(0);
+        let mut found =
+            Found::new(self.times, first.values, noise, trial, against.null_likelihood());
+        found.trial.surprise = self.surprise(first.values, &found);
+        if found.trial.surprise >= self.enough {
+            found.gains.1 = found.gains.1.min(self.gain_in_richer_noise(first.values, &found));
+            found.trial.surprise = self.surprise(first.values, &found);
+        }
         ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > 0.25);
-        ranked.iter_mut().for_each(|rival| rival.surprise += trial.surprise - lead.surprise);
-        Found { trial, error, cycle, is_noise_white: noise.is_white(), rivals: ranked }
+        ranked.iter_mut().for_each(|rival| rival.surprise -= lead.surprise);
+        Found { rivals: ranked, ..found }
+    }
+
+    fn surprise(&self, values: &[f64], found: &Found) -> f64 {
+        let (n, harmonics, (own_gain, gain)) = (values.len(), found.trial.harmonics, found.gains);
+        let discounted = significance::allowing_for_skew(gain, values, &found.cycle);
+        significance::surprise(discounted, n, harmonics, self.trials)
+            - significance::tuning_cost(gain, own_gain, n, harmonics)
+    }
+
+    fn gain_in_richer_noise(&self, values: &[f64], found: &Found) -> f64 {
+        let Some(base) = found.noise.wandering.filter(|_| found.gains.1 < BEYOND_DISPUTE) else {
+            return f64::INFINITY;
+        };
+        let fitter = Fitter::new(self.times, values, &found.noise);
+        let harmonics = found.trial.harmonics;
+        let white_variance = found.fit.residual(harmonics) / values.len() as f64;
+        let like_the_cycle = (0.2 / found.trial.frequency, variance(&found.cycle) / white_variance);
+        let richer =
+            |values: &[f64]| richer::likelihood_beside(self.times, values, base, like_the_cycle);
+        let with_cycle = richer(&difference(values, &found.cycle)) - WANDERING_COST;
+        with_cycle.max(fitter.likelihood(&found.fit, harmonics)) - (richer(values) - WANDERING_COST)
     }
 
     /// The fundamental of which `trial` is a harmonic or a multiple.
@@ -157,7 +161,7 @@ impl Search<'_> {
                 self.is_fundamental(longer, trial, times).then_some(longer)
             });
             let Some(longer) = longer.max_by(most_surprising) else { break };
-            trial = self.polished(fitter, longer).0;
+            trial = self.polished(fitter, longer);
         }
         let shorter = (2..=trial.harmonics).filter_map(|times| {
             let frequency = trial.frequency * times as f64;
@@ -173,13 +177,13 @@ impl Search<'_> {
     /// A divisor that dominates is a period of its own if it goes in five times or is a calendar unit.
     fn is_fundamental(&self, longer: Trial, shorter: Trial, times: usize) -> bool {
         let is_calendar = self.calendar.iter().any(|unit| (unit - shorter.frequency).abs() < 0.5);
-        let own_share_needed = match times {
-            ..5 => 0.015,
+        let own_share = match times {
+            2 => LEAST_OWN_SHARE,
+            3 | 4 => 2.0 * LEAST_OWN_SHARE,
             _ if is_calendar => 0.75,
             _ => 0.5,
         };
-        longer.surprise > shorter.surprise + MULTIPLE_MARGIN
-            && shorter.explained < (1.0 - own_share_needed) * longer.explained
+        adds_to(longer, shorter, own_share)
     }
 
     fn tried(&self, fitter: Fitter, frequency: f64) -> Trial {
@@ -192,16 +196,20 @@ impl Search<'_> {
         let fit = fitter.fit(frequency, most);
         let trial = |harmonics: usize| {
             let left = fit.residual(harmonics) / fit.residual(0);
-            let surprise =
-                significance::surprise(-0.5 * n as f64 * left.ln(), n, harmonics, self.trials);
-            Trial { frequency, harmonics, surprise, explained: 1.0 - left }
+            let surprise = significance::surprise(
+                -0.5 * (n as f64 - 2.0) * left.ln(),
+                n,
+                harmonics,
+                self.trials,
+            );
+            Trial { frequency, harmonics, surprise, explained: 1.0 - left, error: 0.5 }
         };
         let others = SHAPES[1..].iter().filter(|shape| shape.0 <= most).map(|shape| trial(shape.0));
         others.fold(trial(1), |best, next| if next.surprise > best.surprise { next } else { best })
     }
 
-    /// Refines the frequency and the shape in turn. Also gives the frequency's error.
-    fn polished(&self, fitter: Fitter, mut trial: Trial) -> (Trial, f64) {
+    /// Refines the frequency and the shape in turn.
+    fn polished(&self, fitter: Fitter, mut trial: Trial) -> Trial {
         let mut step = 0.15;
         let mut variance = f64::INFINITY;
         for _ in 0..6 {
@@ -227,8 +235,22 @@ impl Search<'_> {
             }
         }
         let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
-        (trial, (interval_factor(dof) * variance.sqrt()).min(0.5))
+        Trial { error: (interval_factor(dof) * variance.sqrt()).min(0.5), ..trial }
     }
+}
+
+fn more_surprising(a: Found, b: Found) -> Found {
+    if b.trial.surprise > a.trial.surprise { b } else { a }
+}
+
+fn difference(values: &[f64], cycle: &[f64]) -> Vec<f64> {
+    values.iter().zip(cycle).map(|(value, cycle)| value - cycle).collect()
+}
+
+/// Whether `longer` explains clearly more than its divisor does, and at least `own_share` more.
+fn adds_to(longer: Trial, shorter: Trial, own_share: f64) -> bool {
+    longer.surprise > shorter.surprise + MULTIPLE_MARGIN
+        && shorter.explained < (1.0 - own_share) * longer.explained
 }
 
 /// The bottom of a parabola through three residuals `step` apart, and its curvature over its height.

@@ -24,7 +24,7 @@ pub(super) fn most_harmonics(points: usize) -> usize {
 /// At one frequency the share of variance left has a beta distribution. Over a band, the chance is
 /// the expected number of times that the statistic rises through its value (Rice's formula).
 pub(super) fn surprise(gain: f64, points: usize, harmonics: usize, trials: Trials) -> f64 {
-    let ln_left = (-2.0 * gain / points as f64).min(0.0);
+    let ln_left = (-2.0 * gain / (points as f64 - 2.0)).min(0.0);
     let explained = -ln_left.exp_m1();
     let half_dof = (points as f64 - 2.0) / 2.0 - harmonics as f64;
     let (mut term, mut sum) = (1.0, 1.0);
@@ -43,6 +43,16 @@ pub(super) fn surprise(gain: f64, points: usize, harmonics: usize, trials: Trial
     };
     let share = SHAPES.iter().find(|shape| shape.0 >= harmonics).map_or(0.05, |shape| shape.1);
     -half_dof * ln_left - f64::ln(sum) - ln_trials + share.ln()
+}
+
+/// The surprise to take off where wandering explains much of what the harmonics do.
+///
+/// Each parameter costs by how finely it is tuned. That goes with `own_gain`, which the harmonics
+/// make in the noise that they leave, and not with the smaller `gain` over the null hypothesis.
+pub(super) fn tuning_cost(gain: f64, own_gain: f64, points: usize, harmonics: usize) -> f64 {
+    let ln_sharpness =
+        |gain: f64| (2.0 * gain.max(1.0) / (points as f64 - 2.0)).min(600.0).exp_m1().ln();
+    (harmonics as f64 + 0.5) * (ln_sharpness(own_gain) - ln_sharpness(gain)).max(0.0)
 }
 
 /// Discounts a gain for lopsided values, a few of which can line up with a lopsided shape by chance.
