@@ -6,6 +6,7 @@
 mod dates;
 mod decode;
 mod engine;
+mod flatten;
 mod graphs;
 mod in_memory;
 mod layout;

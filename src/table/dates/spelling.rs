@@ -50,6 +50,55 @@ pub(super) fn full_year(short: i64) -> i64 {
 
 /// Reads a date, a date and time, or a time of day.
 pub(in crate::table) fn read(text: &str) -> Option<Written> {
+    read_iso(text.as_bytes()).or_else(|| read_any(text))
+}
+
+/// A quicker way to the result of [`read_any`], for the commonest spellings.
+pub(super) fn read_iso(text: &[u8]) -> Option<Written> {
+    let pair = |tens: u8, ones: u8| {
+        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
+    };
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, ref rest @ ..] = text else { return None };
+    let day =
+        Day::Known(day_number(pair(y0, y1)? * 100 + pair(y2, y3)?, pair(m0, m1)?, pair(d0, d1)?)?);
+    let &[b' ' | b'T', h0, h1, b':', m0, m1, b':', s0, s1, ref rest @ ..] = rest else {
+        return rest.is_empty().then_some(Written { day, nanos: 0, offset: None });
+    };
+    let (mut rest, mut fraction) = (rest, 0);
+    if let [b'.', digits @ ..] = rest {
+        let length = digits.iter().take_while(|digit| digit.is_ascii_digit()).count();
+        let scale = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+        let scale = scale.get(9_usize.checked_sub(length)?)?;
+        fraction = scale * value_of(&digits[..length]);
+        rest = &digits[length..];
+    }
+    let offset = match *rest {
+        [] => None,
+        [b'Z'] => Some(0),
+        [sign @ (b'+' | b'-'), h0, h1, b':', m0, m1] => {
+            Some(offset_seconds(sign, pair(h0, h1)?, pair(m0, m1)?, 0)?)
+        }
+        _ => return None,
+    };
+    Some(Written {
+        day,
+        nanos: clock_nanos(pair(h0, h1)?, pair(m0, m1)?, pair(s0, s1)?, fraction)?,
+        offset,
+    })
+}
+
+fn value_of(digits: &[u8]) -> i64 {
+    digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))
+}
+
+fn offset_seconds(sign: u8, hours: i64, minutes: i64, seconds: i64) -> Option<i32> {
+    let size = (hours <= 18 && minutes < 60 && seconds < 60)
+        .then(|| (hours * 60 + minutes) * 60 + seconds)?;
+    Some(if sign == b'-' { -size } else { size } as i32)
+}
+
+pub(super) fn read_any(text: &str) -> Option<Written> {
     let rest = text.trim().as_bytes();
     let ends_in_number = rest.last()?.is_ascii_digit();
     let mut reader = Reader { rest, ends_in_number, ..Reader::default() };
@@ -135,8 +184,7 @@ impl Reader<'_> {
         let length = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
-        let value = || digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
-        (1..=18).contains(&length).then(|| (value(), length))
+        (1..=18).contains(&length).then(|| (value_of(digits), length))
     }
 
     /// Steps over one of `marks`, if a digit follows it.
@@ -196,7 +244,7 @@ impl Reader<'_> {
     }
 
     fn signed_offset(&mut self) -> Option<()> {
-        let sign = if self.rest[0] == b'-' { -1 } else { 1 };
+        let sign = self.rest[0];
         self.rest = &self.rest[1..];
         let (hours, minutes) = match self.digits()? {
             (hours, 1 | 2) if self.skips(b":") => (hours, self.digits()?.0),
@@ -205,10 +253,7 @@ impl Reader<'_> {
             _ => return None,
         };
         let seconds = if self.skips(b":") { self.digits()?.0 } else { 0 };
-        if hours > 18 || minutes >= 60 || seconds >= 60 {
-            return None;
-        }
-        self.offset = Some(sign * (hours * 3600 + minutes * 60 + seconds) as i32);
+        self.offset = Some(offset_seconds(sign, hours, minutes, seconds)?);
         Some(())
     }
 

@@ -210,6 +210,26 @@ fn no_text_causes_a_panic() {
 }
 
 #[test]
+fn the_quick_reader_agrees_with_the_general_one() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(4);
+    let mut quick = 0;
+    for _ in 0..20_000 {
+        let ending = ["", "Z", "-03:30", ".5", ".123456789+14:00"].choose(rng).unwrap();
+        let mut text = format!("2024-02-19T23:40:50{ending}").into_bytes();
+        for _ in 0..rng.random_range(0..3) {
+            *text.choose_mut(rng).unwrap() = *b"0123456789 -:.+Z".choose(rng).unwrap();
+        }
+        text.truncate(rng.random_range(9..60));
+        if let Some(written) = super::spelling::read_iso(&text) {
+            let text = String::from_utf8(text).unwrap();
+            assert_eq!(super::spelling::read_any(&text), Some(written), "{text}");
+            quick += 1;
+        }
+    }
+    assert!(quick > 5000);
+}
+
+#[test]
 fn the_order_is_settled_by_one_date_anywhere_in_the_column() {
     for (decider, first) in
         [("13/02/2024", "2024-02-01T00:00Z"), ("02/13/2024", "2024-01-02T00:00Z")]

@@ -41,7 +41,7 @@ pub(in crate::table) fn unnest(columns: &[ArrayRef]) -> Result<Unnested> {
     Ok(Unnested { columns: lists.iter().map(flatten).collect::<Result<_>>()?, bounds })
 }
 
-fn large_list(column: &ArrayRef) -> Result<LargeListArray> {
+pub(in crate::table) fn large_list(column: &ArrayRef) -> Result<LargeListArray> {
     let item = item_type(column.data_type()).unwrap_or(column.data_type()).clone();
     let wanted = DataType::LargeList(Arc::new(Field::new_list_field(item, true)));
     Ok(cast(column, &wanted)?.as_list::<i64>().clone())

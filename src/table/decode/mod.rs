@@ -17,9 +17,10 @@ use arrow::datatypes::ArrowNativeType;
 use arrow::util::display::array_value_to_string;
 
 pub(super) use keys::{KeyCodec, Runs};
-pub(super) use lists::unnest;
+pub(super) use lists::{large_list, unnest};
 pub(super) use times::{Addition, MICROS, Notation, TimeReader, Zoning, calendar_numbers};
 
+use super::flatten::Flattened;
 use super::parallel::lock;
 use super::{Batches, Layout, Source};
 use crate::Result;
@@ -100,7 +101,7 @@ impl Projection {
 }
 
 pub(super) struct Decoder<'a> {
-    source: &'a dyn Source,
+    source: Flattened<'a>,
     pub layout: &'a Layout,
     pub keys: KeyCodec,
     projection: Projection,
@@ -118,7 +119,7 @@ impl<'a> Decoder<'a> {
         let values = layout.values.iter().map(|value| &value.column);
         let columns = layout.ids.iter().chain(layout.time_columns()).chain(values).copied();
         Ok(Self {
-            source,
+            source: Flattened::new(source),
             layout,
             keys: KeyCodec::new(&layout.id_fields())?,
             projection: Projection::new(columns),
@@ -141,7 +142,7 @@ impl<'a> Decoder<'a> {
 
     pub(super) fn chunks(&self, part: usize) -> Result<impl Iterator<Item = Result<Chunk>> + Send> {
         let mut first_row = 0;
-        Ok(self.projection.read(self.source, part)?.map(move |batch| {
+        Ok(self.projection.read(&self.source, part)?.map(move |batch| {
             let chunk = self.decode(&batch?, part, first_row)?;
             first_row += chunk.source_rows;
             Ok(chunk)

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
+use arrow::array::{Array, ArrayRef, Int64Array, ListArray, RecordBatch, StringArray, StructArray};
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType as T, Field, Float32Type, Int64Type, TimeUnit as Unit};
 
@@ -165,6 +166,25 @@ fn each_list_is_a_series() {
             ]
         );
     }
+}
+
+#[test]
+fn the_fields_of_structs_are_columns() {
+    let points: ArrayRef = Arc::new(StructArray::from(table([
+        ("t", ints([0, 1, 0])),
+        ("y", floats([5.0, 6.0, 7.0])),
+    ])));
+    let item = Arc::new(Field::new_list_field(points.data_type().clone(), true));
+    let points = ListArray::new(item, OffsetBuffer::from_lengths([2, 1]), points, None);
+    let tags = StructArray::from(table([("host", texts(["b", "a"]))]));
+    let rows = table([("tags", Arc::new(tags) as ArrayRef), ("points", Arc::new(points))]);
+    let layout = Layout::infer(&Cut::whole(&rows), &ScanOptions::new()).unwrap();
+    assert_eq!(
+        layout.remarks,
+        ["using --id tags.host --time points.t --time-unit none --value points.y"]
+    );
+    let seen = read(&rows, ScanOptions::new());
+    assert_eq!([&seen[0].values, &seen[1].values], [&some(&[7.0]), &some(&[5.0, 6.0])]);
 }
 
 #[test]

@@ -110,7 +110,12 @@ impl TimeReader {
     fn ticks(&self, written: Written, format: &DateFormat) -> Option<i64> {
         let offset = i64::from(written.offset.unwrap_or(0));
         let seconds = format.day_number(written.day)? * DAY_SECONDS - offset;
-        seconds.checked_mul(self.per_second)?.checked_add(written.nanos / (NANOS / self.per_second))
+        // Dividing by a constant is far quicker, and this runs for every row.
+        let within_day = match self.per_second {
+            MICROS => written.nanos / (NANOS / MICROS),
+            other => written.nanos / (NANOS / other),
+        };
+        seconds.checked_mul(self.per_second)?.checked_add(within_day)
     }
 
     fn read_text(

@@ -16,7 +16,7 @@ const ID_WORDS: &str = "id key name host hostname server instance node pod servi
                         region store shop item sku product dept symbol ticker channel tag entity \
                         object star subject patient customer user src dst ip uuid";
 const TIME_NAMES: &str = "ds timestamp time datetime date_time date t ts time_stamp epoch \
-                          unix_time unixtime event_time time_idx";
+                          unix_time unixtime event_time time_idx jd mjd hjd bjd";
 const TIME_WORDS: &str = "time timestamp date datetime epoch ts at year quarter month week day \
                           hour minute second seconds sec step period tick frame sample index idx \
                           elapsed jd mjd hjd bjd dt datum zeit fecha";
@@ -44,7 +44,7 @@ impl Column {
             index,
             field: field.clone(),
             kind: Kind::of(field.data_type()),
-            words: words(field.name()),
+            words: words(field.metadata().get("periodik:field").unwrap_or(field.name())),
         };
         schema.fields().iter().enumerate().map(column).collect()
     }
@@ -95,6 +95,14 @@ impl Column {
 
     pub(super) fn time_hint(&self) -> Hint {
         self.hint(TIME_NAMES, TIME_WORDS)
+    }
+
+    /// Whether the name is a word for time and no more, but for a unit: `step`, or `Time (s)`.
+    pub(super) fn is_time_word(&self) -> bool {
+        let (word, unit) = self.words.split_once('_').unwrap_or((&self.words, "s"));
+        let is_unit =
+            matches!(unit, "s" | "ms" | "us" | "ns" | "sec" | "min" | "h" | "d" | "days" | "step");
+        is_unit && TIME_WORDS.split(' ').any(|known| known == word)
     }
 
     /// The part of a date or time that the name stands for.

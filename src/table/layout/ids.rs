@@ -5,7 +5,7 @@ use ahash::AHashMap;
 use super::columns::{Column, Hint, columns_flag};
 use super::sample::{distinct, share};
 use super::search::Search;
-use super::survey::{Survey, hashes, moments};
+use super::survey::{Survey, combine, hashes, moments};
 use super::{Table, Time};
 use crate::table::decode::Notation;
 use crate::table::decode::cells::Kind;
@@ -70,12 +70,27 @@ impl<'a> Table<'a> {
         Ok(ids)
     }
 
-    /// For a table taken as one series: names a text column that might split it all the same.
+    /// Says so if the inferred ids leave many times repeated, or if a text column might split
+    /// what is taken as one series.
     pub(super) fn doubt_about_ids(
         &self,
+        ids: &[&'a Column],
         free: &[&'a Column],
         time: Option<&Time>,
     ) -> Result<Option<String>> {
+        let is_settled = ids.iter().any(|id| id.words == "unique_id") || self.has_lists;
+        if let Some(time) = time.filter(|_| !is_settled && !self.options.events) {
+            let times = self.sampled_moments(time)?;
+            if self.repeated_share(&times, ids)? > 2.0 * FEW_REPEATS {
+                return Ok(Some(
+                    "many rows repeat a time, and are averaged; if they belong to different series, name the \
+                     columns that tell them apart with --id".to_owned(),
+                ));
+            }
+        }
+        if !ids.is_empty() {
+            return Ok(None);
+        }
         let candidates = self.candidates(free)?;
         let is_doubtful =
             |c: &&Candidate| c.is_label() && c.has_long_series() && !c.column.is_from_path();
@@ -90,6 +105,17 @@ impl<'a> Table<'a> {
             doubtful.column.name(),
             columns_flag("id", &[doubtful.column])
         )))
+    }
+
+    /// The share of the sample's rows whose time and ids are those of an earlier row.
+    pub(super) fn repeated_share(&self, times: &[Option<u64>], ids: &[&Column]) -> Result<f64> {
+        let mut keys = vec![0; times.len()];
+        for id in ids {
+            let cells = hashes(id, self.sample.cells(id))?;
+            keys.iter_mut().zip(cells).for_each(|(key, cell)| *key = combine(*key, cell));
+        }
+        let rows = times.iter().zip(&keys).filter(|(time, _)| time.is_some());
+        Ok((rows.clone().count() - distinct(rows)) as f64 / times.len().max(1) as f64)
     }
 
     fn sampled_moments(&self, time: &Time) -> Result<Vec<Option<u64>>> {
@@ -108,7 +134,11 @@ impl<'a> Table<'a> {
                 Kind::Text => !self.is_measurement_text(column)?,
                 Kind::Integer | Kind::Boolean | Kind::Bytes => true,
                 // pandas turns whole numbers into floats when one is missing.
-                Kind::Float => column.id_hint() == Hint::Strong,
+                Kind::Float => {
+                    column.id_hint() != Hint::None
+                        && self.sample.has(column)
+                        && self.sample.numbers(column)?.iter().all(|number| number.fract() == 0.0)
+                }
                 _ => false,
             };
             let is_value = only_value && could_be_value(&&column);
@@ -133,20 +163,14 @@ impl<'a> Table<'a> {
     /// Each row holds a series, so the ids are what makes the rows unique.
     fn ids_of_lists(&self, candidates: &[Candidate<'a>]) -> Result<Vec<&'a Column>> {
         let rows = self.sample.rows;
-        let is_enough = |c: &&Candidate| c.column.id_hint() == Hint::Strong || c.distinct == rows;
-        let mut ids: Vec<&Candidate> = Vec::new();
-        for candidate in candidates.iter().filter(|c| c.column.id_hint() == Hint::Strong).chain(
-            candidates
-                .iter()
-                .filter(is_enough)
-                .take(1)
-                .chain(candidates.iter().filter(|c| !c.is_file())),
-        ) {
-            let count = |ids: &[&Candidate]| distinct((0..rows).map(|row| key(ids, row)));
-            let more = [&ids[..], &[candidate]].concat();
-            if ids.is_empty() || count(&more) > count(&ids) {
-                ids = more;
-            }
+        let is_named = |c: &&Candidate| c.column.id_hint() == Hint::Strong;
+        let unique = candidates.iter().find(|c| c.distinct == rows);
+        let likeliest = candidates.iter().filter(is_named).chain(unique).chain(candidates);
+        let mut ids = refining(likeliest.filter(|c| !c.is_file()), rows);
+        // One id may have its lists in several rows.
+        let has_named = ids.iter().any(|id| id.column.id_hint() != Hint::None);
+        if !has_named && series_count(&ids, rows) < rows {
+            ids = Vec::from_iter(unique);
         }
         if ids.is_empty() && rows > 1 {
             return Err(Error::usage(
@@ -218,14 +242,7 @@ impl<'a> Table<'a> {
             c.column.id_hint() == Hint::Weak
                 && (!is_even || self.options.events || c.is_in_blocks())
         };
-        let mut ids: Vec<&Candidate> = Vec::new();
-        for candidate in own().filter(is_named) {
-            let count = |ids: &[&Candidate]| distinct((0..times.len()).map(|row| key(ids, row)));
-            let more = [&ids[..], &[candidate]].concat();
-            if count(&more) > count(&ids) && SHORTEST_SERIES * count(&more) <= times.len() {
-                ids = more;
-            }
-        }
+        let mut ids = refining(own().filter(is_named), times.len() / SHORTEST_SERIES);
         if ids.is_empty() {
             let in_blocks = candidates.iter().filter(|c| c.is_label() && c.is_in_blocks());
             let steadier = own().filter(|c| !is_even && each_is_evenly_spaced(c, &times));
@@ -244,7 +261,27 @@ fn as_numbers(time: &Time, moments: &[Option<u64>]) -> Vec<f64> {
 }
 
 fn key(ids: &[&Candidate<'_>], row: usize) -> u64 {
-    ids.iter().fold(0, |key: u64, id| key.rotate_left(23).wrapping_mul(31) ^ id.cells[row])
+    ids.iter().fold(0, |key, id| combine(key, id.cells[row]))
+}
+
+fn series_count(ids: &[&Candidate<'_>], rows: usize) -> usize {
+    distinct((0..rows).map(|row| key(ids, row)))
+}
+
+/// The first of `candidates`, and each later one that splits the series further, up to `most`.
+fn refining<'c, 'a>(
+    candidates: impl Iterator<Item = &'c Candidate<'a>>,
+    most: usize,
+) -> Vec<&'c Candidate<'a>> {
+    let (mut ids, mut series) = (Vec::new(), 0);
+    for candidate in candidates {
+        ids.push(candidate);
+        match series_count(&ids, candidate.cells.len()) {
+            more if more > series && more <= most => series = more,
+            _ => _ = ids.pop(),
+        }
+    }
+    ids
 }
 
 fn ids_without_time<'a>(candidates: &[Candidate<'a>]) -> Vec<&'a Column> {
@@ -262,7 +299,7 @@ fn ids_without_time<'a>(candidates: &[Candidate<'a>]) -> Vec<&'a Column> {
     ids
 }
 
-fn is_evenly_spaced(times: &[f64]) -> bool {
+pub(super) fn is_evenly_spaced(times: &[f64]) -> bool {
     let mut times: Vec<f64> = times.iter().copied().filter(|time| time.is_finite()).collect();
     times.sort_unstable_by(f64::total_cmp);
     let mut steps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();

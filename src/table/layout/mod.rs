@@ -17,6 +17,7 @@ pub(super) use columns::{listed, quoted};
 
 use super::decode::Notation;
 use super::decode::cells::Kind;
+use super::flatten::{Flattened, flattened_schema};
 use super::{ScanOptions, Source, TimeUnit};
 use crate::series::PeriodUnit;
 use crate::{Error, Result};
@@ -118,13 +119,17 @@ impl<'a> Roles<'a> {
             _ => true,
         });
         let texts = self.values.iter().flatten().filter(|column| column.kind == Kind::Text);
-        free.into_iter().chain(texts.chain(self.time.iter().flatten()).copied()).collect()
+        let ids = self.ids.iter().flatten().filter(|_| self.time.is_none());
+        free.into_iter()
+            .chain(texts.chain(ids).chain(self.time.iter().flatten()).copied())
+            .collect()
     }
 }
 
 impl Layout {
     /// Finds the layout, and checks that the options fit it.
     pub(crate) fn infer(source: &dyn Source, options: &ScanOptions) -> Result<Self> {
+        let source = &Flattened::new(source);
         let columns = Column::all(&source.schema());
         if columns.is_empty() {
             return Err(Error::data("the table has no columns"));
@@ -152,7 +157,8 @@ impl Layout {
 
         let mut free = roles.free(columns);
         free.retain(|column| column.is_list() == has_lists);
-        let time_columns = roles.time.take().map_or_else(|| table.find_time(&free), Ok)?;
+        let time_columns =
+            roles.time.take().map_or_else(|| table.find_time(&free, roles.ids.as_deref()), Ok)?;
         let time =
             (!time_columns.is_empty()).then(|| table.time_from(&time_columns)).transpose()?;
         check_time(time.as_ref(), options)?;
@@ -190,8 +196,8 @@ impl Layout {
             Vec::from_iter((!flags.is_empty()).then(|| format!("using {}", flags.join(" "))));
         let unused = if needs_values { roles.free(columns) } else { Vec::new() };
         remarks.extend(doubts(&values, &unused));
-        if !names_ids && ids.is_empty() {
-            remarks.extend(table.doubt_about_ids(&roles.free(columns), time.as_ref())?);
+        if !names_ids {
+            remarks.extend(table.doubt_about_ids(&ids, &roles.free(columns), time.as_ref())?);
         }
         Ok(Self {
             schema: source.schema(),
@@ -205,7 +211,7 @@ impl Layout {
 
     /// The id columns that `options` names, with no look at any row.
     pub(super) fn named_ids(schema: &Schema, options: &ScanOptions) -> Result<Vec<FieldRef>> {
-        let columns = Column::all(schema);
+        let columns = Column::all(&flattened_schema(schema));
         let ids = Roles::named(&columns, options)?.ids.ok_or_else(|| {
             Error::usage(
                 "the id columns must be named, since they cannot be inferred from a schema",
@@ -283,7 +289,14 @@ fn has_lists(roles: &Roles<'_>, columns: &[Column]) -> Result<bool> {
             list.name(),
             other.name()
         ))),
-        (None, None) => Ok(roles.free(columns).iter().any(is_series)),
+        (None, None) => {
+            // Beside a time and a measurement in each row, a list is some other thing.
+            let free = roles.free(columns);
+            let cells = || free.iter().filter(|column| !column.is_list());
+            let is_long_form = cells().any(|column| column.kind == Kind::Float)
+                && cells().any(|c| c.kind == Kind::Instant || c.time_hint() == Hint::Strong);
+            Ok(free.iter().any(is_series) && !is_long_form)
+        }
         (list, _) => Ok(list.is_some()),
     }
 }

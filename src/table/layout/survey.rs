@@ -34,6 +34,11 @@ pub(super) fn hashes(column: &Column, cells: &ArrayRef) -> Result<Vec<u64>> {
     Ok(hashes)
 }
 
+/// The hash of some cells and one more.
+pub(super) fn combine(key: u64, cell: u64) -> u64 {
+    key.rotate_left(23).wrapping_mul(31) ^ cell
+}
+
 /// Each row's time, as a word that is equal where the times are.
 pub(super) fn moments(time: &Time, columns: &[ArrayRef]) -> Result<Vec<Option<u64>>> {
     let is_time = |word: &u64| match time.reader.notation {
@@ -99,9 +104,7 @@ impl Survey {
     fn keys(&self, rows: &[u64], set: Set) -> impl Iterator<Item = u64> {
         let key = move |row: &[u64]| {
             let cells = row.iter().enumerate().filter(|(place, _)| set >> place & 1 == 1);
-            cells.fold(0, |key: u64, (_, cell)| {
-                (key.rotate_left(23) ^ cell).wrapping_mul(0x9E37_79B1)
-            })
+            cells.fold(0, |key, (_, cell)| combine(key, *cell))
         };
         rows.chunks_exact(self.width).map(key)
     }

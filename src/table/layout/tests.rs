@@ -128,7 +128,11 @@ fn a_few_repeats_make_no_id_but_a_short_second_series_does() {
 fn counts_are_not_taken_as_ids_of_repeated_times() {
     let sales =
         [("when", hours(|r| r / 3)), ("qty", column(|r| scatter(r) % 30)), ("price", noise())];
-    assert_eq!(said_in_any_order(sales), "--no-id --time when --value qty,price");
+    assert_eq!(
+        said_in_any_order(sales),
+        "--no-id --time when --value qty,price\nmany rows repeat a time, and are averaged; if they \
+         belong to different series, name the columns that tell them apart with --id"
+    );
 }
 
 #[test]
@@ -177,6 +181,27 @@ fn numbers_with_a_vague_name_are_a_time_only_if_they_rise() {
     assert!(time("at", column(|r| 1_700_000_000_000 + scatter(r))).contains("--time-unit ms"));
     assert!(time("column_1", column(|r| 5 * r)).contains("--time column_1"));
     assert!(time("total", column(|r| 5 * r)).contains("--no-time"));
+}
+
+#[test]
+fn years_and_steps_are_a_time_in_any_order() {
+    for name in ["year", "step", "day", "Time (s)"] {
+        let panel = [("a", labels(|r| r / 80)), (name, column(|r| 1900 + r % 80)), ("y", noise())];
+        let answer = said_in_any_order(panel);
+        assert!(answer.starts_with("--id a --time ") && answer.contains(name), "{answer}");
+    }
+    let unnamed = [("a", labels(|r| r / 80)), ("k", column(|r| r % 80)), ("v", noise())];
+    assert_eq!(said(unnamed), "--id a --time k --time-unit none --value v");
+}
+
+#[test]
+fn of_a_date_and_a_timestamp_on_it_the_finer_is_the_time() {
+    let date = || ("date", texts((0..ROWS).map(|row| format!("2024-03-{:02}", 1 + row / 24))));
+    assert!(said([date(), ("when", hours(|r| r)), ("y", noise())]).contains("--time when"));
+    let loaded = ("loaded", hours(|r| r + 300));
+    assert!(
+        said([loaded, date(), ("a", labels(|r| r % 24)), ("y", noise())]).contains("--time date")
+    );
 }
 
 #[test]

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use super::Table;
 use super::columns::{Column, Hint};
+use super::ids::is_evenly_spaced;
 use super::notation::{MOST, are_digit_dates, epoch_unit};
 use super::sample::{distinct, share};
 use crate::Result;
 use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day};
-use crate::table::decode::cells::Kind;
+use crate::table::decode::cells::{self, Kind};
 use crate::table::decode::{Addition, calendar_numbers};
 
 /// Reasons to take a column as the time, best first.
@@ -19,22 +20,29 @@ enum Claim {
     Dates,
     /// Numbers in no order, with such a name.
     NamedNumbers,
-    /// Numbers that rise, with a name such as `year` or `step`, or that read as an epoch.
+    /// Numbers in order or on a grid, with a name such as `year` or `step`, or that read as an epoch.
     Rising,
     TimeOfDay,
     /// Text with such a name that cannot be read: an error is better than ignoring it.
     NamedText,
-    /// Evenly rising numbers with no name.
+    /// Rising numbers with no telling name.
     Unnamed,
 }
 
 impl<'a> Table<'a> {
     /// The columns among `free` that give the time; none if the order of the rows must do.
-    pub(super) fn find_time(&self, free: &[&'a Column]) -> Result<Vec<&'a Column>> {
+    pub(super) fn find_time(
+        &self,
+        free: &[&'a Column],
+        ids: Option<&[&'a Column]>,
+    ) -> Result<Vec<&'a Column>> {
         let free: Vec<_> = free.iter().copied().filter(|column| self.sample.has(column)).collect();
+        let is_label = |c: &&Column| c.kind == Kind::Text || c.id_hint() != Hint::None;
+        let labels: Vec<_> =
+            ids.map_or_else(|| free.iter().copied().filter(is_label).collect(), <[_]>::to_vec);
         let mut claims = Vec::new();
         for &column in &free {
-            claims.extend(self.claim(column)?.map(|claim| (claim, column)));
+            claims.extend(self.claim(column, &labels)?.map(|claim| (claim, column)));
         }
         let best = claims.iter().map(|(claim, _)| *claim).min();
         if best.is_none_or(|best| best >= Claim::NamedNumbers)
@@ -43,7 +51,11 @@ impl<'a> Table<'a> {
         {
             return Ok(parts.to_vec());
         }
-        claims.retain(|(claim, _)| Some(*claim) == best);
+        let named: Vec<_> = claims.iter().filter(|c| c.0 == Claim::Named).map(|c| c.1).collect();
+        claims.retain(|&(claim, column)| {
+            let is_finer = || named.iter().any(|date| self.falls_on(column, date));
+            Some(claim) == best || (claim == Claim::Dates && is_finer())
+        });
         if claims.len() > 1 {
             // Of a date and a timestamp, the finer; of two timestamps, the first.
             let count = |column: &Column| self.sample.texts(column).map_or(0, distinct);
@@ -59,7 +71,14 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn claim(&self, column: &Column) -> Result<Option<Claim>> {
+    /// Whether each timestamp begins with the date in its row.
+    fn falls_on(&self, timestamps: &Column, dates: &Column) -> bool {
+        let [timestamps, dates] =
+            [timestamps, dates].map(|c| self.sample.texts(c).unwrap_or_default());
+        share(timestamps.iter().zip(&dates), |(stamp, date)| stamp.starts_with(date)) >= MOST
+    }
+
+    fn claim(&self, column: &Column, labels: &[&Column]) -> Result<Option<Claim>> {
         let hint = column.time_hint();
         let dates = if hint == Hint::Strong { Claim::Named } else { Claim::Dates };
         if self.holds_dates(column)? {
@@ -74,44 +93,62 @@ impl<'a> Table<'a> {
             let is_named_text = column.kind == Kind::Text && hint == Hint::Strong;
             return Ok(is_named_text.then_some(Claim::NamedText));
         }
-        let others = self.columns.iter().filter(|other| other.index != column.index);
-        if !self.options.events && !others.clone().any(|other| self.may_be_value(other)) {
-            return Ok(None);
+        let is_value = |other: &Column| other.index != column.index && self.may_be_value(other);
+        if !self.columns.iter().any(is_value) {
+            return Ok((self.options.events && !column.is_index()).then_some(Claim::Unnamed));
         }
+        self.claim_of_numbers(column, labels)
+    }
+
+    fn claim_of_numbers(&self, column: &Column, labels: &[&Column]) -> Result<Option<Claim>> {
         let numbers = self.sample.numbers(column)?;
         let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let moves = || steps.iter().filter(|step| **step != 0.0);
         let rises = share(moves(), |step| *step > 0.0) >= MOST;
+        let is_ordered = rises || share(moves(), |step| *step < 0.0) >= MOST;
         let is_clock = epoch_unit(&numbers).is_some() || are_digit_dates(&numbers);
-        let is_unique = distinct(numbers.iter().map(|number| number.to_bits())) == numbers.len();
-        let has_ids = self.options.id.as_ref().map_or_else(
-            || others.clone().any(|c| c.kind == Kind::Text || c.id_hint() != Hint::None),
-            |ids| !ids.is_empty(),
-        );
-        // `month` and `hour` rise too, but go round and round.
-        let goes_round = !is_unique && (!has_ids || column.addition().is_some_and(|_| !is_clock));
-        let is_even = steps.first().is_some_and(|&first| {
-            first > 0.0 && share(&steps, |step| (step / first - 1.0).abs() < 0.01) >= MOST
-        });
-        let is_nameless = column.is_index() || column.words == "column_1" || column.words == "x";
-        // Row labels are a time only where they show that rows were dropped.
-        let counts_rows = column.is_index() && steps.iter().all(|step| *step == 1.0);
-        let has_gaps = column.is_index() && share(&steps, |step| *step == 1.0) > 0.5;
-        Ok(match hint {
-            Hint::Strong if rises || is_clock => Some(Claim::Named),
-            Hint::Strong => Some(Claim::NamedNumbers),
-            _ if column.is_from_path() || column.id_hint() != Hint::None => None,
-            Hint::Weak if is_clock || (rises && !goes_round) => Some(Claim::Rising),
+        let mut levels = numbers.clone();
+        levels.sort_unstable_by(f64::total_cmp);
+        levels.dedup();
+        let is_unique = levels.len() == numbers.len();
+        let is_grid = levels.len() > 2 && is_evenly_spaced(&levels);
+        let is_unique_in_series = || -> Result<bool> {
+            let times = cells::numbers(self.sample.cells(column))?;
+            let times: Vec<_> = times.iter().map(|time| Some(time.to_bits())).collect();
+            let labels: Vec<_> = labels.iter().copied().filter(|c| !c.is_list()).collect();
+            Ok(!self.has_lists && self.repeated_share(&times, &labels)? <= 1.0 - MOST)
+        };
+        // `month` and `hour` rise too, but may go round and round.
+        let is_cyclic = column.addition().is_some() || column.words == "week";
+        let claim = match column.time_hint() {
+            Hint::Strong if is_ordered || is_clock => return Ok(Some(Claim::Named)),
+            Hint::Strong => return Ok(Some(Claim::NamedNumbers)),
+            _ if column.is_from_path() || column.id_hint() != Hint::None => false,
+            Hint::Weak if is_clock => true,
+            Hint::Weak if is_cyclic => {
+                (is_ordered || is_grid)
+                    && (moves().all(|step| *step > 0.0) || is_unique_in_series()?)
+            }
+            Hint::Weak => is_ordered || (column.is_time_word() && (is_grid || is_unique)),
             // A counter of bytes passes through the same range, but is seldom the first column.
-            _ if is_clock && rises && (column.index == 0 || is_even) => Some(Claim::Rising),
-            _ if self.options.events && !others.clone().any(|other| self.may_be_value(other)) => {
-                Some(Claim::Unnamed).filter(|_| !column.is_index())
+            Hint::None => is_clock && ((rises && column.index == 0) || is_grid),
+        };
+        if claim {
+            return Ok(Some(Claim::Rising));
+        }
+        let always_rises = steps.iter().all(|step| *step > 0.0) && !steps.is_empty();
+        let unit_steps = share(&steps, |step| *step == 1.0);
+        let is_unnamed = match column.words.as_str() {
+            _ if column.is_from_path() || column.id_hint() != Hint::None => false,
+            // Row labels are a time only where they show that rows were dropped.
+            _ if column.is_index() => {
+                always_rises && unit_steps < 1.0 && (unit_steps > 0.5 || column.kind == Kind::Float)
             }
-            _ if is_nameless && is_unique && rises && (is_even || has_gaps) && !counts_rows => {
-                Some(Claim::Unnamed)
-            }
-            _ => None,
-        })
+            "column_1" | "x" => always_rises || (is_unique && is_grid),
+            // A count that starts again with each series.
+            _ => !is_unique && unit_steps >= MOST && is_unique_in_series()?,
+        };
+        Ok(is_unnamed.then_some(Claim::Unnamed))
     }
 
     pub(super) fn holds_dates(&self, column: &Column) -> Result<bool> {
