@@ -7,6 +7,7 @@ use crate::Result;
 use crate::detect::{Detection, Period, Verdict};
 use crate::series::{
     Clock, DAY, Fold, MONTH, MONTH_SLOTS, Merge, PeriodUnit, WEEK, Weekdays, detrended, fill_grid,
+    median,
 };
 
 /// A shorter series is not tried on a month clock.
@@ -68,8 +69,11 @@ pub(super) fn judge(
     let level = detrended(&by_month, bins);
     let shape =
         Fold::new(bins, level.iter().enumerate().map(|(slot, value)| (slot % bins, *value)));
+    // Days off have no place on the clock, and are taken to be ordinary days.
+    let means = (0..bins).map(|bin| shape.mean(bin)).filter(|mean| mean.is_finite());
+    let ordinary = median(&mut means.collect::<Vec<_>>());
     let without = |(slot, value): (&Option<usize>, &f64)| {
-        value - slot.map_or(0.0, |slot| shape.mean(slot % bins))
+        value - slot.map_or(ordinary, |slot| shape.mean(slot % bins))
     };
     let others =
         grid.detect(&slots.iter().zip(values).map(without).collect::<Vec<_>>(), options)?;

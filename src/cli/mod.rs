@@ -1,5 +1,6 @@
 //! The command line: arguments become options, and results become output.
 
+mod annotate;
 mod completions;
 mod document;
 mod graph;
@@ -48,6 +49,8 @@ struct Cli {
 enum Command {
     /// Find the periods of every series, or say that there are none
     Scan(scan::Args),
+    /// Give the rows back with the trend and cycles taken out, and the anomalies flagged
+    Annotate(annotate::Args),
     /// Find κ, the components and the fault lines of a directed graph
     Graph(graph::Args),
     /// Find the items that loop back in a log of hops
@@ -62,6 +65,7 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Command::Scan(args) => scan::run(args),
+            Command::Annotate(args) => annotate::run(args),
             Command::Graph(args) => graph::run(args),
             Command::Trace(args) => trace::run(args),
             Command::Verify(args) => verify::run(args),

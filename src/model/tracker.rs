@@ -297,6 +297,13 @@ impl Tracker {
         trend
     }
 
+    /// Whether it reads back from JSON, which has no way to write what overflowed.
+    pub(crate) fn can_be_saved(&self) -> bool {
+        let read_back =
+            serde_json::to_vec(self).and_then(|json| serde_json::from_slice::<Self>(&json));
+        read_back.is_ok_and(|tracker| tracker.is_sound())
+    }
+
     /// Whether a model that was read from a file can be applied.
     pub(crate) fn is_sound(&self) -> bool {
         let Belief { level_variance, slope_variance, .. } = self.state.trend;

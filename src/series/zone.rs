@@ -36,6 +36,11 @@ impl Zone {
         })
     }
 
+    /// Whether its wall clock has shown UTC since 1970.
+    pub(crate) fn is_utc(&self) -> bool {
+        self.offset_at(0) == 0 && self.changes(0, i64::MAX).next().is_none()
+    }
+
     /// How many seconds the wall clock is ahead of UTC at a second since 1970.
     pub(crate) fn offset_at(&self, second: i64) -> i32 {
         self.0.to_offset(timestamp(second)).seconds()

@@ -3,6 +3,7 @@
 //! Name Arrow's types through [`periodik::arrow`](crate::arrow), so that they are of the version
 //! that this crate uses.
 
+mod annotate;
 mod dates;
 mod decode;
 mod engine;
@@ -18,10 +19,13 @@ mod source;
 #[cfg(test)]
 mod testing;
 
+pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate_schema, fit};
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
 pub use options::{ScanOptions, TimeUnit};
 pub use scan::{Scan, q_values, scan, scan_schema};
 
+#[cfg(feature = "cli")]
+pub(crate) use annotate::{Job, Scored};
 pub(crate) use decode::RowId;
 #[allow(unused_imports)]
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};

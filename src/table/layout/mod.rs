@@ -221,6 +221,17 @@ impl Layout {
         Ok(ids.iter().map(|column| column.field.clone()).collect())
     }
 
+    /// The value columns that `options` names, with no look at any row.
+    pub(super) fn named_values(schema: &Schema, options: &ScanOptions) -> Result<Vec<FieldRef>> {
+        let columns = Column::all(schema);
+        let values = Roles::named(&columns, options)?.values.ok_or_else(|| {
+            Error::usage(
+                "the value columns must be named, since they cannot be inferred from a schema",
+            )
+        })?;
+        Ok(values.iter().map(|column| column.field.clone()).collect())
+    }
+
     fn names<'c>(&self, columns: impl IntoIterator<Item = &'c usize>) -> Vec<&str> {
         columns.into_iter().map(|&column| self.schema.field(column).name().as_str()).collect()
     }
