@@ -2,5 +2,6 @@
 
 mod graph;
 mod run;
+mod scan;
 mod trace;
 mod verify;

@@ -121,3 +121,34 @@ impl Item<'_> {
             .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::testing::{floats, table, texts};
+
+    #[test]
+    fn q_values_never_fall_as_p_values_rise() {
+        let p = Float64Array::from(vec![0.5, 0.015625, 0.1875, 0.25, f64::NAN]);
+        let third = Some(0.25 * (4.0 / 3.0));
+        assert_eq!(
+            q_values(&p),
+            Float64Array::from(vec![Some(0.5), Some(0.0625), third, third, None])
+        );
+    }
+
+    #[test]
+    fn the_schema_is_known_in_advance_even_for_no_rows_and_q_values_can_be_left_out() {
+        let saw = floats((0..60).map(|row| f64::from(row % 5)));
+        let rows = table([("Host", texts(["a"; 60])), ("y", saw)]);
+        let options = ScanOptions::new().id(["host"]).prefix("pk_").q_values(false);
+        let promised = scan_schema(&rows.schema(), &options).unwrap();
+        let none = scan(rows.schema(), &[], &options).unwrap().table;
+        assert_eq!((none.num_rows(), none.schema()), (0, promised.clone()));
+        assert!(scan_schema(&rows.schema(), &ScanOptions::new()).is_err());
+
+        let one = scan(rows.schema(), &[rows], &options).unwrap().table;
+        assert_eq!(one.schema(), promised);
+        assert_eq!([one["pk_p_value"].null_count(), one["pk_q_value"].null_count()], [0, 1]);
+    }
+}

@@ -90,6 +90,6 @@ pub(crate) fn fetch<T: Send>(
         }
     };
     pieces.for_each(|later| group.append(later));
-    let results = options.install(|| group.judge(&decoder, &judge))??;
+    let results = options.install(|| group.judge(&decoder, 0..layout.values.len(), &judge))??;
     collect(&decoder, vec![(group.key, Judged { rows: group.rows, results })])
 }

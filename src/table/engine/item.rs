@@ -1,13 +1,16 @@
 //! The rows of one id, and the series that they hold.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
+use arrow::buffer::Buffer;
 use rayon::prelude::*;
 
 use crate::series::{NO_TIME, Series, Stamps, Times, Values};
 use crate::table::RowId;
 use crate::table::decode::cells::{NO_STATE, UNREADABLE};
 use crate::table::decode::{Block, Decoder, KeyCodec, Notation, Zoning};
+use crate::table::layout::Value;
 use crate::{Error, Result};
 
 /// The rows of a longer series are counted and not kept.
@@ -38,10 +41,11 @@ impl Group {
         }
     }
 
-    /// Runs `judge` on the series of each value column.
+    /// Runs `judge` on the series of each of `columns`, which are the value lanes that it has.
     pub(super) fn judge<T: Send>(
         &mut self,
         decoder: &Decoder<'_>,
+        columns: Range<usize>,
         judge: &(dyn Fn(&Item<'_>) -> Result<T> + Sync),
     ) -> Result<Vec<T>> {
         let pieces = std::mem::take(&mut self.pieces);
@@ -56,7 +60,13 @@ impl Group {
                         rows = block.lane(decoder.row_id_lane());
                     }
                     let times = axis.times(block, decoder, &mut notes);
-                    let values = values(block, decoder, column, &mut states, &mut notes);
+                    let values = match decoder.layout.values.get(column) {
+                        Some(value) => {
+                            let lane = &block.lanes[decoder.value_lane(column - columns.start)];
+                            values(value, lane, &mut states, &mut notes)
+                        }
+                        None => Values::Events,
+                    };
                     times.map(|times| Series { times, values })
                 }
                 None => Err(Error::data(format!(
@@ -66,9 +76,9 @@ impl Group {
             };
             judge(&Item { series, column, notes, rows, key: &self.key, keys: &decoder.keys })
         };
-        match decoder.layout.values.len() {
-            0 | 1 => Ok(vec![one(0)?]),
-            columns => (0..columns).into_par_iter().map(one).collect(),
+        match columns.len() {
+            0 | 1 => Ok(vec![one(columns.start)?]),
+            _ => columns.clone().into_par_iter().map(one).collect(),
         }
     }
 }
@@ -153,17 +163,14 @@ impl<'a> Axis<'a> {
 }
 
 fn values<'a>(
-    block: &'a Block,
-    decoder: &Decoder<'_>,
-    column: usize,
+    value: &Value,
+    lane: &'a Buffer,
     states: &'a mut Vec<Option<u32>>,
     notes: &mut Vec<String>,
 ) -> Values<'a> {
-    let Some(value) = decoder.layout.values.get(column) else { return Values::Events };
-    let lane = decoder.value_lane(column);
     if value.is_states {
         // Numbered by hash and not by first appearance, so that row order changes nothing.
-        let hashes: &[u64] = block.lane(lane);
+        let hashes: &[u64] = lane.typed_data();
         let mut known: Vec<u64> = hashes.iter().copied().filter(|&hash| hash != NO_STATE).collect();
         known.sort_unstable();
         known.dedup();
@@ -171,11 +178,11 @@ fn values<'a>(
         return Values::States(states);
     }
     if value.may_be_unreadable
-        && let unreadable @ 1.. = count_unreadable(block.lane(lane))
+        && let unreadable @ 1.. = count_unreadable(lane.typed_data())
     {
         notes.push(counted(unreadable, "unreadable value"));
     }
-    Values::Numbers(block.lane(lane))
+    Values::Numbers(lane.typed_data())
 }
 
 fn count_unreadable(words: &[u64]) -> usize {

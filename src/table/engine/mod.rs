@@ -11,6 +11,7 @@ mod row_store;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -90,7 +91,9 @@ impl<'a> Engine<'a> {
             progress: Progress::new(self.source, self.on_progress),
         };
         self.options.install(|| {
-            if !stream::run(&run)? {
+            if self.layout.ids.is_empty() && self.layout.values.len() > 1 {
+                wide::run(&run)?;
+            } else if !stream::run(&run)? {
                 regroup::run(&run)?;
             }
             collect(&run.decoder, unlock(run.judged).into_iter().collect())
@@ -118,7 +121,8 @@ impl<T: Send> Run<'_, T> {
     /// Judges the groups, with the help of any thread that has nothing to read.
     fn judge_all(&self, groups: Vec<Group>) -> Result<()> {
         let judge = |mut group: Group| {
-            let results = group.judge(&self.decoder, self.judge)?;
+            let results =
+                group.judge(&self.decoder, 0..self.decoder.layout.values.len(), self.judge)?;
             Ok((group.key, Judged { rows: group.rows, results }))
         };
         let judged =

@@ -72,6 +72,34 @@ fn each_series_gets_its_rows_in_order_whatever_the_arrangement_threads_and_memor
 }
 
 #[test]
+fn each_value_column_is_a_series_with_or_without_ids() {
+    let cells = |column: i64| (0..500).map(move |row| (1000 * column + row) as f64);
+    let names = ["t", "a", "b", "c"].into_iter().zip(0..);
+    let columns = names.map(|(name, column)| (name, floats(cells(column))));
+    let rows = table(columns.chain([("id", ints([4; 500]))]));
+    let wide = ScanOptions::new().value(["c", "a", "b"]).threads(3);
+    for options in [wide.clone().no_id(), wide.clone().no_id().memory(5000), wide.id(["id"])] {
+        let seen = series_of(&Cut::new(&rows, 70, 32), &options).unwrap();
+        let own = |column| cells(column).map(Some).collect::<Vec<_>>();
+        let found: Vec<_> = seen.into_iter().map(|seen| (seen.times, seen.values)).collect();
+        assert_eq!(found, [3, 1, 2].map(|column| (own(0), own(column))));
+    }
+}
+
+#[test]
+fn a_series_past_the_limit_is_an_error_and_is_not_kept() {
+    let source = Cut::whole(&long_form(&[(1, 0, 0.0)]));
+    let layout = Layout::infer(&source, &options()).unwrap();
+    let decoder = Decoder::new(&source, &layout, false).unwrap();
+    let chunk = decoder.chunks(1).unwrap().next().unwrap().unwrap();
+    let claiming = |rows| Group::new(chunk.runs.key(0), rows, chunk.block.clone());
+    let mut group = claiming(item::MOST_ROWS);
+    group.append(claiming(1));
+    let seen = group.judge(&decoder, 0..1, &see).unwrap().remove(0);
+    assert_eq!(seen.notes, ["it has 50000001 rows, and a series may have at most 50000000"]);
+}
+
+#[test]
 fn row_results_come_back_in_input_order() {
     for seed in 0..30 {
         let (rows, source, options) = arranged(seed);

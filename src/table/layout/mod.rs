@@ -14,6 +14,7 @@ mod values;
 use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 
 pub(super) use columns::{listed, quoted};
+pub(super) use values::Value;
 
 use super::decode::Notation;
 use super::decode::cells::Kind;
@@ -24,7 +25,6 @@ use crate::{Error, Result};
 use columns::{Column, Hint, columns_flag, flag, listed_names, resolve};
 use notation::Time;
 use sample::Sample;
-use values::Value;
 
 /// Integer columns this far along with no telling name are taken to be values, unread.
 const MOST_SAMPLED_INTEGERS: usize = 32;
