@@ -223,6 +223,18 @@ impl<'a> Table<'a> {
         ids.truncate(MOST_CANDIDATES);
         let all = [&ids[..], &open[..]].concat();
         let columns: Vec<_> = all.iter().map(|candidate| candidate.column).collect();
+
+        // No pass over the table is needed if the sample shows that there is no label to spare.
+        let few = FEW_REPEATS * moments.len() as f64;
+        let is_needed =
+            |place: usize| repeats(&[&all[..place], &all[place + 1..]].concat()) as f64 > few;
+        if all.iter().all(|candidate| candidate.is_label())
+            && repeats(&all) as f64 <= few
+            && 2 * series_count(&all, moments.len()) <= moments.len()
+            && (ids.len()..all.len()).all(is_needed)
+        {
+            return Ok(columns);
+        }
         let survey = Survey::take(self, time, &columns)?;
         Search { survey, candidates: &all }.fewest((1 << ids.len()) - 1)
     }

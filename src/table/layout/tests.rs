@@ -148,6 +148,19 @@ fn an_id_that_changes_only_outside_the_sample_is_found() {
 }
 
 #[test]
+fn plain_ids_cost_no_extra_pass() {
+    let rows = table([
+        ("a", labels(|r| r / 120)),
+        ("b", labels(|r| r / 60 % 2)),
+        ("ds", hours(|r| r % 60)),
+        ("y", noise()),
+    ]);
+    let source = Cut::whole(&rows);
+    assert_eq!(Layout::infer(&source, &ScanOptions::new()).unwrap().id_names(), ["a", "b"]);
+    assert_eq!(source.reads.into_inner(), 2, "the sample reads each of the two parts once");
+}
+
+#[test]
 fn two_equal_choices_are_an_error_unless_they_give_the_same_series() {
     let with = |b: ArrayRef| {
         [("a", labels(|r| r % 2)), ("b", b), ("when", hours(|r| r / 2)), ("y", noise())]
