@@ -1,0 +1,31 @@
+//! Events exactly on a lattice, whose step is either their period or only the clock's resolution.
+
+use super::{Beat, keeps_going};
+
+/// Counts with more than this share of a Poisson count's variance are not a beat's.
+const MOST_DISPERSION: f64 = 0.6;
+
+/// The lattice's step as a beat, if its ticks get a steadier number of events than rounding gives.
+pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
+    if step <= 0.0 {
+        return None;
+    }
+    let ticks: Vec<&[f64]> = times.chunk_by(|a, b| b - a < step / 2.0).collect();
+    // Only the ticks just after an event count, so that a long silence does not.
+    let next = |pair: &[&[f64]]| {
+        if pair[1][0] - pair[0][0] < 1.5 * step { pair[1].len() as f64 } else { 0.0 }
+    };
+    let counts: Vec<f64> = ticks.windows(2).map(next).collect();
+    let n = counts.len() as f64;
+    let mean = counts.iter().sum::<f64>() / n;
+    let variance = counts.iter().map(|count| (count - mean).powi(2)).sum::<f64>() / n;
+    let dispersion = (variance / mean).max(0.02);
+    let following = counts.iter().filter(|&&count| count > 0.0).count() as f64 / n;
+    (mean > 0.0 && dispersion < MOST_DISPERSION && keeps_going(n * step, following)).then(|| Beat {
+        frequency: 1.0 / step,
+        error: 0.0,
+        strength: 1.0,
+        surprise: (n - 1.0) / 2.0 * (dispersion - 1.0 - dispersion.ln()),
+        wanders: false,
+    })
+}
