@@ -61,7 +61,16 @@ fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
     };
     let teeth = (1..=(bins / 2).min(period as usize / 2)).map(tooth).collect();
     let (frequency, error) = (period.recip(), (scatter / intervals).sqrt() / (period * period));
-    Cycle { frequency, estimate: frequency, error, p_value: 1.0, teeth, wave, track: Some(track) }
+    Cycle {
+        frequency,
+        estimate: frequency,
+        error,
+        p_value: 1.0,
+        teeth,
+        wave,
+        track: Some(track),
+        part: None,
+    }
 }
 
 /// A typical cycle that resembles the next one, centred on its greatest excursion.

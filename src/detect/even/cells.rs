@@ -17,6 +17,7 @@ impl Cells {
     pub fn new(values: &[f32], coverage: &Coverage, period: f64, per_cycle: usize) -> Self {
         let width = period / per_cycle as f64;
         let mut cells = level_off(&means(values, width), per_cycle);
+        tame(&mut cells, per_cycle);
         let shares = coverage.has_gaps().then(|| {
             let mut present = vec![1.0; values.len()];
             coverage.blank(&mut present);
@@ -79,4 +80,23 @@ fn level_off(cells: &[f32], per_cycle: usize) -> Vec<f32> {
     levelled.extend(cells[half..].iter().zip(&levels).map(|(cell, level)| cell - level));
     levelled.extend(cells[levelled.len()..].iter().zip(after).map(|(cell, level)| cell - level));
     levelled
+}
+
+/// Removes the offset that a curved trend leaves, and scales down any cycle that would dominate the shape.
+fn tame(cells: &mut [f32], per_cycle: usize) {
+    let mut offsets: Vec<f64> =
+        cells.chunks_exact(per_cycle).map(|cycle| f64::from(cycle.iter().sum::<f32>())).collect();
+    let offset = vector::quantile(&mut offsets, 0.5) as f32 / per_cycle as f32;
+    cells.iter_mut().for_each(|cell| *cell -= offset);
+    let energies: Vec<f64> = cells
+        .chunks(per_cycle)
+        .map(|cycle| f64::from(cycle.iter().map(|cell| cell * cell).sum::<f32>()))
+        .collect();
+    let limit = 3.0 * vector::quantile(&mut energies.clone(), 0.6);
+    for (cycle, energy) in
+        cells.chunks_mut(per_cycle).zip(energies).filter(|cycle| cycle.1 > limit && limit > 0.0)
+    {
+        let scale = (limit / energy).sqrt() as f32;
+        cycle.iter_mut().for_each(|cell| *cell *= scale);
+    }
 }

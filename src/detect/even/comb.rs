@@ -49,9 +49,10 @@ fn harmonics_below_nyquist(frequency: f64, span: f64) -> usize {
     (((0.5 + 0.25 / span) / frequency) as usize).clamp(1, MOST_HARMONICS)
 }
 
-fn measure(survey: &Survey, fold: &Fold, frequency: f64, harmonic: usize) -> Tooth {
+/// `leak` is the power that another harmonic spills onto this one.
+fn measure(survey: &Survey, fold: &Fold, frequency: f64, harmonic: usize, leak: f32) -> Tooth {
     let at = frequency * harmonic as f64;
-    let noise = survey.noise_at(alias(at));
+    let noise = survey.noise_at(alias(at)).max(leak);
     if noise.is_infinite() {
         return Tooth { harmonic, shape: 0.0, score: 0.0, variance: 0.0 };
     }
@@ -80,18 +81,26 @@ impl Comb {
     ) -> Self {
         let reach = reach.min(harmonics_below_nyquist(frequency, survey.span()));
         let fold = Fold::new(&survey.whitened, survey.coverage, Dial::new(frequency, reach));
-        let mut teeth: Vec<Tooth> =
-            (1..=reach).map(|harmonic| measure(survey, &fold, frequency, harmonic)).collect();
+        let power =
+            |harmonic: usize| fold.spectrum[harmonic].norm_sqr() / survey.coverage.count as f32;
+        let top = (1..=reach).max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(1);
+        let spill = power(top) / (PI * frequency * survey.span()).powi(2) as f32;
+        let leak = |harmonic: usize| {
+            if harmonic == top {
+                0.0
+            } else {
+                spill / (harmonic.abs_diff(top) as f32).powi(2) + 1e-5 * power(top)
+            }
+        };
+        let mut teeth: Vec<Tooth> = (1..=reach)
+            .map(|harmonic| measure(survey, &fold, frequency, harmonic, leak(harmonic)))
+            .collect();
         for tooth in
             teeth.iter_mut().filter(|tooth| skip.is_some_and(|m| tooth.harmonic.is_multiple_of(m)))
         {
             *tooth = Tooth { shape: 0.0, score: 0.0, variance: 0.0, ..*tooth };
         }
-        // Leakage from the strongest harmonic is not a harmonic.
-        let faintest = 1e-4 * teeth.iter().map(|tooth| tooth.score).fold(0.0, f32::max);
-        let tally = Tally::best(teeth.iter().map(|tooth| {
-            (tooth.shape, if tooth.score < faintest { tooth.score.min(1.0) } else { tooth.score })
-        }));
+        let tally = Tally::best(teeth.iter().map(|tooth| (tooth.shape, tooth.score)));
         let harmonics: Vec<usize> = teeth[..tally.order]
             .iter()
             .filter(|tooth| tooth.shape > 0.0)
@@ -235,7 +244,8 @@ impl Comb {
                 let is_apart = at(harmonic) > 1.0
                     && harmonics.iter().all(|&other| (at(other) - at(harmonic)).abs() > 0.7);
                 if is_apart
-                    && measure(survey, &self.fold, self.frequency, harmonic).score > STRAY_SCORE
+                    && measure(survey, &self.fold, self.frequency, harmonic, 0.0).score
+                        > STRAY_SCORE
                 {
                     harmonics.push(harmonic);
                 }

@@ -3,21 +3,17 @@
 //! Its spectrum is a non-negative mixture of fixed shapes, fitted by the Whittle likelihood on a
 //! few dozen bands, so the cost hardly grows with the length of the series.
 
-use std::f32::consts::PI;
-
 use multiversion::multiversion;
 
+use super::mixing::{Shapes, Weights};
 use super::vector::{self, quick_ln};
 use super::whiten::Filter;
 
 /// Each band is this much wider than the one before.
 const BAND_GROWTH: f32 = 0.2;
-/// The ratio between the corners of successive low-pass shapes.
-const CORNER_STEP: f32 = 2.5;
-/// How much of its last move an update repeats. Plain multiplicative updates creep.
-const MOMENTUM: f32 = 0.75;
 
-type Block = [f32; 8];
+/// The updates in a fit from scratch.
+pub(super) const ROUNDS: usize = 16;
 
 /// The bands of a periodogram, and each shape's power in them after the whitening filter.
 pub(super) struct Bands {
@@ -25,9 +21,7 @@ pub(super) struct Bands {
     pub edges: Vec<usize>,
     /// The independent frequencies that one bin stands for.
     bin_weight: f32,
-    /// One row for each shape, padded to whole blocks.
-    shapes: Vec<f32>,
-    row: usize,
+    shapes: Shapes,
 }
 
 /// What a periodogram has in each band.
@@ -42,7 +36,7 @@ pub(super) struct Observed {
 /// A fitted spectrum.
 #[derive(Clone)]
 pub(super) struct Mixture {
-    weights: Vec<f32>,
+    weights: Weights,
     /// The expected power in each band.
     pub levels: Vec<f32>,
 }
@@ -62,21 +56,20 @@ impl Bands {
         }
         edges.push(bins);
 
-        let squared_sine = |frequency: f32| 4.0 * (PI * frequency).sin().powi(2);
-        let mut s: Vec<f32> =
-            edges.windows(2).map(|band| squared_sine(middle(band) / size as f32)).collect();
-        let row = s.len().next_multiple_of(8);
-        s.resize(row, 1.0);
-        let gains: Vec<f32> = s.iter().map(|&s| filter.gain(s)).collect();
-        let mut shapes = Vec::with_capacity(16 * row);
-        // The ends of the series leak evenly into every band, whatever the filter.
-        shapes.resize(row, 1.0);
-        add_shapes(&mut shapes, &s, &gains, len);
-        Self { edges, bin_weight: count as f32 / size as f32, shapes, row }
+        let frequencies: Vec<f32> =
+            edges.windows(2).map(|band| middle(band) / size as f32).collect();
+        Self {
+            edges,
+            bin_weight: count as f32 / size as f32,
+            shapes: Shapes::new(&frequencies, filter, len),
+        }
     }
 
     pub fn observe(&self, power: &[f32]) -> Observed {
-        let mut observed = Observed { counts: vec![0.0; self.row], totals: vec![0.0; self.row] };
+        let mut observed = Observed {
+            counts: vec![0.0; self.shapes.padded_bands()],
+            totals: vec![0.0; self.shapes.padded_bands()],
+        };
         for (b, band) in self.edges.windows(2).enumerate() {
             let bins = &power[band[0]..band[1]];
             observed.counts[b] = bins.len() as f32 * self.bin_weight;
@@ -96,15 +89,12 @@ impl Bands {
 
     /// The mixture most likely to give `observed`, by `rounds` updates from `start` or from scratch.
     pub fn fit(&self, observed: &Observed, start: Option<&Mixture>, rounds: usize) -> Mixture {
-        let mut weights = first_guess(&self.shapes, observed);
-        if let Some(start) = start {
-            // A weight that has all but vanished could not grow back in time.
-            weights
-                .iter_mut()
-                .zip(&start.weights)
-                .for_each(|(guess, old)| *guess = 0.05 * *guess + old);
-        }
-        let levels = update(&self.shapes, observed, &mut weights, rounds);
+        let (weights, levels) = self.shapes.fit(
+            &observed.counts,
+            &observed.totals,
+            start.map(|start| &start.weights),
+            rounds,
+        );
         Mixture { weights, levels }
     }
 
@@ -115,6 +105,48 @@ impl Bands {
 }
 
 impl Mixture {
+    /// Moves the levels to the observed power in the wide bands where they are far from it. Says whether any moved.
+    pub fn bend_to(&mut self, observed: &Observed) -> bool {
+        const WIDE: f32 = 12.0;
+        let misses = |b: usize| (observed.totals[b] / self.levels[b], observed.counts[b]);
+        let factors: Vec<f32> = (0..self.levels.len())
+            .map(|b| {
+                let (before, own, after) = (
+                    misses(b.saturating_sub(1)),
+                    misses(b),
+                    misses((b + 1).min(self.levels.len() - 1)),
+                );
+                let count = own.1 + (before.1 + after.1) / 2.0;
+                let factor = (own.0 + (before.0 + after.0) / 2.0) / count;
+                if own.1 >= WIDE
+                    && quick_ln(factor).abs() * count.sqrt() > 3.0
+                    && (factor - 1.0).abs() > 0.15
+                {
+                    factor
+                } else {
+                    1.0
+                }
+            })
+            .collect();
+        self.levels.iter_mut().zip(&factors).for_each(|(level, factor)| *level *= factor);
+        factors.iter().any(|&factor| factor != 1.0)
+    }
+
+    /// The mean deviance of the bands, which is about 1 if the mixture fits.
+    pub fn deviance(&self, observed: &Observed) -> f32 {
+        let bands = || {
+            self.levels
+                .iter()
+                .zip(&observed.counts)
+                .zip(&observed.totals)
+                .filter(|band| *band.0.1 > 0.0)
+        };
+        let deviance = |((level, count), total): ((&f32, &f32), &f32)| {
+            2.0 * (total / level - count - count * quick_ln(total / level / count))
+        };
+        bands().map(deviance).sum::<f32>() / bands().count() as f32
+    }
+
     /// The Whittle log-likelihood of `observed`.
     pub fn log_likelihood(&self, observed: &Observed) -> f64 {
         let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
@@ -127,107 +159,33 @@ impl Mixture {
 }
 
 fn middle(band: &[usize]) -> f32 {
-    (band[0] + band[1] - 1) as f32 / 2.0
-}
-
-/// White, differenced, summed, integrated once and twice, and low-passed at a ladder of corners.
-#[multiversion(targets("x86_64+avx2"))]
-fn add_shapes(shapes: &mut Vec<f32>, s: &[f32], gains: &[f32], len: usize) {
-    let bands = || s.iter().zip(gains);
-    shapes.extend(gains);
-    shapes.extend(bands().map(|(s, gain)| gain * s));
-    shapes.extend(bands().map(|(s, gain)| gain * (4.001 - s)));
-    shapes.extend(bands().map(|(s, gain)| gain / s));
-    shapes.extend(bands().map(|(s, gain)| gain / s / s));
-    let mut corner = 0.25;
-    while corner * len as f32 > 1.0 {
-        let knee = 4.0 * (PI * corner).sin().powi(2);
-        shapes.extend(bands().map(|(s, gain)| gain / (s + knee) * knee / (s + knee)));
-        corner /= CORNER_STEP;
-    }
-}
-
-/// Gives each shape a weight at which it alone would stay under most of the observed power.
-#[multiversion(targets("x86_64+avx2"))]
-fn first_guess(shapes: &[f32], observed: &Observed) -> Vec<f32> {
-    let (counts, totals) = (&observed.counts, &observed.totals);
-    let row = counts.len();
-    let around = |of: &[f32], b: usize| of[b.saturating_sub(1)] + of[b] + of[(b + 1).min(row - 1)];
-    let inverse_levels: Vec<f32> = (0..row)
-        .map(|b| if counts[b] > 0.0 { around(counts, b) / around(totals, b) } else { 0.0 })
-        .collect();
-    let guess = |shape: &[f32]| {
-        let mut tops = [0.0; 8];
-        for (shape, inverse) in
-            shape.as_chunks::<8>().0.iter().zip(inverse_levels.as_chunks::<8>().0)
-        {
-            for i in 0..8 {
-                let ratio = shape[i] * inverse[i];
-                tops[i] = if ratio > tops[i] { ratio } else { tops[i] };
-            }
-        }
-        0.4 / tops.into_iter().fold(f32::MIN_POSITIVE, f32::max)
-    };
-    shapes.chunks_exact(row).map(guess).collect()
-}
-
-/// Multiplicative (Itakura-Saito) updates with momentum. Returns the level in each band.
-#[multiversion(targets("x86_64+avx2"))]
-fn update(shapes: &[f32], observed: &Observed, weights: &mut [f32], rounds: usize) -> Vec<f32> {
-    let (counts, totals) = (observed.counts.as_chunks::<8>().0, observed.totals.as_chunks::<8>().0);
-    let rows = || shapes.as_chunks::<8>().0.chunks_exact(counts.len());
-    let mut levels: Vec<Block> = vec![[0.0; 8]; counts.len()];
-    let (mut pulls, mut pushes) = (levels.clone(), levels.clone());
-    let mut moves = vec![1.0f32; weights.len()];
-    let across = |b: Block| ((b[0] + b[4]) + (b[2] + b[6])) + ((b[1] + b[5]) + (b[3] + b[7]));
-    for round in 0..=rounds {
-        levels.fill([f32::MIN_POSITIVE; 8]);
-        for (row, &weight) in rows().zip(weights.iter()) {
-            for (level, shape) in levels.iter_mut().zip(row) {
-                *level = std::array::from_fn(|i| level[i] + weight * shape[i]);
-            }
-        }
-        if round == rounds {
-            break;
-        }
-        for b in 0..levels.len() {
-            let inverse: Block = std::array::from_fn(|i| 1.0 / levels[b][i]);
-            pulls[b] = std::array::from_fn(|i| totals[b][i] * inverse[i] * inverse[i]);
-            pushes[b] = std::array::from_fn(|i| counts[b][i] * inverse[i]);
-        }
-        // The last rounds run without momentum, to settle.
-        let momentum = if round + 2 < rounds { MOMENTUM } else { 0.0 };
-        for ((row, weight), last) in rows().zip(weights.iter_mut()).zip(&mut moves) {
-            let (mut pull, mut push) = ([0.0; 8], [0.0; 8]);
-            for ((shape, up), down) in row.iter().zip(&pulls).zip(&pushes) {
-                pull = std::array::from_fn(|i| pull[i] + shape[i] * up[i]);
-                push = std::array::from_fn(|i| push[i] + shape[i] * down[i]);
-            }
-            let ratio = across(pull) / across(push);
-            let agrees = (ratio - 1.0) * (*last - 1.0) > 0.0;
-            let carried = if agrees { 1.0 + momentum * (last.min(2.0) - 1.0) } else { 1.0 };
-            *last = if ratio > 0.1 { ratio * carried } else { 0.1 };
-            *weight = (*weight * *last).max(1e-30);
-        }
-    }
-    levels.into_flattened()
+    (band[0] + band[1] - 1) as i32 as f32 / 2.0
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 fn interpolate(edges: &[usize], levels: &[f32]) -> Vec<f32> {
     let bands = edges.len() - 1;
-    let mut spread = vec![levels[bands - 1]; edges[bands]];
-    let first_bin = |middle: f32| (middle + 0.5) as usize;
+    let mut spread = vec![0.0; edges[bands] + 8];
+    let first_bin = |middle: f32| (middle + 0.5) as i32 as usize;
     let mut from = middle(edges);
     spread[..first_bin(from)].fill(levels[0]);
     for b in 1..bands {
         let to = middle(&edges[b..]);
         let slope = (levels[b] - levels[b - 1]) / (to - from);
         let start = levels[b - 1] + slope * (first_bin(from) as f32 - from);
-        for (level, i) in spread[first_bin(from)..first_bin(to)].iter_mut().zip(0i32..) {
-            *level = start + slope * i as f32;
+        // Whole blocks may overshoot: the next band writes over the excess.
+        let blocks = (first_bin(to) - first_bin(from)).div_ceil(8);
+        for (i, block) in
+            spread[first_bin(from)..][..8 * blocks].as_chunks_mut::<8>().0.iter_mut().enumerate()
+        {
+            let base = start + slope * (8 * i as i32) as f32;
+            for (level, step) in block.iter_mut().zip([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]) {
+                *level = base + slope * step;
+            }
         }
         from = to;
     }
+    spread[first_bin(from)..].fill(levels[bands - 1]);
+    spread.truncate(edges[bands]);
     spread
 }

@@ -40,7 +40,9 @@ impl Dial {
     /// A shape with one value for each bin, repeated over `len` samples.
     pub fn unroll(self, shape: &[f32], len: usize) -> Vec<f32> {
         let mut wave = vec![0.0; len];
-        wave.iter_mut().zip(self.from(0)).for_each(|(value, bin)| *value = shape[bin]);
+        for (value, bin) in wave.iter_mut().zip(self.from(0)) {
+            *value = shape[bin];
+        }
         wave
     }
 

@@ -2,11 +2,11 @@
 
 use multiversion::multiversion;
 
-use super::vector::{self, quick_ln};
+use super::vector::{self, soften};
 
 /// The most harmonics summed.
 const MOST: usize = 32;
-/// Ratios above this grow only logarithmically, so that one huge line cannot decide a long comb.
+/// Ratios above this are softened, so that one huge line cannot decide a long comb.
 const KNEE: f32 = 20.0;
 
 /// For 1, 2, 4 … 32 harmonics: that number, and the fundamental's bin with the greatest sum among
@@ -14,48 +14,109 @@ const KNEE: f32 = 20.0;
 ///
 /// Sums are indexed by the bin of the top harmonic, which gives a longer comb the finer grid that it
 /// needs and lets each doubling reuse the sum before it.
-#[multiversion(targets("x86_64+avx2"))]
 pub(super) fn best_fundamentals(ratios: &[f32], lowest: f64, highest: f64) -> Vec<(usize, f64)> {
-    let blocks = ratios.len().div_ceil(MOST);
-    let mut compressed = Vec::with_capacity((blocks + 1) * MOST);
-    compressed.extend(
-        ratios.iter().map(|&r| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r }),
-    );
-    compressed.resize((blocks + 1) * MOST, 0.0);
-    let mut sums = compressed[..blocks * MOST].to_vec();
+    let len = ratios.len().next_multiple_of(MOST);
+    let softened = softened(ratios, len + MOST);
+    let mut sums = softened[..len].to_vec();
     let mut best = Vec::with_capacity(6);
-    let mut record = |sums: &[f32], order: usize| {
+    for order in [1, 2, 4, 8, 16, MOST] {
+        add_odd_harmonics(&mut sums, &softened, order);
         let first = (lowest * order as f64).ceil() as usize;
         let last = ((highest * order as f64) as usize).min(ratios.len() - 1);
         if let Some((at, _)) = sums.get(first..=last).and_then(vector::peak) {
             best.push((order, (first + at) as f64 / order as f64));
         }
-    };
-    macro_rules! add {
-        ($($part:literal)*) => { $(add_stretched::<$part>(&mut sums, &compressed);)* };
     }
-    record(&sums, 1);
-    add!(16);
-    record(&sums, 2);
-    add!(8 24);
-    record(&sums, 4);
-    add!(4 12 20 28);
-    record(&sums, 8);
-    add!(2 6 10 14 18 22 26 30);
-    record(&sums, 16);
-    add!(1 3 5 7 9 11 13 15 17 19 21 23 25 27 29 31);
-    record(&sums, 32);
     best
 }
 
-/// Adds to bin k the ratio nearest to k·`PART`/32. With `PART` constant, the look-ups become shuffles.
-#[inline(always)]
-fn add_stretched<const PART: usize>(sums: &mut [f32], ratios: &[f32]) {
-    for (block, source) in
-        sums.as_chunks_mut::<MOST>().0.iter_mut().zip(ratios.windows(MOST + 1).step_by(PART))
-    {
-        for k in 0..MOST {
-            block[k] += source[(k * PART + MOST / 2) / MOST];
+#[multiversion(targets("x86_64+avx2"))]
+fn softened(ratios: &[f32], len: usize) -> Vec<f32> {
+    let mut softened = vec![0.0; len];
+    for (out, &ratio) in softened.iter_mut().zip(ratios) {
+        *out = soften(ratio, KNEE);
+    }
+    softened
+}
+
+/// Adds to bin k the ratio nearest to k·h/`order`, for each odd h below `order`.
+fn add_odd_harmonics(sums: &mut [f32], ratios: &[f32], order: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has AVX2.
+        return unsafe { add_by_shuffles(sums, ratios, order) };
+    }
+    add_plainly(sums, ratios, order);
+}
+
+fn add_plainly(sums: &mut [f32], ratios: &[f32], order: usize) {
+    let shift = order.trailing_zeros();
+    for harmonic in (1..order).step_by(2) {
+        for (k, sum) in sums.iter_mut().enumerate() {
+            *sum += ratios[(k * harmonic + order / 2) >> shift];
         }
+    }
+}
+
+/// Eight successive sums read at most eight successive ratios, in a pattern that repeats every 32 sums.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn add_by_shuffles(sums: &mut [f32], ratios: &[f32], order: usize) {
+    use std::arch::x86_64::*;
+
+    assert!(ratios.len() >= sums.len() + 8);
+    for harmonic in (1..order).step_by(2) {
+        let stride = MOST / order * harmonic;
+        let place = |k: usize| (k * stride + MOST / 2) / MOST;
+        let starts = [place(0), place(8), place(16), place(24)];
+        let mut picks = [_mm256_setzero_si256(); 4];
+        for (part, pick) in picks.iter_mut().enumerate() {
+            let lanes = _mm256_mullo_epi32(
+                _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+                _mm256_set1_epi32(stride as i32),
+            );
+            let first = _mm256_set1_epi32(((8 * part * stride + MOST / 2) % MOST) as i32);
+            *pick = _mm256_srli_epi32::<5>(_mm256_add_epi32(lanes, first));
+        }
+        for (index, block) in sums.as_chunks_mut::<MOST>().0.iter_mut().enumerate() {
+            for part in 0..4 {
+                // SAFETY: the block holds 32 sums. Since `stride` < 32, the ratios read start no later
+                // than the sums do, and the assertion above leaves room for eight.
+                unsafe {
+                    let (from, to) = (
+                        ratios.as_ptr().add(index * stride + starts[part]),
+                        block.as_mut_ptr().add(8 * part),
+                    );
+                    let picked = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from), picks[part]);
+                    _mm256_storeu_ps(to, _mm256_add_ps(_mm256_loadu_ps(to), picked));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::noise;
+    use super::*;
+
+    #[test]
+    fn shuffles_add_what_plain_look_ups_do() {
+        let ratios: Vec<f32> = noise(1, 352).into_iter().map(|value| value as f32).collect();
+        for order in [2, 4, 8, 16, 32] {
+            let (mut tuned, mut plain) = (vec![1.0; 320], vec![1.0; 320]);
+            add_odd_harmonics(&mut tuned, &ratios, order);
+            add_plainly(&mut plain, &ratios, order);
+            assert_eq!(tuned, plain, "{order} harmonics");
+        }
+    }
+
+    #[test]
+    fn a_comb_of_weak_lines_is_found_at_its_fundamental() {
+        let mut ratios = vec![1.0; 1025];
+        (1..=16).for_each(|harmonic| ratios[(23.25 * f64::from(harmonic) + 0.5) as usize] = 4.0);
+        ratios[700] = 9.0;
+        let best = best_fundamentals(&ratios, 4.0, 1024.0);
+        assert_eq!((best[0], best[4]), ((1, 700.0), (16, 23.25)));
     }
 }

@@ -5,10 +5,10 @@ use rustfft::num_complex::Complex32;
 
 use super::fft;
 use super::survey::Survey;
-use super::vector::{self, quick_ln};
+use super::vector;
 
-/// The half-widths, as shares of the lag, over which the autocorrelation is summed.
-const TOLERANCES: [f32; 3] = [0.01, 0.04, 0.14];
+/// The autocorrelation is summed over the lags within one part in this many.
+const TOLERANCES: [usize; 3] = [100, 25, 7];
 /// The fewest beats that can be told from chance when they wander.
 const FEWEST_BEATS: usize = 4;
 /// The shortest lag, in samples. Below it noise has too much say.
@@ -29,19 +29,14 @@ pub(super) struct Echo {
 }
 
 impl Lags {
-    /// From the ratios of a periodogram to its noise.
-    pub fn new(survey: &Survey, ratios: &[f32]) -> Self {
+    /// From the ratios of a periodogram to its noise, for up to `repeats` times the longest period.
+    pub fn new(survey: &Survey, ratios: &[f32], repeats: usize) -> Self {
         let mut correlations = fft::inverse(excess(ratios, survey.bands.edges[0]));
         let longest = survey.coverage.len / FEWEST_BEATS;
-        correlations.truncate(survey.coverage.len * 2 / 3 + 2);
+        correlations.truncate(repeats * survey.coverage.len / 3 + 2);
         let scale = (survey.coverage.count as f32).sqrt() / survey.size as f32;
         correlations.iter_mut().for_each(|value| *value *= scale);
         Self { totals: vector::running_totals(&correlations), longest }
-    }
-
-    fn z(&self, lag: usize, half_width: usize) -> f64 {
-        let (from, to) = (lag - half_width, (lag + half_width + 1).min(self.totals.len() - 1));
-        (self.totals[to] - self.totals[from]) / ((to - from) as f64).sqrt()
     }
 
     /// The best resemblance within `slack` (a share) of a lag, over all the tolerances.
@@ -54,15 +49,20 @@ impl Lags {
 
     fn best(&self, from: usize, to: usize) -> Echo {
         let mut best = Echo { lag: from as f64, z: f64::NEG_INFINITY };
-        for tolerance in TOLERANCES {
+        for lags_per_step in TOLERANCES {
             let mut lag = from;
             while lag <= to {
-                let half_width = (lag as f32 * tolerance + 0.3) as usize;
-                let z = self.z(lag, half_width);
-                if z > best.z {
-                    best = Echo { lag: lag as f64, z };
+                let half_width = (lag + lags_per_step / 3) / lags_per_step;
+                let scale = ((2 * half_width + 1) as f64).sqrt().recip();
+                let same_width = to.min((half_width + 1) * lags_per_step - lags_per_step / 3 - 1);
+                while lag <= same_width {
+                    let end = (lag + half_width + 1).min(self.totals.len() - 1);
+                    let z = (self.totals[end] - self.totals[lag - half_width]) * scale;
+                    if z > best.z {
+                        best = Echo { lag: lag as f64, z };
+                    }
+                    lag += 1 + half_width / 2;
                 }
-                lag += 1 + half_width / 2;
             }
         }
         best
@@ -79,13 +79,12 @@ impl Lags {
     }
 }
 
-/// Each ratio less 1, compressed so that one narrow line cannot decide.
+/// Each ratio less 1, softened so that one narrow line cannot decide.
 #[multiversion(targets("x86_64+avx2"))]
 fn excess(ratios: &[f32], first: usize) -> Vec<Complex32> {
-    const KNEE: f32 = 6.0;
-    let compress = |r: f32| if r > KNEE { KNEE * (1.0 + quick_ln(r / KNEE)) } else { r };
-    let mut spectrum: Vec<Complex32> =
-        ratios.iter().map(|&ratio| Complex32::new(compress(ratio) - 1.0, 0.0)).collect();
-    spectrum[..first].fill(Complex32::ZERO);
+    let mut spectrum = vec![Complex32::ZERO; ratios.len()];
+    for (out, &ratio) in spectrum.iter_mut().zip(ratios).skip(first) {
+        *out = Complex32::new(vector::soften(ratio, 6.0) - 1.0, 0.0);
+    }
     spectrum
 }

@@ -13,14 +13,18 @@ mod fft;
 mod fold;
 mod harmonic_sum;
 mod lags;
+mod mixing;
 mod odds;
 mod propose;
+mod pulses;
 mod search;
 mod significance;
 mod states;
 mod steady;
 mod structure;
 mod survey;
+#[cfg(test)]
+mod testing;
 mod vector;
 mod view;
 mod wander;
@@ -32,7 +36,10 @@ use states::Subject;
 use view::View;
 
 use super::outcome::Findings;
-use super::{Detection, Detector, Period, Rejection, Spectrum, recurrence};
+use super::{Detection, Detector, Evidence, Period, Rejection, Spectrum, recurrence};
+
+/// A cycle that explains less of the detrended variance is not reported beside a much stronger one.
+const MINOR_SHARE: f32 = 0.02;
 
 pub(super) fn judge(detector: &Detector, values: &[f64]) -> Detection {
     let first = values.iter().position(|value| value.is_finite()).unwrap_or(0);
@@ -104,17 +111,22 @@ fn phase_findings(
             / coverage.count as f32;
         let total = noise + kept.iter().map(Cycle::variance).sum::<f32>();
         for cycle in &kept {
-            let mut own: Vec<f32> =
-                search.residual.iter().zip(&cycle.wave).map(|(rest, wave)| rest + wave).collect();
-            coverage.bridge(&mut own);
-            let subject = Subject {
-                values: &own,
-                coverage,
-                period: cycle.frequency.recip(),
-                harmonics: telling_harmonics(cycle),
-                track: cycle.track.as_deref(),
-            };
-            findings.cycles.push((period_of(cycle, total), states::count(&subject, true)));
+            if cycle.variance() < MINOR_SHARE * total
+                && cycle.variance() < 0.25 * strongest
+                && detector.periods.is_empty()
+            {
+                search.reject(cycle.frequency, cycle.p_value, Rejection::Faint);
+                continue;
+            }
+            // A longer cycle whose states close no ring gives way to the shorter one that it absorbed.
+            for cycle in std::iter::successors(Some(cycle), |cycle| cycle.part.as_deref()) {
+                let evidence = count_states(cycle, &search.residual, coverage);
+                let has_ring = evidence.kappa > 0;
+                findings.cycles.push((period_of(cycle, total), evidence));
+                if has_ring {
+                    break;
+                }
+            }
         }
         if coverage.len as f64 * slowest < states::FEW_CYCLES {
             findings.notes.push("few cycles".to_owned());
@@ -124,7 +136,10 @@ fn phase_findings(
         findings.drifts = views.iter().any(View::drifts);
     }
     search.rejected.retain(|candidate| {
-        kept.iter().all(|cycle| (cycle.frequency * candidate.period - 1.0).abs() > 0.01)
+        findings
+            .cycles
+            .iter()
+            .all(|(period, _)| (candidate.period / period.length - 1.0).abs() > 0.01)
     });
     search.rejected.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
     let runner_up = search
@@ -176,7 +191,12 @@ fn search_best_view<'a>(
         first.as_ref().map_or(listed, |first| first.nats)
     };
     let last = opened.len() - 1;
-    let chosen = if merit(0) > 1.25 * merit(last) { 0 } else { last };
+    // Steadying shrinks a train of spikes, and may leave a lesser cycle in front of it.
+    let is_overshadowed = match (&opened[0].3, &opened[last].3) {
+        (Some(plain), Some(steadied)) => plain.nats > 12.0 && plain.outweighs(steadied),
+        _ => false,
+    };
+    let chosen = if is_overshadowed || merit(0) > 1.25 * merit(last) { 0 } else { last };
     let (view, spectrum, mut search, first) = opened.swap_remove(chosen);
     if !detector.periods.is_empty() {
         return (view, spectrum, search);
@@ -185,9 +205,14 @@ fn search_best_view<'a>(
         search.accept(first);
         search.exhaust();
     }
-    if let Some(cycle) =
-        wander::wandering_cycle(&view.values, view.floor, coverage, &search, detector.alpha)
-    {
+    if let Some(cycle) = wander::wandering_cycle(
+        &view.values,
+        view.floor,
+        coverage,
+        &search,
+        views.len() > 1,
+        detector.alpha,
+    ) {
         search = begin(view, view.values.clone());
         search.subtract(cycle);
         search.exhaust();
@@ -222,4 +247,15 @@ fn period_of(cycle: &Cycle, total_variance: f32) -> Period {
 /// Undoes the rounding error of turning a whole period into a frequency and back.
 fn tidy(period: f64) -> f64 {
     if (period - period.round()).abs() < 1e-9 * period { period.round() } else { period }
+}
+
+fn count_states(cycle: &Cycle, residual: &[f32], coverage: &Coverage) -> Evidence {
+    let mut values: Vec<f32> =
+        residual.iter().zip(&cycle.wave).map(|(rest, wave)| rest + wave).collect();
+    coverage.bridge(&mut values);
+    let (period, harmonics) = (tidy(cycle.frequency.recip()), telling_harmonics(cycle));
+    states::count(
+        &Subject { values: &values, coverage, period, harmonics, track: cycle.track.as_deref() },
+        true,
+    )
 }

@@ -57,7 +57,10 @@ impl Tally {
             running.order += 1;
             running.shape += f64::from(shape);
             running.score += f64::from(score);
-            if is_rung(running.order) || running.order == last {
+            // Teeth that add no more than noise would cannot improve on the best so far.
+            let gains = best.1.order == 0
+                || running.score - best.1.score > 1.15 * (running.shape - best.1.shape);
+            if gains && (running.order == last || is_rung(running.order)) {
                 let nats = running.nats();
                 if nats > best.0 {
                     best = (nats, running);
@@ -99,22 +102,21 @@ impl Scope {
 
     /// ln of the number of tries that a comb is charged for.
     ///
-    /// Half the allowance goes to whole periods and half to all frequencies. Both are spread evenly
+    /// Two thirds of the allowance go to whole periods and a third to all frequencies. Both are spread evenly
     /// over the logarithm of the period, so that no scale is favoured.
     pub fn charge(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {
         let octaves = ln(self.highest / self.lowest);
-        ln(2.0
-            * match origin {
-                Origin::Listed(count) => count / 2.0,
-                Origin::WholeNumber => (octaves / frequency).max(1.0),
-                Origin::Search => {
-                    // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
-                    let tries_per_bin = (0.4 + 0.6 * tally.order as f64)
-                        * (tally.score - tally.shape).max(1.0)
-                        / tally.score.max(1.0).sqrt();
-                    1.0 + frequency * self.span * octaves * tries_per_bin
-                }
-            })
+        ln(match origin {
+            Origin::Listed(count) => count,
+            Origin::WholeNumber => 1.5 * (octaves / frequency).max(1.0),
+            Origin::Search => {
+                // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
+                let tries_per_bin = (0.4 + 0.6 * tally.order as f64)
+                    * (tally.score - tally.shape).max(1.0)
+                    / tally.score.max(1.0).sqrt();
+                3.0 * (1.0 + frequency * self.span * octaves * tries_per_bin)
+            }
+        })
     }
 
     pub fn evidence(self, origin: Origin, frequency: f64, tally: Tally) -> f64 {

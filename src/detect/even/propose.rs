@@ -125,3 +125,45 @@ fn slow_line(survey: &Survey, scope: Scope) -> Option<Proposal> {
         nats: scope.evidence(Origin::Search, frequency, tally),
     })
 }
+
+/// The frequency within two bins whose first harmonics are strongest. A long gap splits a line into fringes.
+pub(super) fn sharpen(survey: &Survey, frequency: f64, order: usize) -> f64 {
+    if !survey.coverage.has_gaps() {
+        return frequency;
+    }
+    let order = order.clamp(1, 4).min((0.5 / frequency) as usize) as i32;
+    let strength = |frequency: f64| {
+        (1..=order).map(|h| survey.ratios[survey.bin(frequency * f64::from(h))]).sum::<f32>()
+    };
+    let nearby = (-8 * order..=8 * order)
+        .map(|step| frequency + f64::from(step) / f64::from(4 * order) / survey.span());
+    let best = nearby
+        .filter(|&near| Scope::whole(survey.span()).holds(near))
+        .max_by(|&a, &b| strength(a).total_cmp(&strength(b)));
+    best.filter(|best| (best - frequency).abs() * survey.span() > 0.5).unwrap_or(frequency)
+}
+
+/// The number m, if the comb is only every m-th tooth of a comb whose teeth are all alike, as those of a spike train are.
+pub(super) fn missing_teeth(survey: &Survey, frequency: f64, order: usize) -> Option<usize> {
+    let order = order.min(48);
+    let excess = |frequency: f64, teeth: &mut dyn Iterator<Item = usize>| {
+        teeth
+            .map(|h| survey.ratios[survey.bin(frequency * h as f64)])
+            .fold((0.0, 0.0), |(count, sum), ratio| {
+                (count + 1.0, sum + f64::from(ratio.sqrt()) - NOISE_AMPLITUDE)
+            })
+    };
+    let (count, sum) = excess(frequency, &mut (1..=order));
+    let is_dense = |m: usize| {
+        let mut others = (1..m * order).filter(|h| !h.is_multiple_of(m));
+        let (other_count, other_sum) = excess(frequency / m as f64, &mut others);
+        other_sum / other_count > 0.55 * sum / count && other_sum > 2.0 * other_count.sqrt()
+    };
+    [2, 3, 5, 7, 11]
+        .into_iter()
+        .filter(|&m| order >= 3 && frequency * survey.span() >= 2.0 * m as f64)
+        .find(|&m| is_dense(m))
+}
+
+/// The mean square root of a ratio in pure noise.
+const NOISE_AMPLITUDE: f64 = 0.886;

@@ -3,9 +3,9 @@
 use super::comb::{Comb, Tooth, alias};
 use super::coverage::Coverage;
 use super::odds::{Origin, Scope, p_value};
-use super::propose::{Proposal, SHORT_SERIES, propose};
-use super::significance::evidence;
-use super::structure::{Structure, classify};
+use super::propose::{Proposal, SHORT_SERIES, missing_teeth, propose, sharpen};
+use super::significance::{concentration, evidence};
+use super::structure::{Structure, classify, relate};
 use super::survey::Survey;
 use crate::detect::{Candidate, Detector, Rejection};
 
@@ -30,11 +30,26 @@ pub(super) struct Cycle {
     pub wave: Vec<f32>,
     /// The phase at each sample, in cycles, if the beats wander.
     pub track: Option<Vec<f64>>,
+    /// The shorter cycle that this one absorbed as a harmonic.
+    pub part: Option<Box<Cycle>>,
 }
 
 impl Cycle {
     pub fn variance(&self) -> f32 {
         self.teeth.iter().map(|tooth| tooth.variance).sum()
+    }
+
+    /// The charge, in tries, for the guess that this cycle is the `m`-th harmonic of another.
+    fn odds_against_multiple(&self, m: usize) -> f64 {
+        let is_lone_line = self.teeth.iter().skip(1).all(|tooth| tooth.score < 6.0);
+        match m {
+            // A line too fast to have harmonics of its own is more often a harmonic than a cycle.
+            2 if self.frequency > 0.3 => 0.1,
+            _ if self.frequency > 0.3 => 2.0,
+            5.. => 20.0,
+            _ if is_lone_line => (m * m) as f64 / 2.0,
+            _ => 10.0 * m as f64,
+        }
     }
 
     /// Hides the cycle's lines, and the side bands of the strong ones, from further search.
@@ -93,6 +108,15 @@ pub(super) struct Search<'a> {
 pub(super) struct Tested {
     comb: Comb,
     pub nats: f64,
+    /// The share of the residual's variance that it holds.
+    share: f32,
+}
+
+impl Tested {
+    /// Whether this is a longer cycle than `other`, found in another view, that holds more of its view.
+    pub fn outweighs(&self, other: &Self) -> bool {
+        self.comb.frequency < 0.6 * other.comb.frequency && self.share > other.share
+    }
 }
 
 impl<'a> Search<'a> {
@@ -153,6 +177,8 @@ impl<'a> Search<'a> {
     fn test(&self, comb: Comb) -> Tested {
         Tested {
             nats: evidence(&self.survey, &comb, self.scope_of(comb.frequency)) - self.view_charge,
+            share: comb.variance() * self.scope.span as f32
+                / super::vector::dot(&self.residual, &self.residual),
             comb,
         }
     }
@@ -168,11 +194,18 @@ impl<'a> Search<'a> {
             ) else {
                 break;
             };
+            let order = comb.tally.order / m;
             comb = Comb::tuned(
                 &self.survey,
-                (comb.frequency * m as f64).min(0.5),
-                comb.tally.order / m,
+                sharpen(&self.survey, (comb.frequency * m as f64).min(0.5), order),
+                order,
             );
+        }
+        for _ in 0..3 {
+            let Some(m) = missing_teeth(&self.survey, comb.frequency, comb.tally.order) else {
+                break;
+            };
+            comb = Comb::tuned(&self.survey, comb.frequency / m as f64, comb.tally.order * m);
         }
         comb
     }
@@ -251,14 +284,32 @@ impl<'a> Search<'a> {
     }
 
     fn reason_to_dismiss(&self, comb: &Comb) -> Option<Rejection> {
-        if self.cycles.iter().any(|cycle| cycle.echoes_as(comb, self.scope.span)) {
+        if comb.skip.is_none()
+            && self.cycles.iter().any(|cycle| cycle.echoes_as(comb, self.scope.span))
+        {
             return Some(Rejection::Harmonic);
         }
-        (comb.variance() < FAINT_SHARE * self.strongest_variance()).then_some(Rejection::Faint)
+        if comb.variance() < FAINT_SHARE * self.strongest_variance() {
+            return Some(Rejection::Faint);
+        }
+        // What is left of a sharp edge, sampled or timed a little differently in each cycle, lies on that edge.
+        let lies_on_edges = |cycle: &Cycle| {
+            let slopes: Vec<f32> = cycle
+                .wave
+                .windows(3)
+                .map(|near| (near[2] - near[1]).abs() + (near[1] - near[0]).abs())
+                .collect();
+            concentration(&comb.wave(&self.survey)[1..], &slopes, slopes.len()) > 2.0
+        };
+        let is_leftover = self
+            .cycles
+            .iter()
+            .any(|cycle| comb.variance() < 0.12 * cycle.variance() && lies_on_edges(cycle));
+        is_leftover.then_some(Rejection::Harmonic)
     }
 
     /// Takes a cycle out of the residual.
-    pub fn accept(&mut self, Tested { comb, nats }: Tested) {
+    pub fn accept(&mut self, Tested { comb, nats, .. }: Tested) {
         self.is_restless |= !self.cycles.is_empty() && comb.skip.is_none();
         let mut teeth = comb.teeth.clone();
         teeth.truncate(comb.tally.order);
@@ -272,6 +323,7 @@ impl<'a> Search<'a> {
             teeth,
             wave,
             track: None,
+            part: None,
         });
     }
 
@@ -299,7 +351,7 @@ impl<'a> Search<'a> {
         let mut proposals: Vec<(Proposal, usize, usize)> = Vec::new();
         for (index, cycle) in self.cycles.iter().enumerate() {
             for m in MULTIPLES.into_iter().filter(|&m| whole.holds(cycle.frequency / m as f64)) {
-                let origin = Origin::Listed(2.0 * m as f64);
+                let origin = Origin::Listed(cycle.odds_against_multiple(m));
                 let proposal = Proposal::at(
                     &self.survey,
                     whole,
@@ -322,57 +374,38 @@ impl<'a> Search<'a> {
         let comb =
             Comb::fixed(&self.survey, proposal.frequency, proposal.origin, proposal.order, Some(m));
         let slip = (comb.estimate - comb.frequency).abs();
-        if slip > 3.5 * comb.error && slip * self.scope.span * comb.typical_harmonic() > 0.25 {
+        if slip > 3.5 * comb.error
+            && slip * self.scope.span * comb.typical_harmonic()
+                > if self.cycles[index].frequency > 0.3 { 0.6 } else { 0.25 }
+        {
             return false;
         }
-        let mut teeth: Vec<Tooth> = comb.teeth[..comb.tally.order]
-            .iter()
-            .filter(|tooth| tooth.shape > 0.0)
-            .copied()
-            .collect();
+        let (cycle, period, own) =
+            (&self.cycles[index], comb.frequency.recip(), &comb.teeth[..comb.tally.order]);
+        let mut teeth: Vec<Tooth> = own.iter().filter(|tooth| tooth.shape > 0.0).copied().collect();
         teeth.extend(
-            self.cycles[index]
-                .teeth
-                .iter()
-                .map(|tooth| Tooth { harmonic: tooth.harmonic * m, ..*tooth }),
+            cycle.teeth.iter().map(|tooth| Tooth { harmonic: tooth.harmonic * m, ..*tooth }),
         );
         teeth.sort_by_key(|tooth| tooth.harmonic);
-        let own = classify(&comb.teeth[..comb.tally.order], comb.frequency.recip(), &[]);
-        let structure = classify(&teeth, comb.frequency.recip(), &self.detector.calendar_units);
-        let is_faint = comb.variance() < FAINT_SHARE * self.strongest_variance();
-        let is_apart = matches!(own, Structure::Repeats(k) if k.max(m) > 6 || m.is_multiple_of(k));
-        if is_faint || is_apart || matches!(structure, Structure::Mixed(_)) {
+        let structure = relate(&teeth, m, period, &self.detector.calendar_units);
+        let is_nested = structure == Structure::Nested(m);
+        // Without its fundamental, the comb may be an unrelated period that falls near one of its teeth.
+        let is_unrelated = matches!(classify(own, period, &[]), Structure::Repeats(k) if is_nested || k.max(m) > 6 || m.is_multiple_of(k));
+        if is_unrelated
+            || !(is_nested || structure == Structure::Whole && cycle.track.is_none())
+            || self.reason_to_dismiss(&comb).is_some()
+        {
             return false;
         }
         let tested = self.test(comb);
-        if !self.passes(tested.nats) {
-            return false;
-        }
-        let is_unit = self
-            .detector
-            .calendar_units
-            .iter()
-            .any(|unit| (unit * self.cycles[index].frequency - 1.0).abs() < 0.02);
-        let is_nested = matches!(structure, Structure::Nested(k) if k == m)
-            || self.cycles[index].track.is_some();
-        match structure {
-            Structure::Repeats(_)
-                if m < 5 && !is_unit || !is_nested && self.cycles[index].frequency > 0.25 =>
-            {
-                self.reject(tested.comb.frequency, p_value(tested.nats), Rejection::Multiple);
-                false
-            }
-            _ if self.cycles[index].track.is_some() && m < 5 => false,
-            _ if is_nested || matches!(structure, Structure::Repeats(_)) => {
-                self.accept(tested);
-                true
-            }
-            _ => {
-                self.accept(tested);
+        let passes = self.passes(tested.nats);
+        if passes {
+            self.accept(tested);
+            if !is_nested {
                 self.absorb(index, m, teeth);
-                true
             }
         }
+        passes
     }
 
     /// Makes the cycle at `index` a harmonic of the last one found, which is `m` times as long.
@@ -384,6 +417,7 @@ impl<'a> Search<'a> {
             (whole.estimate, whole.error) = (part.estimate / m as f64, part.error / m as f64);
             whole.p_value = whole.p_value.min(part.p_value);
             whole.teeth = teeth;
+            whole.part = Some(Box::new(part));
         }
     }
 

@@ -1,9 +1,13 @@
 //! Tests a comb against the drift model, refitting the drift under both hypotheses.
 
 use super::comb::{Comb, alias};
+use super::drift::{Observed, ROUNDS};
 use super::odds::{Scope, Tally};
 use super::survey::{Survey, periodogram, quotients};
 use super::vector;
+
+/// Above this mean deviance, the drift model does not describe the series.
+const POOR_FIT: f32 = 2.0;
 
 /// The evidence for a comb in nats, allowing for the search.
 pub(super) fn evidence(survey: &Survey, comb: &Comb, scope: Scope) -> f64 {
@@ -16,6 +20,7 @@ pub(super) fn evidence(survey: &Survey, comb: &Comb, scope: Scope) -> f64 {
     } else {
         likelihood_ratio(survey, comb, fitted.insert(whitened_wave(survey, comb)))
     };
+    let score = if comb.skip.is_some() { score / unevenness(survey, comb) } else { score };
     let nats = scope.evidence(comb.origin, comb.frequency, Tally { score, ..comb.tally });
     match spike_limit(survey, comb, fitted) {
         Some(limit) => nats.min(
@@ -36,12 +41,10 @@ fn whitened_wave(survey: &Survey, comb: &Comb) -> Vec<f32> {
     wave
 }
 
-/// The harmonics in the comb's tally: each one's bin, shape and score.
-fn lines<'a>(survey: &'a Survey, comb: &'a Comb) -> impl Iterator<Item = (usize, f32, f32)> + 'a {
+/// The harmonics in the comb's tally: each one's bin and score.
+fn lines<'a>(survey: &'a Survey, comb: &'a Comb) -> impl Iterator<Item = (usize, f32)> + 'a {
     let teeth = comb.teeth[..comb.tally.order].iter().filter(|tooth| tooth.shape > 0.0);
-    teeth.map(|tooth| {
-        (survey.bin(alias(comb.frequency * tooth.harmonic as f64)), tooth.shape, tooth.score)
-    })
+    teeth.map(|tooth| (survey.bin(alias(comb.frequency * tooth.harmonic as f64)), tooth.score))
 }
 
 fn score_against_null(survey: &Survey, comb: &Comb) -> f64 {
@@ -49,23 +52,55 @@ fn score_against_null(survey: &Survey, comb: &Comb) -> f64 {
         survey.null.levels[survey.bands.band_of(bin).unwrap_or(0)].max(survey.noise[bin])
     };
     lines(survey, comb)
-        .map(|(bin, _, score)| f64::from(score * survey.noise[bin] / null_at(bin)))
+        .map(|(bin, score)| f64::from(score * survey.noise[bin] / null_at(bin)))
         .sum()
 }
 
 /// ln of the likelihood of drift plus the comb over that of drift alone, discounted where the drift
-/// model fits the comb's surroundings badly.
+/// model fits badly.
 fn likelihood_ratio(survey: &Survey, comb: &Comb, wave: &[f32]) -> f64 {
     let residual: Vec<f32> =
         survey.whitened.iter().zip(wave).map(|(value, fit)| value - fit).collect();
-    let power = periodogram(&residual, survey.size, survey.coverage.count, survey.floor);
-    let observed = survey.bands.observe(&power);
+    let mut power = periodogram(&residual, survey.size, survey.coverage.count, survey.floor);
+    let mut observed = survey.bands.observe(&power);
 
-    // The fitted frequencies are empty by construction, and must not count as quiet noise.
+    // Other lines would pass for noise under both hypotheses, and hide this one.
+    let null_likelihood = if remove_lines(&mut power, survey) {
+        let with_lines = std::mem::replace(&mut observed, survey.bands.observe(&power));
+        let mut whole = survey.observed.clone();
+        for ((total, before), after) in
+            whole.totals.iter_mut().zip(&with_lines.totals).zip(&observed.totals)
+        {
+            *total = (*total - before + after).max(0.5 * after);
+        }
+        survey.bands.fit(&whole, None, ROUNDS).log_likelihood(&whole)
+    } else {
+        survey.null.log_likelihood(&survey.observed)
+    };
+    let unfitted = without_fitted_frequencies(survey, comb, &observed);
+    let alternative = survey.bands.fit(&unfitted, None, ROUNDS);
+    let noise = survey.bands.spread(&alternative);
+    // Subtracting a wave can also change how the ends leak, which is no evidence for it.
+    let own: f64 = lines(survey, comb)
+        .map(|(bin, score)| f64::from(score * survey.noise[bin] / noise[bin]))
+        .sum();
+    let ratio = (alternative.log_likelihood(&observed) - null_likelihood).min(own);
+    // Bartlett's correction, found by simulation, for the noise parameters that a short series must supply.
+    let ratio =
+        ratio * (1.0 - 2.0 / survey.coverage.count as f64) / misfit(survey, comb, &power, &noise);
+    if alternative.deviance(&unfitted) > POOR_FIT {
+        ratio.min(local_score(survey, comb, &power))
+    } else {
+        ratio
+    }
+}
+
+/// The comb's frequencies are empty by construction, and must not count as quiet noise.
+fn without_fitted_frequencies(survey: &Survey, comb: &Comb, observed: &Observed) -> Observed {
     let mut unfitted = observed.clone();
-    let cycle = survey.size as f32 / survey.coverage.len as f32;
+    let cycle = survey.bins_per_cycle();
     let share = survey.coverage.count as f32 / survey.size as f32;
-    for (bin, _, _) in lines(survey, comb) {
+    for (bin, _) in lines(survey, comb) {
         for near in bin.saturating_sub(cycle as usize)..=bin + cycle as usize {
             if let Some(band) = survey.bands.band_of(near) {
                 let taken = share * (1.0 - near.abs_diff(bin) as f32 / cycle).max(0.0);
@@ -74,23 +109,44 @@ fn likelihood_ratio(survey: &Survey, comb: &Comb, wave: &[f32]) -> f64 {
             }
         }
     }
-    let alternative = survey.bands.fit(&unfitted, None, 16);
-    let ratio =
-        alternative.log_likelihood(&observed) - survey.null.log_likelihood(&survey.observed);
-    ratio / misfit(survey, comb, &quotients(&power, &survey.bands.spread(&alternative)))
+    unfitted
+}
+
+/// The comb's score against the power next to each line, for spectra that the drift model cannot follow.
+///
+/// Drift does not grow with frequency, so the power just below a line bounds the noise at it.
+fn local_score(survey: &Survey, comb: &Comb, residual: &[f32]) -> f64 {
+    let cycle = survey.bins_per_cycle();
+    // With few cycles, the comb has emptied a good part of every neighbourhood.
+    let kept = if comb.tally.order > 1 {
+        1.0 - 1.0 / (comb.frequency * survey.span()) as f32
+    } else {
+        1.0
+    };
+    let mean = |bins: &[f32]| bins.iter().sum::<f32>() / bins.len().max(1) as f32;
+    let scores = lines(survey, comb).map(|(bin, score)| {
+        let reach = (cycle * (survey.coverage.len as f32 / 100.0).clamp(6.0, 24.0)) as usize;
+        let below = &residual[bin.saturating_sub(reach).max(1)..bin.max(2)];
+        let above = &residual[bin..(bin + reach).min(residual.len())];
+        let neighbours = kept * (below.len() + above.len()) as f32 / cycle;
+        let ratio = kept * score * survey.noise[bin] / mean(below).max(mean(above));
+        f64::from(neighbours * (ratio / neighbours).ln_1p())
+    });
+    scores.sum()
 }
 
 /// How far the power around the comb's lines exceeds the drift model, beyond chance; at least 1.
-fn misfit(survey: &Survey, comb: &Comb, ratios: &[f32]) -> f64 {
-    let cycle = survey.size as f64 / survey.span();
+fn misfit(survey: &Survey, comb: &Comb, power: &[f32], noise: &[f32]) -> f64 {
+    let cycle = f64::from(survey.bins_per_cycle());
     let reach = (cycle * (survey.span() / 100.0).clamp(6.0, 40.0)) as usize;
     let (mut excess, mut weights, mut squares) = (0.0, 0.0, 0.0);
-    for (bin, _, score) in lines(survey, comb) {
-        let around = &ratios[bin.saturating_sub(reach).max(survey.bands.edges[0]).min(bin)
-            ..(bin + reach + 1).min(ratios.len())];
+    for (bin, score) in lines(survey, comb) {
+        let around = bin.saturating_sub(reach).max(survey.bands.edges[0]).min(bin)
+            ..(bin + reach + 1).min(power.len());
         let (weight, level) = (
             f64::from(score),
-            around.iter().map(|ratio| ratio.min(8.0)).sum::<f32>() / around.len() as f32,
+            around.clone().map(|near| (power[near] / noise[near]).min(8.0)).sum::<f32>()
+                / around.len() as f32,
         );
         excess += weight * f64::from(level);
         weights += weight;
@@ -106,17 +162,14 @@ fn spike_limit(survey: &Survey, comb: &Comb, wave: Option<Vec<f32>>) -> Option<f
     if comb.tally.order < 3 {
         return None;
     }
-    let effective_count =
-        |terms: &[f32]| f64::from(vector::sum(terms).powi(2) / vector::dot(terms, terms));
-    let energies: Vec<f32> = survey.whitened.iter().map(|value| value * value).collect();
-    let spikes = effective_count(&energies);
+    let spikes = f64::from(vector::effective_count(&survey.whitened));
     if spikes > survey.coverage.count as f64 / 8.0 {
         return None;
     }
     let wave = wave.unwrap_or_else(|| whitened_wave(survey, comb));
     let shares: Vec<f32> =
         survey.whitened.iter().zip(&wave).map(|(value, fit)| value * fit).collect();
-    let on_peak = effective_count(&shares);
+    let on_peak = f64::from(vector::sum(&shares).powi(2) / vector::dot(&shares, &shares));
     let width = 1.0 / (2.0 * comb.tally.order as f64);
     let expected = spikes * width;
     // With many spikes to a peak the Gaussian tail holds.
@@ -127,4 +180,45 @@ fn spike_limit(survey: &Survey, comb: &Comb, wave: Option<Vec<f32>>) -> Option<f
             + (std::f64::consts::TAU * on_peak).ln() / 2.0)
             .max(0.0)
     })
+}
+
+/// Brings each line that stands far above both the noise and its surroundings down to the noise.
+/// Says whether there was one.
+fn remove_lines(power: &mut [f32], survey: &Survey) -> bool {
+    const CLEAR_LINE: f32 = 14.0;
+    let cycle = survey.bins_per_cycle().ceil() as usize;
+    let ratios = quotients(power, &survey.noise);
+    if vector::peak(&ratios).is_none_or(|top| top.1 < CLEAR_LINE) {
+        return false;
+    }
+    let mut found = false;
+    for bin in (3 * cycle..power.len()).filter(|&bin| ratios[bin] > CLEAR_LINE) {
+        let flanks = bin - cycle..(bin + cycle + 1).min(power.len());
+        let surroundings = ratios[bin - 3 * cycle..flanks.start]
+            .iter()
+            .chain(ratios[flanks.end..].iter().take(2 * cycle));
+        if surroundings.sum::<f32>() < 0.12 * ratios[bin] * (4 * cycle) as f32 {
+            flanks.for_each(|near| power[near] = power[near].min(survey.noise[near]));
+            found = true;
+        }
+    }
+    found
+}
+
+/// How much louder the noise is where the comb's wave is large than it is on average; at least 1.
+///
+/// Noise that varies with the phase of one cycle makes that cycle's multiples look significant.
+fn unevenness(survey: &Survey, comb: &Comb) -> f64 {
+    let wave = whitened_wave(survey, comb);
+    let residual: Vec<f32> =
+        survey.whitened.iter().zip(&wave).map(|(value, fit)| value - fit).collect();
+    concentration(&residual, &wave, survey.coverage.count).max(1.0)
+}
+
+/// The mean of a²b² over the product of the means of a² and b²: 1 if their sizes are unrelated.
+pub(super) fn concentration(a: &[f32], b: &[f32], count: usize) -> f64 {
+    let products: Vec<f32> = a.iter().zip(b).map(|(a, b)| a * b).collect();
+    f64::from(vector::dot(&products, &products)) * count as f64
+        / f64::from(vector::dot(a, a))
+        / f64::from(vector::dot(b, b))
 }

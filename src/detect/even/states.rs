@@ -1,7 +1,5 @@
 //! Phase states: where in its cycle each window of the series says it is, by its values alone.
 
-use multiversion::multiversion;
-
 use super::cells::Cells;
 use super::coverage::Coverage;
 use crate::detect::{Evidence, StateKind};
@@ -10,6 +8,9 @@ use crate::detect::{Evidence, StateKind};
 const STATES: usize = 4;
 /// With fewer cycles, windows that share no sample are too few to visit every state.
 pub(super) const FEW_CYCLES: f64 = 3.5;
+
+/// With fewer moves from each state, overlapping windows are the last resort.
+const FEW_MOVES: usize = 6;
 
 /// What is needed to take the states of one cycle.
 pub(super) struct Subject<'a> {
@@ -48,12 +49,26 @@ pub(super) fn count(subject: &Subject, significant: bool) -> Evidence {
         let evidence =
             Evidence::count(StateKind::Phase, period, sequence, states, stride, significant);
         window *= 3;
-        if evidence.kappa > 0
-            || !significant
-            || subject.track.is_some()
-            || cycles < 2.0 * window as f64 + 1.5
-        {
+        if evidence.kappa > 0 || !significant {
             return evidence;
+        }
+        if subject.track.is_some() || cycles < 2.0 * window as f64 + 1.5 {
+            // With two or three moves from each state, one misread window would break the ring.
+            let overlapping = (evidence.moves.iter().map(|moved| moved.2).sum::<usize>()
+                < FEW_MOVES * states
+                && window == 3
+                && stride > 1)
+                .then(|| {
+                    Evidence::count(
+                        StateKind::Phase,
+                        period,
+                        evidence.states.clone(),
+                        states,
+                        1,
+                        true,
+                    )
+                });
+            return overlapping.filter(|overlapping| overlapping.kappa > 0).unwrap_or(evidence);
         }
     }
 }
@@ -81,7 +96,7 @@ fn fold(values: &[f32], bins: &[u16], per_cycle: usize) -> Vec<f32> {
 
 /// For windows of `window` cycles, one state apart: the rotation of the shape that each matches best.
 /// The shape is learned from the cells outside the window.
-#[multiversion(targets("x86_64+avx2"))]
+
 fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec<Option<u32>> {
     let (k, values) = (cells.per_cycle, &cells.values);
     let (hop, length) = (k / states, window * k);
@@ -100,28 +115,36 @@ fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec
     let lanes = k.next_multiple_of(8);
     let (mut own, mut shape, mut matches) =
         (vec![0.0; k], vec![0.0; k + lanes], vec![0.0f32; lanes]);
-    (0..(values.len() + 1).saturating_sub(length))
-        .step_by(hop)
-        .map(|start| {
-            let (from, to) =
-                (&cumulative[start..start + k], &cumulative[start + length..start + length + k]);
-            own.iter_mut().zip(to.iter().zip(from)).for_each(|(sum, (to, from))| *sum = to - from);
-            shape[..k].copy_from_slice(&everything);
-            for (value, &bin) in own.iter().zip(&bins[start..]) {
-                shape[bin as usize] -= value;
-            }
-            shape.copy_within(..k, k);
-            for (block, out) in matches.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                let mut sums = [0.0; 8];
-                for (value, turned) in own.iter().zip(shape[8 * block..].windows(8)) {
-                    sums = std::array::from_fn(|r| sums[r] + value * turned[r]);
+    let mut readings: Vec<(usize, f32)> = Vec::with_capacity(values.len() / hop + 1);
+    for start in (0..(values.len() + 1).saturating_sub(length)).step_by(hop) {
+        let (from, to) =
+            (&cumulative[start..start + k], &cumulative[start + length..start + length + k]);
+        own.iter_mut().zip(to.iter().zip(from)).for_each(|(sum, (to, from))| *sum = to - from);
+        shape[..k].copy_from_slice(&everything);
+        for (value, &bin) in own.iter().zip(&bins[start..]) {
+            shape[bin as usize] -= value;
+        }
+        shape.copy_within(..k, k);
+        for (block, out) in matches.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let mut sums = [0.0; 8];
+            for (value, turned) in own.iter().zip(shape[8 * block..].windows(8)) {
+                for r in 0..8 {
+                    sums[r] += value * turned[r];
                 }
-                *out = sums;
             }
-            let (rotation, best) = (1..k).fold((0, matches[0]), |top, r| {
-                if matches[r] > top.1 { (r, matches[r]) } else { top }
-            });
-            (best > 0.0 && is_seen(start)).then_some(((rotation + hop / 2) % k / hop) as u32)
-        })
+            *out = sums;
+        }
+        let (rotation, best) = (1..k)
+            .fold((0, matches[0]), |top, r| if matches[r] > top.1 { (r, matches[r]) } else { top });
+        readings.push((rotation, if is_seen(start) { best } else { 0.0 }));
+    }
+    // A window that matches no rotation at all, as in a silent stretch, has no state.
+    let least = 0.3 * readings.iter().map(|reading| reading.1.max(0.0)).sum::<f32>()
+        / readings.len() as f32;
+    let state_of: Vec<u32> =
+        (0..k).map(|rotation| ((rotation + hop / 2) % k / hop) as u32).collect();
+    readings
+        .into_iter()
+        .map(|(rotation, best)| (best > least).then_some(state_of[rotation]))
         .collect()
 }

@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::coverage::Coverage;
-use super::vector::{quantile, quick_ln};
+use super::vector::{self, quantile, quick_ln, sum_pairs};
 
 /// Spikes are cut back to this many standard deviations of a step.
 const SPIKE_LIMIT: f64 = 2.5;
@@ -45,7 +45,7 @@ struct Blocks {
 
 impl Blocks {
     fn of(values: &[f64], (low, high): (f64, f64)) -> Self {
-        let length = (values.len() / 256).clamp(4, 64).next_multiple_of(4);
+        let length = (values.len() / 128).clamp(4, 64).next_multiple_of(4);
         let (mut levels, mut steps, mut largest) =
             (Vec::with_capacity(256), Vec::with_capacity(256), 0.0);
         measure_blocks(
@@ -62,8 +62,8 @@ impl Blocks {
 
     /// Whether some step is larger than Gaussian noise would give.
     fn has_wild_step(&self, count: usize) -> bool {
-        let mean = super::vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32
-            / count as f32;
+        let mean =
+            vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32 / count as f32;
         self.largest_step > 1.25 * mean * ((2.0 * (count as f32).ln()).sqrt() + 0.8)
     }
 
@@ -72,7 +72,7 @@ impl Blocks {
     /// This is the Box-Cox likelihood with Laplace steps. The origin is placed by the range and
     /// not at zero, so that an offset changes nothing.
     fn log_origin(&self, (low, high): (f64, f64)) -> Option<f64> {
-        let plain = quick_ln(super::vector::sum(&self.steps) / self.steps.len() as f32);
+        let plain = quick_ln(vector::sum(&self.steps) / self.steps.len() as f32);
         let needed = (5.0 / self.samples as f32).max(0.01);
         let mut best = (0.0, None);
         for side in [1.0, -1.0] {
@@ -126,10 +126,9 @@ fn measure_blocks(
 #[multiversion(targets("x86_64+avx2"))]
 fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
     let n = levels.len() as f32;
-    let relative: Vec<f32> =
-        levels.iter().zip(steps).map(|(level, step)| step / (level - origin).abs()).collect();
-    let logs: Vec<f32> = levels.iter().map(|level| quick_ln((level - origin).abs())).collect();
-    quick_ln(super::vector::sum(&relative) / n) + super::vector::sum(&logs) / n
+    let relative = sum_pairs(levels, steps, |level, step| step / (level - origin).abs());
+    quick_ln(relative / n)
+        + sum_pairs(levels, levels, |level, _| quick_ln((level - origin).abs())) / n
 }
 
 /// A robust standard deviation of the steps, from their sizes.

@@ -37,15 +37,21 @@ pub(super) fn classify(teeth: &[Tooth], period: f64, units: &[f64]) -> Structure
             .rev()
             .filter(|&m| top.harmonic.is_multiple_of(m) || loudest.harmonic.is_multiple_of(m))
     };
-    if let Some(m) = divisors().find(|&m| only_repeats(teeth, m, period, total)) {
+    let is_noise = |m: usize| {
+        !is_significant(
+            teeth.iter().filter(|tooth| !tooth.harmonic.is_multiple_of(m)),
+            (m as f64).ln(),
+        )
+    };
+    if let Some(m) = divisors().find(|&m| is_noise(m) || only_repeats(teeth, m, period, total)) {
         return Structure::Repeats(m);
     }
-    let is_unit = |m: usize| units.iter().any(|unit| (period / m as f64 / unit - 1.0).abs() < 0.02);
+
     let candidates =
         teeth.iter().rev().filter(|tooth| tooth.harmonic > 1 && tooth.variance > 0.02 * total);
     if let Some(m) = candidates
         .map(|tooth| tooth.harmonic)
-        .filter(|&m| stands_apart(teeth, m, period, total, is_unit(m)))
+        .filter(|&m| stands_apart(teeth, m, period, total, units))
         .min()
     {
         return Structure::Nested(m);
@@ -53,12 +59,24 @@ pub(super) fn classify(teeth: &[Tooth], period: f64, units: &[f64]) -> Structure
     if is_mixture(teeth, total) { Structure::Mixed(top.harmonic) } else { Structure::Whole }
 }
 
-/// Whether the harmonics that `m` does not divide are noise, a trifle, or aliases of the others.
+/// How a known cycle stands to one `m` times as long, whose own harmonics are significant. `teeth` holds both.
+pub(super) fn relate(teeth: &[Tooth], m: usize, period: f64, units: &[f64]) -> Structure {
+    let total: f32 = teeth.iter().map(|tooth| tooth.variance).sum();
+    if is_mixture(teeth, total) {
+        Structure::Mixed(m)
+    } else if stands_apart(teeth, m, period, total, units) {
+        Structure::Nested(m)
+    } else if only_repeats(teeth, m, period, total) {
+        Structure::Repeats(m)
+    } else {
+        Structure::Whole
+    }
+}
+
+/// Whether the harmonics that `m` does not divide are a trifle, or aliases of the others.
 fn only_repeats(teeth: &[Tooth], m: usize, period: f64, total: f32) -> bool {
     let others = || teeth.iter().filter(move |tooth| !tooth.harmonic.is_multiple_of(m));
-    if !is_significant(others(), (m as f64).ln()) {
-        return true;
-    }
+
     let rest: f32 = others().map(|tooth| tooth.variance).sum();
     let short = period / m as f64;
     let has_aliases = short > SHORTEST_DIVISOR + 1.0 && (short - short.round()).abs() > 0.02;
@@ -90,7 +108,8 @@ fn is_significant<'a>(teeth: impl Iterator<Item = &'a Tooth>, charge: f64) -> bo
 }
 
 /// Whether the `m`-th harmonic and its own harmonics are a period in their own right.
-fn stands_apart(teeth: &[Tooth], m: usize, period: f64, total: f32, is_unit: bool) -> bool {
+fn stands_apart(teeth: &[Tooth], m: usize, period: f64, total: f32, units: &[f64]) -> bool {
+    let is_unit = units.iter().any(|unit| (period / m as f64 / unit - 1.0).abs() < 0.02);
     if !is_unit && (m < LEAST_NESTING || period / (m as f64) < SHORTEST_DIVISOR) {
         return false;
     }

@@ -3,7 +3,8 @@
 use multiversion::multiversion;
 
 use super::coverage::Coverage;
-use super::drift::{Bands, Mixture, Observed};
+use super::drift::{Bands, Mixture, Observed, ROUNDS};
+use super::vector::combine;
 use super::whiten::Filter;
 use super::{fft, vector};
 use crate::detect::Spectrum;
@@ -48,7 +49,7 @@ impl<'a> Survey<'a> {
         let power = periodogram(&whitened, size, coverage.count, floor);
         let bands = Bands::new(coverage.len, coverage.count, size, filter);
         let observed = bands.observe(&power);
-        let null = bands.fit(&observed, None, 16);
+        let null = bands.fit(&observed, None, ROUNDS);
 
         let mut background = null.clone();
         let mut noise = bands.spread(&null);
@@ -66,6 +67,13 @@ impl<'a> Survey<'a> {
             {
                 break;
             }
+        }
+        // A spectrum with humps or a cliff is beyond the mixture, and would fill the search with false lines.
+        for _ in 0..4 {
+            if !background.bend_to(&bands.observe(&capped(&power, &noise))) {
+                break;
+            }
+            noise = bands.spread(&background);
         }
         let ratios = quotients(&power, &noise);
         Self {
@@ -87,6 +95,11 @@ impl<'a> Survey<'a> {
     /// The number of samples, gaps included.
     pub fn span(&self) -> f64 {
         self.coverage.len as f64
+    }
+
+    /// The bins between frequencies that differ by one cycle over the series.
+    pub fn bins_per_cycle(&self) -> f32 {
+        self.size as f32 / self.coverage.len as f32
     }
 
     /// The bin nearest to a frequency from 0 to 0.5.
@@ -127,18 +140,27 @@ pub(super) fn periodogram(values: &[f32], size: usize, count: usize, floor: f32)
     let mut padded = Vec::with_capacity(size);
     padded.extend_from_slice(values);
     padded.resize(size, 0.0);
-    let scale = 1.0 / count as f32;
-    fft::forward(&mut padded).iter().map(|z| (z.re * z.re + z.im * z.im) * scale + floor).collect()
+    let (spectrum, scale) = (fft::forward(&mut padded), 1.0 / count as f32);
+    combine(&spectrum, &spectrum, |z, _| (z.re * z.re + z.im * z.im) * scale + floor)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 fn without_lines(power: &[f32], noise: &[f32]) -> Vec<f32> {
-    let trim =
-        |(&power, &noise): (&f32, &f32)| if power > LINE_RATIO * noise { noise } else { power };
-    power.iter().zip(noise).map(|bin| trim(bin) * (1.0 / TRIMMED_MEAN)).collect()
+    combine(power, noise, |power, noise| {
+        (1.0 / TRIMMED_MEAN) * if power > LINE_RATIO * noise { noise } else { power }
+    })
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 pub(super) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
-    power.iter().zip(noise).map(|(power, noise)| power / noise).collect()
+    combine(power, noise, |power, noise| power / noise)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn capped(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    combine(
+        power,
+        noise,
+        |power, noise| if power > LINE_RATIO * noise { LINE_RATIO * noise } else { power },
+    )
 }

@@ -8,7 +8,7 @@ pub(super) const LANES: usize = 16;
 
 /// Σ term(aᵢ, bᵢ) over the shorter of two slices.
 #[inline(always)]
-fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub(super) fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let n = a.len().min(b.len());
     let ((a_blocks, a_rest), (b_blocks, b_rest)) =
         (a[..n].as_chunks::<LANES>(), b[..n].as_chunks::<LANES>());
@@ -18,8 +18,14 @@ fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
             lanes[i] += term(a[i], b[i]);
         }
     }
-    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    rest + lanes.iter().sum::<f32>()
+    let mut total = 0.0;
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        total += term(a, b);
+    }
+    // Without the barrier, the compiler lays the lanes out for this last sum and not for the loop.
+    let lanes = std::hint::black_box(lanes);
+    let quarter = |i: usize| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]);
+    total + ((quarter(0) + quarter(2)) + (quarter(1) + quarter(3)))
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -53,6 +59,23 @@ pub(super) fn peak(values: &[f32]) -> Option<(usize, f32)> {
     let holds_top = |block: &[f32; LANES]| block.iter().fold(false, |found, &v| found | (v == top));
     let start = LANES * blocks.iter().position(holds_top).unwrap_or(blocks.len());
     values[start..].iter().position(|&v| v == top).map(|at| (start + at, top))
+}
+
+/// The same up to `knee`, and growing as a square root beyond it.
+#[inline(always)]
+pub(super) fn soften(value: f32, knee: f32) -> f32 {
+    let bent = 0.5 * knee + (0.25 * knee * value).sqrt();
+    if value > knee { bent } else { value }
+}
+
+/// `term` of each pair. Unlike `collect`, this is compiled with its caller's instruction set.
+#[inline(always)]
+pub(super) fn combine<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f32) -> Vec<f32> {
+    let mut out = vec![0.0; a.len().min(b.len())];
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        *out = term(a, b);
+    }
+    out
 }
 
 /// ln x for positive x, good to 2e-5.
@@ -107,4 +130,10 @@ pub(super) fn running_totals(values: &[f32]) -> Vec<f64> {
         *out = total;
     }
     totals
+}
+
+/// How many equal spikes would have the same energy and fourth moment: a third of the length for Gaussian noise.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn effective_count(values: &[f32]) -> f32 {
+    dot(values, values).powi(2) / sum_pairs(values, values, |a, _| (a * a) * (a * a))
 }

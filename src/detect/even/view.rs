@@ -8,13 +8,13 @@ use super::{steady, vector};
 /// Detail finer than this share of the range is taken for rounding error.
 const PRECISION: f64 = 3e-7;
 
-/// A series with its gaps bridged and its straight-line trend removed, scaled by its range.
+/// A series with its gaps bridged and its trend removed, scaled by its range.
 pub(super) struct View {
     pub values: Vec<f32>,
     /// The least noise variance that may be assumed.
     pub floor: f32,
-    /// The rise of the line that was removed, from the first sample to the last.
-    rise: f32,
+    /// The variance of the trend that was removed.
+    trend: f32,
 }
 
 /// The plain view, and a steadied one if the series grows, spikes or jumps. Both are needed, since
@@ -44,6 +44,7 @@ fn range(values: &[f64]) -> (f64, f64) {
             highs[i] = if block[i] > highs[i] { block[i] } else { highs[i] };
         }
     }
+    let (lows, highs) = std::hint::black_box((lows, highs));
     let low = lows.iter().chain(rest).fold(f64::INFINITY, |a, &b| a.min(b));
     (low, highs.iter().chain(rest).fold(low, |a, &b| a.max(b)))
 }
@@ -51,15 +52,15 @@ fn range(values: &[f64]) -> (f64, f64) {
 impl View {
     fn new(values: &[f64], (low, high): (f64, f64)) -> Self {
         let (middle, scale) = ((low + high) / 2.0, 1.0 / (high - low).max(f64::MIN_POSITIVE));
-        let (values, rise) = detrended(values, middle, scale);
+        let (values, trend) = detrended(values, middle, scale);
         let rounding = PRECISION.max(2.0 * f64::EPSILON * middle.abs() * scale).min(1.0);
-        Self { values, floor: (rounding * rounding) as f32, rise }
+        Self { values, floor: (rounding * rounding) as f32, trend }
     }
 
     /// Whether the level moves slowly by more than the faster scatter would make it.
     pub fn drifts(&self) -> bool {
         let n = self.values.len();
-        let trend = self.rise * self.rise / 12.0;
+        let trend = self.trend;
         let rest = vector::dot(&self.values, &self.values) / n as f32;
         let variance_of_means = |blocks: usize| {
             let block = |i: usize| &self.values[i * n / blocks..(i + 1) * n / blocks];
@@ -74,15 +75,24 @@ impl View {
     }
 }
 
-/// The values, centred and scaled, less their least-squares line; and that line's rise.
+/// The values, centred and scaled, less their least-squares trend; and that trend's variance.
 #[multiversion(targets("x86_64+avx2"))]
 fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
     let n = values.len() as f32;
-    let mut scaled: Vec<f32> =
-        values.iter().map(|value| ((value - middle) * scale) as f32).collect();
+    let mut scaled = vector::combine(values, values, |value, _| ((value - middle) * scale) as f32);
     let step = 1.0 / n;
-    let ramp: Vec<f32> = (0..values.len() as i32).map(|i| (i as f32 + 0.5) * step - 0.5).collect();
+    let mut ramp = vec![0.0; values.len()];
+    for (time, i) in ramp.iter_mut().zip(0..values.len() as i32) {
+        *time = (i as f32 + 0.5) * step - 0.5;
+    }
     let (mean, rise) = (vector::sum(&scaled) / n, vector::dot(&scaled, &ramp) * 12.0 / (n - step));
     scaled.iter_mut().zip(&ramp).for_each(|(value, time)| *value -= mean + rise * time);
-    (scaled, rise)
+    // A bend is removed only if it is nearly all there is, as noise that wanders would lose its slowest part.
+    let bend = vector::combine(&ramp, &ramp, |time, _| time * time - (1.0 - step * step) / 12.0);
+    let (overlap, norm) = (vector::dot(&scaled, &bend), vector::dot(&bend, &bend));
+    if overlap * overlap / norm < 0.999 * vector::dot(&scaled, &scaled) {
+        return (scaled, rise * rise / 12.0);
+    }
+    scaled.iter_mut().zip(&bend).for_each(|(value, bend)| *value -= overlap / norm * bend);
+    (scaled, rise * rise / 12.0 + overlap * overlap / norm / n)
 }

@@ -4,6 +4,7 @@ use super::beats::follow;
 use super::coverage::Coverage;
 use super::lags::{Echo, Lags};
 use super::odds::{normal_nats, p_value};
+use super::pulses::regular_pulses;
 use super::search::{Cycle, Search};
 use super::structure::{Structure, classify};
 use super::survey::{Survey, quotients};
@@ -20,15 +21,20 @@ pub(super) fn wandering_cycle(
     floor: f32,
     coverage: &Coverage,
     search: &Search,
+    is_spiky: bool,
     alpha: f64,
 ) -> Option<Cycle> {
-    let leftover = Lags::new(&search.survey, &search.survey.ratios).first_echo();
-    if leftover.z < NOTABLE_Z && !search.is_restless {
+    let leftover = Lags::new(&search.survey, &search.survey.ratios, 1).first_echo();
+    let pulses = is_spiky
+        .then(|| regular_pulses(&search.residual))
+        .flatten()
+        .filter(|pulses| p_value(pulses.1) <= alpha);
+    if leftover.z < NOTABLE_Z && !search.is_restless && pulses.is_none() {
         return None;
     }
     let fresh = (!search.cycles.is_empty()).then(|| Survey::new(values, floor, coverage));
     let survey = fresh.as_ref().unwrap_or(&search.survey);
-    let echo = Lags::new(survey, &survey.ratios).first_echo();
+    let echo = Lags::new(survey, &survey.ratios, 1).first_echo();
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
     let mut periods: Vec<f64> = strongest
@@ -36,10 +42,12 @@ pub(super) fn wandering_cycle(
         .filter(|&period| period >= 5.0)
         .into_iter()
         .collect();
-    if echo.z > NOTABLE_Z - 1.0
-        && periods.iter().all(|period| (period / echo.lag - 1.0).abs() > 0.08)
-    {
-        periods.push(echo.lag);
+    let echoes =
+        [echo, leftover].into_iter().filter(|echo| echo.z > NOTABLE_Z - 1.0).map(|echo| echo.lag);
+    for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
+        if periods.iter().all(|period| (period / lag - 1.0).abs() > 0.08) {
+            periods.push(lag);
+        }
     }
     let followed =
         periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
@@ -66,6 +74,9 @@ pub(super) fn wandering_cycle(
         .filter(is_harmonic)
         .map(|cycle| cycle.p_value)
         .fold(echo_p_value(survey, period), f64::min);
+    if let Some((_, nats)) = pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < 0.08) {
+        best.p_value = best.p_value.min(p_value(nats));
+    }
     let is_better = unexplained(values, coverage, &best, period)
         < REQUIRED_GAIN * energy(&search.residual, coverage, period);
     (best.p_value <= alpha && is_better).then_some(best)
@@ -101,12 +112,18 @@ fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -
 ///
 /// The second is needed because a single echo is not a cycle.
 fn echo_p_value(survey: &Survey, period: f64) -> f64 {
-    let lags = Lags::new(survey, &quotients(&survey.power, &survey.bands.spread(&survey.null)));
+    let noise: Vec<f32> = survey
+        .bands
+        .spread(&survey.null)
+        .iter()
+        .zip(survey.bands.spread(&survey.background))
+        .map(|(null, background)| null.max(background))
+        .collect();
+    let lags = Lags::new(survey, &quotients(&survey.power, &noise), 2);
     let [Echo { z: first, .. }, Echo { z: second, .. }] =
         [1.0, 2.0].map(|m| lags.near(m * period, 0.05));
     // A few spikes resemble each other at whatever lags happen to part them.
-    let energies: Vec<f32> = survey.whitened.iter().map(|value| value * value).collect();
-    let spikes = f64::from(vector::sum(&energies).powi(2) / vector::dot(&energies, &energies));
+    let spikes = f64::from(vector::effective_count(&survey.whitened));
     let z = first.min(2.0 * second).min((spikes / 2.0).sqrt()).max(0.0);
     p_value(normal_nats(z) - (4.0 * survey.span().min(2000.0)).ln())
 }

@@ -23,15 +23,26 @@ impl Filter {
     pub fn whiten(values: &[f32], coverage: &Coverage) -> (Self, Vec<f32>) {
         let mut filter = Self { zeros: [0.0; 2], scale: 1.0 };
         let mut whitened = values.to_vec();
+        let mut correlation = 0.0;
         for (stage, threshold) in THRESHOLDS.into_iter().enumerate() {
-            let correlation = lag_one(&whitened, coverage);
+            correlation = lag_one(&whitened, coverage);
             if correlation < threshold {
                 break;
             }
-            filter.zeros[stage] = correlation;
-            whitened = filtered(&whitened, correlation, stage + 1);
+            // Whatever a weaker filter left of a strong trend would leak into the long periods.
+            let zero = if stage == 0 && is_trend_led(values) {
+                correlation.max(1.0 - 2.0 / values.len() as f32)
+            } else {
+                correlation
+            };
+            filter.zeros[stage] = zero;
+            whitened = filtered(&whitened, zero, stage + 1);
+        }
+        if correlation < -0.4 && filter.zeros[0] > 0.9 {
+            anchor_ends(&mut whitened, values);
         }
         centre(&mut whitened, coverage);
+
         (filter, whitened)
     }
 
@@ -71,11 +82,12 @@ fn lag_one(values: &[f32], coverage: &Coverage) -> f32 {
 /// xₜ − a·xₜ₋₁ less its mean, with zeros for the first `unknown` samples.
 #[multiversion(targets("x86_64+avx2"))]
 fn filtered(values: &[f32], a: f32, unknown: usize) -> Vec<f32> {
-    let mut out = Vec::with_capacity(values.len());
-    out.resize(unknown, 0.0);
-    out.extend(
-        values[unknown..].iter().zip(&values[unknown - 1..]).map(|(now, before)| now - a * before),
-    );
+    let mut out = vec![0.0; values.len()];
+    for ((out, now), before) in
+        out[unknown..].iter_mut().zip(&values[unknown..]).zip(&values[unknown - 1..])
+    {
+        *out = now - a * before;
+    }
     let mean = vector::sum(&out) / (out.len() - unknown) as f32;
     out[unknown..].iter_mut().for_each(|value| *value -= mean);
     out
@@ -88,4 +100,23 @@ fn centre(values: &mut [f32], coverage: &Coverage) {
         values.iter_mut().for_each(|value| *value -= mean);
         coverage.blank(values);
     }
+}
+
+/// Whether much of the variance is slower than a quarter of the span.
+fn is_trend_led(values: &[f32]) -> bool {
+    let n = values.len();
+    let slow: f32 = values
+        .chunks(n.div_ceil(4))
+        .map(|block| vector::sum(block).powi(2) / block.len() as f32)
+        .sum();
+    n >= 128 && slow > 0.3 * vector::dot(values, values)
+}
+
+/// Starts and ends the differences of noisy values at a local mean. The noise of a single end point
+/// would spread over every frequency, and drown the lowest.
+fn anchor_ends(differences: &mut [f32], values: &[f32]) {
+    let (n, reach) = (values.len(), (values.len() / 64).clamp(1, 16));
+    let mean = |part: &[f32]| vector::sum(part) / reach as f32;
+    differences[0] += values[0] - mean(&values[..reach]);
+    differences[n - 1] += mean(&values[n - reach..]) - values[n - 1];
 }
