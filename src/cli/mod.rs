@@ -12,10 +12,13 @@ mod trace;
 mod verify;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use rayon::prelude::*;
 
+use crate::table::Source;
 use crate::{Error, ErrorKind, Result, files};
 
 const EXAMPLES: &str = "\
@@ -94,14 +97,40 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Opens the inputs and decodes every cell, for the benchmarks. Gives the number of rows.
+pub fn read_all(inputs: &[PathBuf]) -> Result<usize> {
+    let dataset = files::open(inputs, &files::ReadOptions::default(), &|_, _| ())?;
+    let columns: Vec<_> = (0..dataset.schema().fields().len()).collect();
+    let rows = |part| -> Result<usize> {
+        dataset.read(part, &columns)?.map(|batch| Ok(batch?.num_rows())).sum()
+    };
+    (0..dataset.parts()).into_par_iter().map(rows).sum()
+}
+
 fn prepare_process(threads: Option<NonZeroUsize>) -> Result<()> {
     files::silence_decoder_panics();
-    // This is refused where a signal is being ignored, as under `nohup`, and that wish stands.
-    let _ = ctrlc::try_set_handler(|| files::remove_scratch_and_exit(130));
+    watch_signals().map_err(|cause| Error::io("cannot watch for signals", cause))?;
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads.map_or(0, NonZeroUsize::get))
         .build_global()
         .map_err(|cause| Error::io("cannot start the worker threads", cause))
+}
+
+/// Ctrl-C and `kill` remove the temporary files. A hang-up is left alone, for the sake of `nohup`.
+fn watch_signals() -> std::io::Result<()> {
+    ctrlc::set_handler(|| files::remove_scratch_and_exit(130)).map_err(std::io::Error::other)?;
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGTERM, SIGXFSZ};
+        // Once it is caught, a limit on file size is a failed write like any other.
+        let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGXFSZ])?;
+        std::thread::Builder::new().spawn(move || {
+            if signals.forever().any(|signal| signal == SIGTERM) {
+                files::remove_scratch_and_exit(128 + SIGTERM);
+            }
+        })?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,21 +1,21 @@
 //! JSON Lines, by chunks of lines.
 
+mod keys;
 mod tidy;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Fields, Schema};
-use serde_json::{Map, Value};
 
+use self::keys::{Key, Keys};
 use super::chunks::{Cutter, Span};
 use super::content::{Content, NOT_UTF8, changed};
 use super::dataset::unnamed_batch;
 use super::find::extension;
-use super::schema::common_type;
-use super::text::column::{self, Builder, Kind, Nulls, Tally};
-use super::{FileTable, Opened, Opening, ReadOptions, Reading, Role, check_width};
+use super::schema::{NOT_NUMERIC, tagged};
+use super::text::column::{self, Builder, Kind, Nulls};
+use super::{FileTable, Opened, Opening, ReadOptions, Reading, Role};
 use crate::files::words::reason;
 use crate::table::Batches;
 use crate::{Error, Result};
@@ -30,19 +30,6 @@ struct JsonLines {
     /// What the file's lines are to the user: they are records if it had to be tidied.
     unit: &'static str,
 }
-
-/// What has been seen under one key.
-struct Key {
-    /// The line and the place where it first appears, which orders the columns.
-    first: (u64, usize),
-    /// What its values would be decoded as.
-    data_type: DataType,
-    has_numbers: bool,
-    /// Its strings, which may spell numbers. Numbers count too, but not by their spelling.
-    tally: Tally,
-}
-
-type Keys = HashMap<String, Key>;
 
 pub(super) fn is_json(content: &Content, name: &str) -> Result<bool> {
     let head = content.head(1024)?;
@@ -81,137 +68,39 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
         newline: b'\n',
         whole_records: &|bytes| memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1),
     };
-    let (chunks, seen) = cutter.survey(Keys::new, |span, text, keys| {
+    let (chunks, seen) = cutter.survey(Keys::default, |span, text, keys| {
         let mut rows = 0;
         for (line, record) in records(text, span.line) {
-            observe(record, line, keys, &nulls).map_err(|e| e.context(format!("{unit} {line}")))?;
+            keys.observe(record, line, &nulls).map_err(|e| e.context(format!("{unit} {line}")))?;
             rows += 1;
         }
         advance(text.len() as u64);
         Ok((span, rows))
     })?;
 
-    let keys = merged(seen)?;
-    check_width(keys.len())?;
+    let keys = Keys::merged(seen)?;
     if keys.is_empty() {
         return Ok(None);
     }
-    let mut fields = Vec::new();
-    let mut columns = Vec::new();
-    for (name, key) in &keys {
-        let (field, kind) = settle(name, key, options, remarks)?;
+    let quotes_numbers = keys.iter().all(|key| !key.has_numbers);
+    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    for key in &keys {
+        let (field, kind) = settle(key, quotes_numbers, options, remarks)?;
         fields.push(field);
         columns.push((key.data_type.clone(), kind));
     }
     Ok(Some(Box::new(JsonLines { content, fields: fields.into(), columns, nulls, chunks, unit })))
 }
 
-fn observe(record: &str, line: u64, keys: &mut Keys, nulls: &Nulls) -> Result<()> {
-    let object: Map<String, Value> = serde_json::from_str(record).map_err(|cause| {
-        let cause = cause.to_string();
-        let cause = cause.split(" at line ").next().unwrap_or_default();
-        Error::data(format!("expected a JSON object for each row ({cause})"))
-    })?;
-    for (place, (name, value)) in object.into_iter().enumerate() {
-        let clash = |name: &str| Error::data(format!("`{name}` holds values of different shapes"));
-        let data_type = type_of(&value).ok_or_else(|| clash(&name))?;
-        if !keys.contains_key(&name) {
-            check_width(keys.len())?;
-            let (first, tally) = ((line, place), Tally::default());
-            let key = Key { first, data_type: DataType::Null, has_numbers: false, tally };
-            keys.insert(name.clone(), key);
-        }
-        let Some(key) = keys.get_mut(&name) else { continue };
-        if key.data_type != data_type {
-            key.data_type = widened(&key.data_type, &data_type).ok_or_else(|| clash(&name))?;
-        }
-        key.has_numbers |= value.is_number();
-        match value {
-            Value::String(text) => key.tally.observe(text.trim(), line, nulls),
-            Value::Number(n) if n.is_i64() => key.tally.observe("0", line, &Nulls::default()),
-            Value::Number(n) if n.is_u64() => key.tally.observe(&n.to_string(), line, nulls),
-            Value::Number(_) => key.tally.observe("0.5", line, &Nulls::default()),
-            Value::Bool(_) => key.tally.observe("true", line, nulls),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn type_of(value: &Value) -> Option<DataType> {
-    Some(match value {
-        Value::Null => DataType::Null,
-        Value::Bool(_) => DataType::Boolean,
-        Value::Number(number) if number.is_i64() => DataType::Int64,
-        // Beyond 63 bits it is a hash or an id, which a float would round.
-        Value::Number(number) if number.is_u64() => DataType::Utf8,
-        Value::Number(_) => DataType::Float64,
-        Value::String(_) => DataType::Utf8,
-        Value::Array(items) => {
-            let item =
-                items.iter().try_fold(DataType::Null, |all, one| widened(&all, &type_of(one)?));
-            DataType::new_list(item?, true)
-        }
-        Value::Object(members) => {
-            let fields = members.iter().map(|(name, v)| Some(Field::new(name, type_of(v)?, true)));
-            DataType::Struct(fields.collect::<Option<_>>()?)
-        }
-    })
-}
-
-/// A type in which the decoder can hold the values of both.
-fn widened(a: &DataType, b: &DataType) -> Option<DataType> {
-    match (a, b) {
-        _ if a == b => Some(a.clone()),
-        (DataType::List(a), DataType::List(b)) => {
-            Some(DataType::new_list(widened(a.data_type(), b.data_type())?, true))
-        }
-        (DataType::Struct(a), DataType::Struct(b)) => {
-            let mut fields: Vec<Field> = a.iter().map(|field| field.as_ref().clone()).collect();
-            for other in b {
-                match fields.iter_mut().find(|field| field.name() == other.name()) {
-                    Some(field) => {
-                        field.set_data_type(widened(field.data_type(), other.data_type())?)
-                    }
-                    None => fields.push(other.as_ref().clone()),
-                }
-            }
-            Some(DataType::Struct(fields.into()))
-        }
-        (DataType::Boolean, other) | (other, DataType::Boolean) if other.is_numeric() => {
-            Some(DataType::Utf8)
-        }
-        _ => common_type(a, b),
-    }
-}
-
-/// The keys that all the workers saw, in the order of their first appearance.
-fn merged(seen: Vec<Keys>) -> Result<Vec<(String, Key)>> {
-    let mut all: Vec<(String, Key)> = seen.into_iter().flatten().collect();
-    all.sort_by_key(|(_, key)| key.first);
-    let (mut keys, mut places) = (Vec::<(String, Key)>::new(), HashMap::new());
-    for (name, key) in all {
-        let place = *places.entry(name.clone()).or_insert(keys.len());
-        let Some((_, known)) = keys.get_mut(place) else {
-            keys.push((name, key));
-            continue;
-        };
-        known.data_type = widened(&known.data_type, &key.data_type)
-            .ok_or_else(|| Error::data(format!("`{name}` holds values of different shapes")))?;
-        known.has_numbers |= key.has_numbers;
-        known.tally.add(key.tally);
-    }
-    Ok(keys)
-}
-
-/// Strings are read as numbers if they stand among numbers, or hold a measurement's decimals.
+/// Strings are read as numbers if they stand among numbers or hold decimals, or if the file puts
+/// every number in quotes. Other strings of digits are most likely ids.
 fn settle(
-    name: &str,
     key: &Key,
+    quotes_numbers: bool,
     options: &ReadOptions,
     remarks: &mut Vec<String>,
 ) -> Result<(Field, Option<Kind>)> {
-    let role = options.role(name);
+    let (name, role) = (key.name.as_str(), options.role(&key.name));
     let stored = Field::new(name, key.data_type.clone(), true);
     if role == Some(Role::Text) && !key.data_type.is_nested() {
         return Ok((stored.with_data_type(DataType::Utf8), None));
@@ -223,10 +112,15 @@ fn settle(
     let (field, kind) = column::settle(&[(name, &key.tally)], b',', options, &mut said)?.remove(0);
     Ok(match kind {
         Kind::Text => (field, None),
-        _ if key.has_numbers || role == Some(Role::Value) || matches!(kind, Kind::Float(_)) => {
+        _ if key.has_numbers
+            || quotes_numbers && role.is_none()
+            || role == Some(Role::Value)
+            || matches!(kind, Kind::Float(_)) =>
+        {
             remarks.extend(said);
             (field, Some(kind))
         }
+        Kind::Integer => (tagged(stored, NOT_NUMERIC, "its digits are in quotes"), None),
         _ => (stored, None),
     })
 }

@@ -25,8 +25,10 @@ fn looser_json_reads_the_same() {
 }
 
 #[test]
-fn strings_of_digits_stay_text_unless_they_are_the_value() {
-    assert_eq!(read("{\"k\":\"12\",\"value\":\"7\"}").shown(), "k:Utf8[12] value:Int64[7]");
+fn strings_of_digits_stay_text_where_they_may_be_ids() {
+    let read_as = |text: &str| read(text).shown();
+    assert_eq!(read_as(r#"{"k":"12","t":1,"value":"7"}"#), "k:Utf8[12] t:Int64[1] value:Int64[7]");
+    assert_eq!(read_as(r#"{"id":"12","n":"7"}"#), "id:Utf8[12] n:Int64[7]");
 }
 
 #[test]

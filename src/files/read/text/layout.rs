@@ -139,14 +139,21 @@ fn infer(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
         blank_rows += usize::from(row.is_blank());
         let (fit, cells) = (profile.fit(&row.cells), &row.cells);
         let is_known = cells.iter().any(|cell| is_known_name(cell.trimmed()));
-        let is_lone = width > 1 && fit.filled == 1 && !cells[0].is_blank();
+        let is_lone = profile.used_width() > 1 && fit.filled == 1 && !cells[0].is_blank();
         let is_title = is_lone && !is_known && !lacks_row_names(cells, &rows[body..], profile);
         let has_words = cells.iter().any(|cell| look(cell.trimmed()) == Look::Word);
-        if fit.clashes == 0 && (fit.matches > 0 || !has_words) || is_title || is_data(row) {
+        if fit.clashes == 0 && (fit.matches > 0 || !has_words)
+            || is_title
+            || is_note(cells, width)
+            || is_data(row)
+        {
             return None;
         }
         let is_full = fit.filled + usize::from(cells[0].is_blank()) >= width.min(cells.len());
-        let is_wordy = cells.iter().all(|c| c.is_blank() || look(c.trimmed()) == Look::Word);
+        let is_name = |text: &str| {
+            look(text) == Look::Word && text.split(' ').all(|word| form(word) != Form::Point)
+        };
+        let is_wordy = cells.iter().all(|cell| cell.is_blank() || is_name(cell.trimmed()));
         let is_units = cells.iter().all(|c| c.is_blank() || c.trimmed().starts_with(['[', '(']));
         let is_comment = cells[0].trimmed().starts_with('#');
         let spans =
@@ -171,8 +178,9 @@ fn infer(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
     let after = header.map_or(0, |header| header + 1);
     let belongs = |row: &Row| {
         let fit = profile.fit(&row.cells);
-        let is_gap =
-            fit.clashes == 0 && row.cells.iter().all(|c| look(c.trimmed()) == Look::Nothing);
+        // With no date it is no gap, but a row of units such as `-,-`.
+        let is_gap = !profile.looks.contains(&Look::Stamp)
+            && row.cells.iter().all(|c| look(c.trimmed()) == Look::Nothing);
         let is_row = header.is_some() || row.cells.len() == width;
         is_row
             && (fit.matches > 0 || is_data(row) || is_gap && (header.is_some() || !row.is_blank()))
@@ -181,6 +189,12 @@ fn infer(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
     let start = (after..body).find(|&place| !rows[place].is_blank() && belongs(&rows[place]));
     let last_foreign = (after..start.unwrap_or(body)).rfind(|&place| is_foreign(&rows[place]));
     (header, last_foreign.map_or(after, |place| place + 1))
+}
+
+/// A comment with more words than the table has columns, which therefore does not name them.
+fn is_note(cells: &[Cell], width: usize) -> bool {
+    let words = cells.iter().flat_map(|cell| cell.trimmed().split(' ')).filter(|w| !w.is_empty());
+    cells[0].trimmed().starts_with("# ") && width == 1 && words.count() > 2
 }
 
 /// The first row that fits the profile, as the two after it do.

@@ -136,7 +136,7 @@ fn uncommon_form(cell: &str) -> Form {
     if cell.is_empty() {
         return Form::Blank;
     }
-    if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
+    if cell.starts_with('#') || !cell.bytes().any(|byte| byte.is_ascii_digit()) {
         return match cell {
             _ if boolean(cell).is_some() => Form::Boolean,
             _ if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => Form::Missing,
@@ -284,6 +284,6 @@ mod tests {
             assert_eq!((form(cell), value(cell, Point)), (Form::Word, None), "{cell}");
         }
         assert_eq!(["007", "03.2024", "18446744073709551615"].map(form), [Form::Code; 3]);
-        assert_eq!(["NA", "#N/A", "-", "NaN", "\\N"].map(form), [Form::Missing; 5]);
+        assert_eq!(["#DIV/0!", "#N/A", "-", "NaN", "\\N"].map(form), [Form::Missing; 5]);
     }
 }

@@ -119,6 +119,11 @@ impl Profile {
         self.looks.len()
     }
 
+    /// The width without the columns that are always blank.
+    pub(super) fn used_width(&self) -> usize {
+        self.looks.iter().filter(|&&look| look != Look::Nothing).count()
+    }
+
     /// Whether any column holds numbers or dates.
     pub(super) fn is_typed(&self) -> bool {
         self.looks.iter().any(|look| matches!(look, Look::Number | Look::Stamp))

@@ -25,6 +25,8 @@ pub(super) struct Sample {
     pub(super) offset: u64,
     pub(super) line: u64,
     pub(super) newline: u8,
+    /// The delimiter that a first line such as Excel's `sep=;` names.
+    declared: Option<u8>,
 }
 
 pub(super) struct Row<'a> {
@@ -60,11 +62,23 @@ impl Sample {
                     whole = 0;
                 }
                 let text = as_text(&bytes[..whole], line, newline)?.to_owned();
-                return Ok(Self { text, offset, line, newline });
+                return Ok(Self { text, offset, line, newline, declared: None }.past_declaration());
             } else {
                 size *= 8;
             }
         }
+    }
+
+    fn past_declaration(mut self) -> Self {
+        let first = self.text.split_inclusive(char::from(self.newline)).next().unwrap_or_default();
+        let bare = first.trim_end_matches(['\r', '\n']).trim_matches('"');
+        if let Some(&[delimiter]) = bare.as_bytes().strip_prefix(b"sep=") {
+            let length = first.len();
+            self.declared = Some(delimiter);
+            self.text.drain(..length);
+            (self.offset, self.line) = (self.offset + length as u64, self.line + 1);
+        }
+        self
     }
 
     /// The records as far as they can be read. A fault is for the reading of the whole to report.
@@ -87,8 +101,7 @@ impl Sample {
 
     /// The delimiter that gives the most rows the same number of cells.
     pub(super) fn delimiter(&self) -> Result<u8> {
-        let first_line = self.lines().next().unwrap_or_default();
-        if let Some(&[delimiter]) = first_line.trim_matches('"').as_bytes().strip_prefix(b"sep=") {
+        if let Some(delimiter) = self.declared {
             return Ok(delimiter);
         }
         let present = DELIMITERS.into_iter().filter(|d| self.text.as_bytes().contains(d));
@@ -124,7 +137,7 @@ impl Sample {
     /// Whether the commas in lines such as `1,5` are part of the numbers.
     fn is_one_column_of_numbers(&self) -> Result<bool> {
         let lines: Vec<&str> = self.lines().collect();
-        let is_number = |line: &str| !line.starts_with(',') && form(line).is_number();
+        let is_number = |line: &str| line.trim_matches(',') == line && form(line).is_number();
         let start = lines.iter().position(|line| is_number(line)).unwrap_or(lines.len());
         let (numbers, others): (Vec<&str>, Vec<&str>) =
             lines[start..].iter().partition(|l| is_number(l));

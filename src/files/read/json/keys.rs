@@ -1,0 +1,176 @@
+//! The keys of a file's objects, and what each of them holds.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+
+use arrow::datatypes::{DataType, Field};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+
+use crate::files::read::check_width;
+use crate::files::read::schema::common_type;
+use crate::files::read::text::column::{Nulls, Tally};
+use crate::{Error, Result};
+
+pub(super) struct Key {
+    pub(super) name: String,
+    /// The line and the place where it first appears, which order the columns.
+    first: (u64, usize),
+    /// What its values would be decoded as.
+    pub(super) data_type: DataType,
+    pub(super) has_numbers: bool,
+    /// Its strings, which may spell numbers. Numbers count too, but not by their spelling.
+    pub(super) tally: Tally,
+}
+
+#[derive(Default)]
+pub(super) struct Keys {
+    keys: Vec<Key>,
+    places: HashMap<String, usize>,
+}
+
+impl Keys {
+    pub(super) fn observe(&mut self, record: &str, line: u64, nulls: &Nulls) -> Result<()> {
+        let Members(members) = serde_json::from_str(record).map_err(|cause| {
+            let cause = cause.to_string();
+            let cause = cause.split(" at line ").next().unwrap_or_default();
+            Error::data(format!("expected a JSON object for each row ({cause})"))
+        })?;
+        for (place, (Name(name), value)) in members.into_iter().enumerate() {
+            let key = self.find(&name, (line, place))?;
+            key.widen(type_of(&value))?;
+            key.has_numbers |= value.is_number();
+            let (spelling, nulls) = match &value {
+                Value::String(text) => (text.trim(), nulls),
+                Value::Number(number) if number.is_i64() => ("0", &Nulls::default()),
+                Value::Number(number) if number.is_u64() => (&*number.to_string(), nulls),
+                Value::Number(_) => ("0.5", &Nulls::default()),
+                Value::Bool(_) => ("true", nulls),
+                _ => continue,
+            };
+            key.tally.observe(spelling, line, nulls);
+        }
+        Ok(())
+    }
+
+    /// The key of this name, which is added if it is new.
+    fn find(&mut self, name: &str, first: (u64, usize)) -> Result<&mut Key> {
+        // Most files list the same keys in the same order on every line.
+        let place = match self.keys.get(first.1) {
+            Some(key) if key.name == name => first.1,
+            _ => *self.places.entry(name.to_owned()).or_insert(self.keys.len()),
+        };
+        if place == self.keys.len() {
+            check_width(place + 1)?;
+            let (name, tally) = (name.to_owned(), Tally::default());
+            self.keys.push(Key {
+                name,
+                first,
+                data_type: DataType::Null,
+                has_numbers: false,
+                tally,
+            });
+        }
+        Ok(&mut self.keys[place])
+    }
+
+    /// The keys that all the workers saw, in the order of their first appearance.
+    pub(super) fn merged(seen: Vec<Self>) -> Result<Vec<Key>> {
+        let mut all: Vec<Key> = seen.into_iter().flat_map(|seen| seen.keys).collect();
+        all.sort_by_key(|key| key.first);
+        let mut merged = Self::default();
+        for other in all {
+            let key = merged.find(&other.name, other.first)?;
+            key.widen(Some(other.data_type))?;
+            key.has_numbers |= other.has_numbers;
+            key.tally.add(other.tally);
+        }
+        Ok(merged.keys)
+    }
+}
+
+impl Key {
+    fn widen(&mut self, other: Option<DataType>) -> Result<()> {
+        if other.as_ref() != Some(&self.data_type) {
+            let clash = || Error::data(format!("`{}` holds values of different shapes", self.name));
+            self.data_type =
+                other.and_then(|other| widened(&self.data_type, &other)).ok_or_else(clash)?;
+        }
+        Ok(())
+    }
+}
+
+fn type_of(value: &Value) -> Option<DataType> {
+    Some(match value {
+        Value::Null => DataType::Null,
+        Value::Bool(_) => DataType::Boolean,
+        Value::Number(number) if number.is_i64() => DataType::Int64,
+        // Beyond 63 bits it is a hash or an id, which a float would round.
+        Value::Number(number) if number.is_u64() => DataType::Utf8,
+        Value::Number(_) => DataType::Float64,
+        Value::String(_) => DataType::Utf8,
+        Value::Array(items) => {
+            let item =
+                items.iter().try_fold(DataType::Null, |all, one| widened(&all, &type_of(one)?));
+            DataType::new_list(item?, true)
+        }
+        Value::Object(members) => {
+            let fields = members.iter().map(|(name, v)| Some(Field::new(name, type_of(v)?, true)));
+            DataType::Struct(fields.collect::<Option<_>>()?)
+        }
+    })
+}
+
+/// A type in which the decoder can hold the values of both.
+fn widened(a: &DataType, b: &DataType) -> Option<DataType> {
+    match (a, b) {
+        _ if a == b => Some(a.clone()),
+        (DataType::List(a), DataType::List(b)) => {
+            Some(DataType::new_list(widened(a.data_type(), b.data_type())?, true))
+        }
+        (DataType::Struct(a), DataType::Struct(b)) => {
+            let mut fields: Vec<Field> = a.iter().map(|field| field.as_ref().clone()).collect();
+            for other in b {
+                match fields.iter_mut().find(|field| field.name() == other.name()) {
+                    Some(field) => {
+                        field.set_data_type(widened(field.data_type(), other.data_type())?)
+                    }
+                    None => fields.push(other.as_ref().clone()),
+                }
+            }
+            Some(DataType::Struct(fields.into()))
+        }
+        (DataType::Boolean, other) | (other, DataType::Boolean) if other.is_numeric() => {
+            Some(DataType::Utf8)
+        }
+        _ => common_type(a, b),
+    }
+}
+
+/// An object's members, without the cost of a map.
+struct Members<'a>(Vec<(Name<'a>, Value)>);
+
+#[derive(serde::Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
