@@ -15,6 +15,8 @@ mod error;
 mod files;
 pub mod graph;
 mod model;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod series;
 pub mod table;
 pub mod verify;

@@ -3,6 +3,7 @@
 mod annotate;
 mod completions;
 mod document;
+mod explain;
 mod graph;
 mod overview;
 mod scan;
@@ -54,6 +55,8 @@ enum Command {
     Scan(scan::Args),
     /// Give the rows back with the trend and cycles taken out, and the anomalies flagged
     Annotate(annotate::Args),
+    /// Show the evidence for one series, in words, as a picture or as a page
+    Explain(explain::Args),
     /// Find κ, the components and the fault lines of a directed graph
     Graph(graph::Args),
     /// Find the items that loop back in a log of hops
@@ -69,6 +72,7 @@ impl Command {
         match self {
             Command::Scan(args) => scan::run(args),
             Command::Annotate(args) => annotate::run(args),
+            Command::Explain(args) => explain::run(args),
             Command::Graph(args) => graph::run(args),
             Command::Trace(args) => trace::run(args),
             Command::Verify(args) => verify::run(args),

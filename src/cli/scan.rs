@@ -1,10 +1,13 @@
 //! `periodik scan`.
 
+use std::path::PathBuf;
+
+use super::document::some_of;
 use super::overview;
 use super::series::{self, SeriesArgs};
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
-use crate::files::Format;
-use crate::{Error, Result, table};
+use crate::files::{self, Format, Output};
+use crate::{Error, Result, plot, table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,22 +29,40 @@ pub(super) struct Args {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    /// Also write an overview page that sorts and filters, with a thumbnail of each cycle
+    #[arg(long, value_name = "FILE.html", value_parser = page, help_heading = "Output")]
+    report: Option<PathBuf>,
+}
+
+/// Without this check, `--report a.csv b.csv` would write the page over the first input.
+fn page(name: &str) -> Result<PathBuf, &'static str> {
+    let is_page = [".html", ".htm"].iter().any(|end| name.to_lowercase().ends_with(end));
+    is_page.then(|| name.into()).ok_or("expected the name of an .html file")
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
     let options = args.series.options()?;
     args.output.check()?;
+    Output::check(args.report.as_deref())?;
     let source = args.series.open(&args.input)?;
     let layout = series::layout(&source, &options)?;
     let is_for_reading = args.output.format() == Format::Table;
     let scan = {
         let progress = Progress::new("scanning", 0);
         let on_progress = |done, total| progress.set(done, total);
-        table::scan_source(&source, &layout, &options, is_for_reading, &on_progress)?
+        let keeps_shapes = is_for_reading || args.report.is_some();
+        table::scan_source(&source, &layout, &options, keeps_shapes, &on_progress)?
     };
     scan.remarks.iter().for_each(remark);
     if scan.table.num_rows() == 0 {
         return Err(Error::data("the table has no rows"));
+    }
+    if let Some(path) = &args.report {
+        let inputs = args.input.inputs.iter().map(|input| input.to_string_lossy());
+        let title = format!("Periods in {}", some_of(inputs, 3, ", "));
+        let page = plot::report(&title, &scan, &options.prefix, layout.period_unit())?;
+        files::write_bytes(Some(path), page.as_bytes())?;
     }
     match is_for_reading {
         true => overview::write(

@@ -7,6 +7,7 @@ mod annotate;
 mod dates;
 mod decode;
 mod engine;
+mod explain;
 mod flatten;
 mod graphs;
 mod in_memory;
@@ -29,6 +30,7 @@ pub(crate) use annotate::{Job, Scored};
 pub(crate) use decode::RowId;
 #[allow(unused_imports)]
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
+pub(crate) use explain::{Explained, explain};
 pub(crate) use graphs::{Traced, graph_source};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;

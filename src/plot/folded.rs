@@ -1,0 +1,119 @@
+//! A series' cycles laid on top of each other.
+
+use super::course::{Course, Quantity};
+use super::scene::Point;
+use super::ticks::{self, FIRST_MONDAY, Tick};
+use crate::analysis::Analysis;
+use crate::series::{Clock, DAY, WEEK, YEAR, median};
+
+/// Up to this many samples in a cycle, the typical shape has a point for each.
+const MOST_SLOTS: f64 = 200.0;
+
+const EVENT_BINS: usize = 48;
+
+/// Phases run from 0 to 1.
+pub(super) struct Folded {
+    /// Each value, less the trend, at its phase. Empty for events.
+    pub points: Vec<Point>,
+    /// The median at each phase; for events, their number.
+    pub shape: Vec<Point>,
+    pub ticks: Vec<Tick>,
+}
+
+impl Folded {
+    /// `follows_beats` takes the phases from the model, for a cycle that wanders.
+    pub(super) fn new(
+        course: &Course,
+        analysis: &Analysis,
+        length: f64,
+        follows_beats: bool,
+    ) -> Self {
+        let elapsed_ticks = || {
+            let ticks = ticks::lengths(length, analysis.unit, 6).into_iter();
+            ticks.map(|(at, label)| (at / length, label)).collect()
+        };
+        let (cycles, ticks) = match course.origin.zip(calendar_cycle(length)) {
+            _ if follows_beats && course.phases.iter().any(|phase| phase.is_finite()) => {
+                (course.phases.clone(), elapsed_ticks())
+            }
+            Some((origin, (start, ticks))) => {
+                let cycles = |at: f64| (origin - start + at) / length;
+                (calendar_times(course, analysis).into_iter().map(cycles).collect(), ticks)
+            }
+            None => {
+                let (calendar, at) = (&course.samples.line.calendar, &course.samples.at);
+                let readings = calendar.readings(analysis.axis.clock_of(length), at);
+                let is_monthly = analysis.axis.clock_of(length) != analysis.axis.clock;
+                let start = readings.first().copied().filter(|_| !is_monthly).unwrap_or(0.0);
+                (readings.iter().map(|at| (at - start) / length).collect(), elapsed_ticks())
+            }
+        };
+        // The nudge keeps a rounding error from carrying the start of a cycle round to its end.
+        let phases = cycles.into_iter().map(|at: f64| (at + 1e-9).rem_euclid(1.0));
+        if course.quantity == Quantity::Event {
+            return Self { points: Vec::new(), shape: outline(phases, EVENT_BINS), ticks };
+        }
+        let trend = |place: usize| match course.quantity {
+            Quantity::State => 0.0,
+            _ => course.trend[place],
+        };
+        let points: Vec<Point> = (phases.zip(&course.values).enumerate())
+            .map(|(place, (phase, value))| (phase, value - trend(place)))
+            .filter(|point| point.0.is_finite() && point.1.is_finite())
+            .collect();
+        let slots = analysis.axis.step.map(|step| length / step);
+        let bins = match slots.filter(|slots| (slots - slots.round()).abs() < 1e-3) {
+            // Several bins to a slot, so that neighbours never share one.
+            Some(slots @ ..=MOST_SLOTS) if !follows_beats => 3 * slots.round() as usize,
+            _ => (points.len() / 12).clamp(6, 96),
+        };
+        Self { shape: medians(&points, bins.max(1)), points, ticks }
+    }
+}
+
+/// For a day, a week or a year: when one starts, in seconds since 1970, and the names of its parts.
+fn calendar_cycle(length: f64) -> Option<(f64, Vec<Tick>)> {
+    let (start, names) = match length {
+        DAY => (0.0, "00:00 06:00 12:00 18:00"),
+        WEEK => (FIRST_MONDAY, "Mon Tue Wed Thu Fri Sat Sun"),
+        // Leap days move the new year about its mean date.
+        YEAR => (-1.5 * DAY, "Jan Mar May Jul Sep Nov"),
+        _ => return None,
+    };
+    let parts = names.split(' ').count() as f64;
+    let tick = |(part, name): (usize, &str)| (part as f64 / parts, name.to_owned());
+    Some((start, names.split(' ').enumerate().map(tick).collect()))
+}
+
+/// The wall clock, which is held at its first offset for a series that ignores daylight saving.
+fn calendar_times(course: &Course, analysis: &Analysis) -> Vec<f64> {
+    match (analysis.axis.clock, course.times.first().zip(course.samples.at.first())) {
+        (Clock::Elapsed, Some((wall, elapsed))) => {
+            course.samples.at.iter().map(|at| at + (wall - elapsed)).collect()
+        }
+        _ => course.times.clone(),
+    }
+}
+
+fn bin(phase: f64, bins: usize) -> usize {
+    ((phase * bins as f64) as usize).min(bins - 1)
+}
+
+fn medians(points: &[Point], bins: usize) -> Vec<Point> {
+    let mut groups = vec![(Vec::new(), Vec::new()); bins];
+    for &(phase, value) in points {
+        let (phases, values) = &mut groups[bin(phase, bins)];
+        phases.push(phase);
+        values.push(value);
+    }
+    groups.retain(|group| !group.0.is_empty());
+    groups.iter_mut().map(|(phases, values)| (median(phases), median(values))).collect()
+}
+
+/// The outline of a histogram of places from 0 to 1.
+pub(super) fn outline(places: impl Iterator<Item = f64>, bins: usize) -> Vec<Point> {
+    let mut counts = vec![0.0; bins];
+    places.for_each(|place| counts[bin(place, bins)] += 1.0);
+    let top = |(bin, count): (usize, f64)| [bin, bin + 1].map(|x| (x as f64 / bins as f64, count));
+    counts.into_iter().enumerate().flat_map(top).collect()
+}

@@ -1,0 +1,124 @@
+//! The series over time, with its fit and anomalies.
+
+use plotters::style::RGBColor;
+
+use crate::plot::Explanation;
+use crate::plot::course::{Course, Quantity};
+use crate::plot::folded::outline;
+use crate::plot::frame::{Frame, span_of};
+use crate::plot::scene::{ALARM, Area, DATA, Point, Scene, Type};
+use crate::plot::ticks::{self, Span};
+use crate::series::{DAY, PeriodUnit};
+
+const EVENT_BINS: usize = 250;
+const MOST_MARKED: usize = 1000;
+
+/// A line is broken across a pause of this many steps, which a weekend is not.
+const PAUSE_STEPS: f64 = 5.0;
+
+pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanation) {
+    let course = &subject.course;
+    let x = span_of(course.times.iter().copied(), 0.0);
+    let heading = match course.quantity {
+        Quantity::Value => "The series",
+        Quantity::Rise => "The counter's rise in each step",
+        Quantity::State => "The text states, by number",
+        Quantity::Event => "Events over time",
+    };
+    let room = scene.heading(area, heading, &extent(subject, x));
+    if !course.values.iter().any(|value| value.is_finite()) {
+        return scene.excuse(room, "There are no values.");
+    }
+    let x_ticks = course.origin.map_or_else(|| ticks::numbers(x, 10), |o| ticks::dates(o, x, 9));
+    if course.quantity == Quantity::Event {
+        let shares = course.times.iter().map(|at| (at - x.0) / (x.1 - x.0));
+        let counts = outline(shares, EVENT_BINS);
+        let y = (0.0, span_of(counts.iter().map(|point| point.1), 0.06).1.max(4.0));
+        let frame = Frame::new(scene, room, (x, x_ticks), (y, ticks::numbers(y, 4)));
+        let points = counts.into_iter().map(|(share, count)| (x.0 + share * (x.1 - x.0), count));
+        return scene.line(
+            points.map(|p| frame.place(p)).collect::<Vec<_>>(),
+            1.0,
+            subject.colour(),
+        );
+    }
+
+    let y = span_of(course.values.iter().copied(), 0.06);
+    let frame = Frame::new(scene, room, (x, x_ticks), (y, ticks::numbers(y, 5)));
+    let mut key = vec![("observed".to_owned(), DATA)];
+    let step = subject.analysis.axis.step;
+    match step {
+        Some(step) => frame.curve(scene, with_pauses(course, &course.values, step), 1.6, DATA),
+        None => frame.cloud(scene, &along(course, &course.values).collect::<Vec<_>>()),
+    }
+    // Where cycles are too close to tell apart, their fit would only paint over the values.
+    let cycles = subject.analysis.detection.cycles;
+    let shows_cycles = step.is_some() && cycles.is_some_and(|cycles| cycles < room.width() / 5.0);
+    let (name, fit) = match shows_cycles {
+        true => ("trend and cycles", &course.expected),
+        false => ("trend", &course.trend),
+    };
+    if fit.iter().any(|value| value.is_finite()) {
+        let points = with_pauses(course, fit, step.unwrap_or(f64::INFINITY));
+        frame.curve(scene, points, if shows_cycles { 1.0 } else { 1.6 }, subject.colour());
+        key.push((name.to_owned(), subject.colour()));
+    }
+    let mut anomalies = course.anomalies(subject.threshold);
+    match anomalies.len() {
+        0 => {}
+        1 => key.push(("1 anomaly".to_owned(), ALARM)),
+        count => key.push((format!("{count} anomalies"), ALARM)),
+    }
+    anomalies.retain(|&place| course.values[place].is_finite());
+    anomalies.sort_by(|&a, &b| course.scores[b].total_cmp(&course.scores[a]));
+    for &place in anomalies.iter().take(MOST_MARKED) {
+        scene.disc(frame.place((course.times[place], course.values[place])), 3.0, ALARM);
+    }
+    legend(scene, (area.right, area.top + 27.0), &key);
+}
+
+fn along<'a>(course: &'a Course, heights: &'a [f64]) -> impl Iterator<Item = Point> + 'a {
+    course.times.iter().copied().zip(heights.iter().copied())
+}
+
+/// The points, with a gap put into each long pause.
+fn with_pauses<'a>(
+    course: &'a Course,
+    heights: &'a [f64],
+    step: f64,
+) -> impl Iterator<Item = Point> {
+    let pause = move |place: usize| {
+        let elapsed = course.times[place] - course.times[place.saturating_sub(1)];
+        (elapsed > PAUSE_STEPS * step).then_some((f64::NAN, f64::NAN))
+    };
+    along(course, heights)
+        .enumerate()
+        .flat_map(move |(i, point)| pause(i).into_iter().chain([point]))
+}
+
+/// When the series starts and ends, and how often it is sampled.
+fn extent(subject: &Explanation, (first, last): Span) -> String {
+    let (unit, step) = (subject.analysis.unit, subject.analysis.axis.step);
+    let pattern = if last - first < 7.0 * DAY { "%Y-%m-%d %H:%M:%S" } else { "%Y-%m-%d" };
+    let date = |at: f64| Some(ticks::civil(subject.course.origin? + at)?.strftime(pattern));
+    let dates = date(first).zip(date(last)).map(|(first, last)| format!("{first} to {last}, "));
+    let pace = match step {
+        _ if subject.course.times.len() < 2 => return String::new(),
+        _ if unit == PeriodUnit::Rows => "by row number".to_owned(),
+        Some(_) if subject.analysis.axis.workdays().is_some() => "on working days".to_owned(),
+        Some(step) => format!("in steps of {}", unit.label(step)),
+        None => "at uneven times".to_owned(),
+    };
+    dates.unwrap_or_default() + &pace
+}
+
+/// Names the colours, in a row that ends at `end`.
+fn legend(scene: &mut Scene, end: Point, entries: &[(String, RGBColor)]) {
+    let (mut x, y) = end;
+    for (name, colour) in entries.iter().rev() {
+        x -= 5.8 * name.len() as f64;
+        scene.text((x, y), name, Type::SMALL);
+        scene.disc((x - 9.0, y), 4.0, *colour);
+        x -= 30.0;
+    }
+}

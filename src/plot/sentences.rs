@@ -1,0 +1,183 @@
+//! The evidence in words.
+
+use super::Explanation;
+use super::course::Quantity;
+use crate::{Candidate, Evidence, Period, Rejection, StateKind, Verdict};
+
+/// A longer ring is written with an ellipsis.
+const MOST_WRITTEN_STATES: usize = 8;
+
+/// A p-value to two digits.
+pub(super) fn chance(p: f64) -> String {
+    match p {
+        ..1e-99 => "< 1e-99".to_owned(),
+        ..0.001 => format!("= {p:.1e}"),
+        ..0.01 => format!("= {p:.4}"),
+        ..0.1 => format!("= {p:.3}"),
+        _ => format!("= {p:.2}"),
+    }
+}
+
+/// A share that reads 0% or 100% only if it is so.
+pub(super) fn percent(share: f64) -> String {
+    match 100.0 * share {
+        percent if percent > 0.0 && percent < 0.5 => "under 1%".to_owned(),
+        percent if (99.5..100.0).contains(&percent) => "over 99%".to_owned(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+pub(super) fn move_count(evidence: &Evidence) -> usize {
+    evidence.moves.iter().map(|&(_, _, count)| count).sum()
+}
+
+impl Explanation {
+    /// The verdict and the periods, in a few words.
+    pub(super) fn headline(&self) -> String {
+        let found = &self.analysis.detection;
+        let labels: Vec<String> = found.periods.iter().map(|p| self.analysis.label_of(p)).collect();
+        match found.verdict {
+            Verdict::Periodic => format!("periodic: {}", labels.join(", ")),
+            Verdict::TooShort => "too short to judge".to_owned(),
+            other => format!("{other}: no period"),
+        }
+    }
+
+    /// The main figures, on one line.
+    pub(super) fn figures(&self) -> String {
+        let found = &self.analysis.detection;
+        let figures = [
+            found.kappa.map(|kappa| format!("κ = {kappa}")),
+            found.p_value.map(|p| format!("p {}", chance(p))),
+            found.is_periodic().then(|| format!("strength {:.2}", found.strength)),
+            found.cycles.map(|cycles| format!("{cycles:.1} cycles")),
+            Some(format!("{} points", found.points)),
+        ];
+        figures.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    /// Why the series got its verdict, a sentence at a time.
+    pub(crate) fn sentences(&self) -> Vec<String> {
+        let (title, found) = (&self.title, &self.analysis.detection);
+        let mut sentences = match found.verdict {
+            Verdict::Periodic => self.about_periods(),
+            Verdict::Drift => {
+                vec![format!("{title} drifts: it trends or wanders, and has no period.")]
+            }
+            Verdict::Noise => vec![format!("{title} is noise: it neither repeats nor wanders.")],
+            Verdict::Constant => {
+                vec![format!("{title} is constant: it never leaves its one state, so κ = 0.")]
+            }
+            Verdict::TooShort => vec![format!(
+                "{title} is too short to judge: it needs 8 values, and has {}.",
+                found.points
+            )],
+        };
+        sentences.extend(self.best_candidate().map(|best| self.about_candidate(best)));
+        sentences.extend(found.evidence.as_ref().map(|evidence| self.about_states(evidence)));
+        let is_judged = !matches!(found.verdict, Verdict::Constant | Verdict::TooShort);
+        if is_judged && matches!(self.course.quantity, Quantity::Value | Quantity::Rise) {
+            let subject = match self.course.anomalies(self.threshold).len() {
+                0 => "No value is an anomaly".to_owned(),
+                1 => "One value is an anomaly".to_owned(),
+                count => format!("{count} values are anomalies"),
+            };
+            sentences.push(format!("{subject}, with a score beyond {}.", self.threshold));
+        }
+        if !found.notes.is_empty() {
+            sentences.push(format!("Note: {}.", found.notes.join("; ")));
+        }
+        sentences
+    }
+
+    /// The period, the p-value and the reason of each candidate that was turned down.
+    pub(crate) fn turned_down(&self) -> Vec<[String; 3]> {
+        let describe = |candidate: &Candidate| {
+            let period = self.analysis.unit.label(candidate.period);
+            [period, format!("p {}", chance(candidate.p_value)), candidate.reason.to_string()]
+        };
+        self.analysis.detection.rejected.iter().map(describe).collect()
+    }
+
+    /// For a series with no period, the candidate whose states were counted, or else the likeliest.
+    pub(super) fn best_candidate(&self) -> Option<&Candidate> {
+        let found = &self.analysis.detection;
+        let rank = |candidate: &Candidate| match &found.evidence {
+            Some(evidence) => (candidate.period - evidence.period).abs(),
+            None => candidate.p_value,
+        };
+        let best = found.rejected.iter().min_by(|a, b| rank(a).total_cmp(&rank(b)));
+        best.filter(|_| !found.is_periodic())
+    }
+
+    fn about_periods(&self) -> Vec<String> {
+        let found = &self.analysis.detection;
+        let Some((first, others)) = found.periods.split_first() else { return Vec::new() };
+        let is_exact = found.evidence.as_ref().is_some_and(|e| e.kind == StateKind::Value);
+        let rival = if is_exact { "Chance" } else { "Noise, even if it drifts," };
+        let mut sentences = vec![
+            format!("{} is periodic, with a period of {}.", self.title, self.measured(first)),
+            format!(
+                "That cycle is seen {:.1} times, and explains {} of the detrended variance.",
+                found.cycles.unwrap_or(0.0),
+                percent(first.strength)
+            ),
+            format!("{rival} is unlikely to repeat so well (p {}).", chance(first.p_value)),
+        ];
+        sentences.extend(others.iter().map(|period| {
+            format!(
+                "A further period of {} explains {} (p {}).",
+                self.measured(period),
+                percent(period.strength),
+                chance(period.p_value)
+            )
+        }));
+        sentences
+    }
+
+    fn measured(&self, period: &Period) -> String {
+        let slack = (period.high - period.low) / 20.0;
+        let [low, high] =
+            [period.low, period.high].map(|end| self.analysis.unit.label_within(end, slack));
+        let label = self.analysis.label_of(period);
+        let mean = if period.wanders { " on average" } else { "" };
+        match low == high {
+            true => format!("{label}{mean}"),
+            false => format!("{label}{mean} (95% interval: {low} to {high})"),
+        }
+    }
+
+    fn about_candidate(&self, best: &Candidate) -> String {
+        let why = match best.reason {
+            Rejection::NotSignificant => "noise could well give as strong a cycle".to_owned(),
+            Rejection::NoRing => best.reason.to_string(),
+            other => format!("it is {other}"),
+        };
+        let (period, p) = (self.analysis.unit.label(best.period), chance(best.p_value));
+        format!("The best candidate is {period} (p {p}), but {why}.")
+    }
+
+    fn about_states(&self, evidence: &Evidence) -> String {
+        let kind = if evidence.kind == StateKind::Value { "value" } else { "phase" };
+        let states = format!("{} {kind} states", evidence.map.successors().len());
+        let Some(ring) = evidence.map.orbits().into_iter().next() else {
+            return match self.best_candidate().map(|best| best.reason) {
+                Some(Rejection::NotSignificant) => format!(
+                    "So no move between its {states} earns an arrow, there is no ring, and κ = 0."
+                ),
+                _ => format!("The dominant moves between its {states} close no ring, so κ = 0."),
+            };
+        };
+        let mut stops: Vec<String> = ring.iter().chain(&ring[..1]).map(usize::to_string).collect();
+        if ring.len() > MOST_WRITTEN_STATES {
+            stops.splice(3..ring.len() - 1, ["…".to_owned()]);
+        }
+        format!(
+            "Its {states} close the ring {}, which {} of the {} moves follow, so κ = {}.",
+            stops.join(" → "),
+            percent(evidence.regularity),
+            move_count(evidence),
+            evidence.kappa
+        )
+    }
+}
