@@ -10,11 +10,15 @@ const MOST: usize = 32;
 const KNEE: f32 = 20.0;
 
 /// For 1, 2, 4 … 32 harmonics: that number, and the fundamental's bin with the greatest sum among
-/// those from `lowest` to `highest`.
+/// those from `lowest` to `highest`, and that sum.
 ///
 /// Sums are indexed by the bin of the top harmonic, which gives a longer comb the finer grid that it
 /// needs and lets each doubling reuse the sum before it.
-pub(super) fn best_fundamentals(ratios: &[f32], lowest: f64, highest: f64) -> Vec<(usize, f64)> {
+pub(super) fn best_fundamentals(
+    ratios: &[f32],
+    lowest: f64,
+    highest: f64,
+) -> Vec<(usize, f64, f32)> {
     let len = ratios.len().next_multiple_of(MOST);
     let softened = softened(ratios, len + MOST);
     let mut sums = softened[..len].to_vec();
@@ -23,8 +27,8 @@ pub(super) fn best_fundamentals(ratios: &[f32], lowest: f64, highest: f64) -> Ve
         add_odd_harmonics(&mut sums, &softened, order);
         let first = (lowest * order as f64).ceil() as usize;
         let last = ((highest * order as f64) as usize).min(ratios.len() - 1);
-        if let Some((at, _)) = sums.get(first..=last).and_then(vector::peak) {
-            best.push((order, (first + at) as f64 / order as f64));
+        if let Some((at, sum)) = sums.get(first..=last).and_then(vector::peak) {
+            best.push((order, (first + at) as f64 / order as f64, sum));
         }
     }
     best
@@ -117,6 +121,6 @@ mod tests {
         (1..=16).for_each(|harmonic| ratios[(23.25 * f64::from(harmonic) + 0.5) as usize] = 4.0);
         ratios[700] = 9.0;
         let best = best_fundamentals(&ratios, 4.0, 1024.0);
-        assert_eq!((best[0], best[4]), ((1, 700.0), (16, 23.25)));
+        assert_eq!((best[0], best[4]), ((1, 700.0, 9.0), (16, 23.25, 64.0)));
     }
 }

@@ -31,10 +31,14 @@ pub(super) struct Echo {
 impl Lags {
     /// From the ratios of a periodogram to its noise, for up to `repeats` times the longest period.
     pub fn new(survey: &Survey, ratios: &[f32], repeats: usize) -> Self {
-        let mut correlations = fft::inverse(excess(ratios, survey.bands.edges[0]));
+        // Half the bins are enough for lags under half the span.
+        let step = if repeats == 1 { 2 } else { 1 };
+        let mut excess = excess(ratios, step);
+        excess[..survey.bands.edges[0] / step].fill(0.0);
+        let mut correlations = fft::inverse(excess.into_iter().map(Complex32::from).collect());
         let longest = survey.coverage.len / FEWEST_BEATS;
         correlations.truncate(repeats * survey.coverage.len / 3 + 2);
-        let scale = (survey.coverage.count as f32).sqrt() / survey.size as f32;
+        let scale = (survey.coverage.count as f32).sqrt() / (survey.size / step) as f32;
         correlations.iter_mut().for_each(|value| *value *= scale);
         Self { totals: vector::running_totals(&correlations), longest }
     }
@@ -79,12 +83,15 @@ impl Lags {
     }
 }
 
-/// Each ratio less 1, softened so that one narrow line cannot decide.
+/// Every `step`-th ratio less 1, softened so that one narrow line cannot decide.
 #[multiversion(targets("x86_64+avx2"))]
-fn excess(ratios: &[f32], first: usize) -> Vec<Complex32> {
-    let mut spectrum = vec![Complex32::ZERO; ratios.len()];
-    for (out, &ratio) in spectrum.iter_mut().zip(ratios).skip(first) {
-        *out = Complex32::new(vector::soften(ratio, 6.0) - 1.0, 0.0);
+fn excess(ratios: &[f32], step: usize) -> Vec<f32> {
+    let soft = |ratio: f32| vector::soften(ratio, 6.0) - 1.0;
+    if step == 1 {
+        return vector::combine(ratios, ratios, |ratio, _| soft(ratio));
     }
-    spectrum
+    let pairs = ratios.as_chunks::<2>().0;
+    let mut excess = vector::combine(pairs, pairs, |pair, _| soft(pair[0]));
+    excess.push(soft(ratios[ratios.len() - 1]));
+    excess
 }

@@ -8,7 +8,7 @@ use super::vector::quick_ln;
 
 /// The numbers of harmonics that a comb may have.
 pub(super) fn is_rung(order: usize) -> bool {
-    order.is_power_of_two() || order.is_multiple_of(3) && (order / 3).is_power_of_two()
+    matches!(order >> order.trailing_zeros(), 1 | 3)
 }
 
 fn ln(x: f64) -> f64 {
@@ -22,10 +22,10 @@ pub(super) fn normal_nats(z: f64) -> f64 {
 
 /// −ln P(G > x) for G ~ Gamma(`shape`), by the saddlepoint approximation. It is 0 up to the mean.
 pub(super) fn gamma_nats(shape: f64, x: f64) -> f64 {
-    if !(shape > 0.0 && x > 1.05 * shape) {
+    if !(shape > 0.0 && x > 1.08 * shape) {
         return 0.0;
     }
-    let w = (2.0 * (x - shape - shape * (x / shape).ln())).sqrt();
+    let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
     normal_nats(w + ln((x - shape) / shape.sqrt() / w) / w)
 }
 
@@ -58,8 +58,11 @@ impl Tally {
             running.shape += f64::from(shape);
             running.score += f64::from(score);
             // Teeth that add no more than noise would cannot improve on the best so far.
+            let excess = running.score - running.shape;
+            let stands_out = excess > 0.0 && excess * excess > 4.0 * running.shape;
             let gains = best.1.order == 0
-                || running.score - best.1.score > 1.15 * (running.shape - best.1.shape);
+                || stands_out
+                    && running.score - best.1.score > 1.15 * (running.shape - best.1.shape);
             if gains && (running.order == last || is_rung(running.order)) {
                 let nats = running.nats();
                 if nats > best.0 {

@@ -55,14 +55,22 @@ impl Proposal {
 pub(super) fn propose(survey: &Survey, scope: Scope) -> Vec<Proposal> {
     let size = survey.size as f64;
     let mut proposals = Vec::with_capacity(16);
-    for (order, bin) in
+    for (order, bin, sum) in
         best_fundamentals(&survey.ratios, scope.lowest * size - 0.25, scope.highest * size + 0.25)
     {
         let frequency = (bin / size).clamp(scope.lowest, scope.highest);
-        let mut proposal =
-            Proposal::at(survey, scope, frequency, Origin::Search, order + order / 2, None);
+        let tally = Tally { order, shape: order as f64, score: f64::from(sum) };
+        let nats = scope.evidence(Origin::Search, frequency, tally);
+        let mut proposal = Proposal { frequency, origin: Origin::Search, order, nats };
+        if nats > 0.0 || scope.span <= SHORT_SERIES {
+            proposal =
+                Proposal::at(survey, scope, frequency, Origin::Search, order + order / 2, None);
+        }
         let whole = frequency.recip().round().recip();
-        if (whole - frequency).abs() * size * order as f64 <= 0.75 && scope.holds(whole) {
+        if (whole - frequency).abs() * size * order as f64 <= 0.75
+            && scope.holds(whole)
+            && proposal.nats > -4.0
+        {
             let rounded =
                 Proposal::at(survey, scope, whole, Origin::WholeNumber, order + order / 2, None);
             proposal = if rounded.nats > 0.8 * proposal.nats { rounded } else { proposal };

@@ -118,7 +118,7 @@ fn stands_apart(teeth: &[Tooth], m: usize, period: f64, total: f32, units: &[f64
         return false;
     };
     let neighbours = teeth.iter().filter(|tooth| {
-        tooth.harmonic != m && tooth.harmonic.abs_diff(m) <= (m / 8).clamp(2, m - 1)
+        tooth.harmonic != m && tooth.harmonic.abs_diff(m) <= (m / 8).max(2).min(m - 1)
     });
     let rival = neighbours.map(|tooth| tooth.variance).fold(0.0, f32::max);
     let share = family().map(|tooth| tooth.variance).sum::<f32>() / total;

@@ -53,10 +53,12 @@ impl<'a> Survey<'a> {
 
         let mut background = null.clone();
         let mut noise = bands.spread(&null);
+        let mut is_misfit = false;
         for _ in 0..4 {
             let trimmed = bands.observe(&without_lines(&power, &noise));
             let refitted = bands.fit(&trimmed, Some(&background), 8);
             let before = std::mem::replace(&mut background, refitted);
+            is_misfit = background.deviance(&trimmed) > 1.2;
             noise = bands.spread(&background);
             if before
                 .levels
@@ -70,7 +72,7 @@ impl<'a> Survey<'a> {
         }
         // A spectrum with humps or a cliff is beyond the mixture, and would fill the search with false lines.
         for _ in 0..4 {
-            if !background.bend_to(&bands.observe(&capped(&power, &noise))) {
+            if !is_misfit || !background.bend_to(&bands.observe(&capped(&power, &noise))) {
                 break;
             }
             noise = bands.spread(&background);

@@ -71,10 +71,13 @@ pub(super) fn soften(value: f32, knee: f32) -> f32 {
 /// `term` of each pair. Unlike `collect`, this is compiled with its caller's instruction set.
 #[inline(always)]
 pub(super) fn combine<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f32) -> Vec<f32> {
-    let mut out = vec![0.0; a.len().min(b.len())];
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        *out = term(a, b);
+    let len = a.len().min(b.len());
+    let mut out = Vec::with_capacity(len);
+    for ((out, &a), &b) in out.spare_capacity_mut().iter_mut().zip(a).zip(b) {
+        out.write(term(a, b));
     }
+    // SAFETY: the loop has written the first `len` elements.
+    unsafe { out.set_len(len) };
     out
 }
 

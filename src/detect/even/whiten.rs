@@ -1,5 +1,6 @@
 //! First-order filters that flatten a steep spectrum, so that it does not leak.
 
+use std::borrow::Cow;
 use std::f64::consts::TAU;
 
 use multiversion::multiversion;
@@ -22,7 +23,7 @@ impl Filter {
     /// Chooses the filter for a series with bridged gaps, and applies it. Gaps come out as zeros.
     pub fn whiten(values: &[f32], coverage: &Coverage) -> (Self, Vec<f32>) {
         let mut filter = Self { zeros: [0.0; 2], scale: 1.0 };
-        let mut whitened = values.to_vec();
+        let mut whitened = Cow::Borrowed(values);
         let mut correlation = 0.0;
         for (stage, threshold) in THRESHOLDS.into_iter().enumerate() {
             correlation = lag_one(&whitened, coverage);
@@ -36,8 +37,9 @@ impl Filter {
                 correlation
             };
             filter.zeros[stage] = zero;
-            whitened = filtered(&whitened, zero, stage + 1);
+            whitened = filtered(&whitened, zero, stage + 1).into();
         }
+        let mut whitened = whitened.into_owned();
         if correlation < -0.4 && filter.zeros[0] > 0.9 {
             anchor_ends(&mut whitened, values);
         }
