@@ -35,6 +35,7 @@ impl Candidate<'_> {
         matches!(self.column.kind, Kind::Text | Kind::Bytes)
             || self.column.id_hint() != Hint::None
             || self.column.is_from_path()
+            || self.is_in_blocks()
     }
 
     fn has_long_series(&self) -> bool {
@@ -92,8 +93,11 @@ impl<'a> Table<'a> {
             return Ok(None);
         }
         let candidates = self.candidates(free)?;
-        let is_doubtful =
-            |c: &&Candidate| c.is_label() && c.has_long_series() && !c.column.is_from_path();
+        let is_doubtful = |c: &&Candidate| {
+            (c.column.kind == Kind::Text || c.column.id_hint() != Hint::None)
+                && c.has_long_series()
+                && !c.column.is_from_path()
+        };
         let Some(doubtful) = candidates.iter().find(is_doubtful) else { return Ok(None) };
         if let Some(time) = time.filter(|_| !self.has_lists)
             && is_evenly_spaced(&as_numbers(time, &self.sampled_moments(time)?))
@@ -256,7 +260,7 @@ impl<'a> Table<'a> {
         };
         let mut ids = refining(own().filter(is_named), times.len() / SHORTEST_SERIES);
         if ids.is_empty() {
-            let in_blocks = candidates.iter().filter(|c| c.is_label() && c.is_in_blocks());
+            let in_blocks = candidates.iter().filter(|c| c.is_in_blocks());
             let steadier = own().filter(|c| !is_even && each_is_evenly_spaced(c, &times));
             ids.extend(in_blocks.filter(|c| blocks_overlap(c, &times)).chain(steadier).take(1));
         }

@@ -5,6 +5,9 @@ use super::ids::{Candidate, FEW_REPEATS};
 use super::survey::{Set, Survey};
 use crate::{Error, Result};
 
+/// Sets of more columns than this are not tried one by one.
+const MOST_COLUMNS: usize = 4;
+
 /// A column may part fewer repeats than this by chance.
 const TELLING_REPEATS: usize = 12;
 
@@ -60,7 +63,16 @@ impl<'a> Search<'_, 'a> {
                 };
                 let finest = useful.iter().fold(given, grow);
                 let most = self.repeats(finest) + few;
-                self.smallest(given, &useful, most, Self::is_plausible)?.unwrap_or(finest)
+                match self.smallest(given, &useful, most, Self::is_plausible)? {
+                    Some(ids) => ids,
+                    None if self.is_tight(finest) => finest,
+                    None => {
+                        return Err(Error::usage(
+                            "the times repeat, and no few columns tell the series apart; name them with \
+             --id, or average the repeats with --no-id",
+                        ));
+                    }
+                }
             }
         };
 
@@ -97,7 +109,7 @@ impl<'a> Search<'_, 'a> {
             return Ok(None);
         }
         let mut level = vec![given];
-        while !level.is_empty() {
+        for _ in 0..=MOST_COLUMNS {
             let works = |set: &&Set| {
                 self.survey.repeats(**set, most) <= most
                     && (**set == given || is_acceptable(self, **set))

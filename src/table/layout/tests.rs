@@ -148,6 +148,21 @@ fn an_id_that_changes_only_outside_the_sample_is_found() {
 }
 
 #[test]
+fn numbered_series_that_come_and_go_are_told_apart() {
+    let staggered =
+        [("a", column(|r| r / 12)), ("ds", hours(|r| r / 12 * 5 + r % 12)), ("y", noise())];
+    assert_eq!(said(staggered), "--id a --time ds --value y");
+}
+
+#[test]
+fn a_heap_of_flags_is_no_id() {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h"].into_iter().zip(0..);
+    let flags = names.map(|(name, bit)| (name, labels(|r| scatter(r) >> bit & 1)));
+    let error = said(flags.chain([("ds", hours(|r| r / 20)), ("y", noise())]));
+    assert!(error.starts_with("Usage") && error.contains("--id"), "{error}");
+}
+
+#[test]
 fn plain_ids_cost_no_extra_pass() {
     let rows = table([
         ("a", labels(|r| r / 120)),
