@@ -22,7 +22,8 @@ const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 pub(super) const ARROW_FILE: &[u8] = b"ARROW1";
 
 /// Formats that users may well bring, by their first bytes, and what to do about each.
-const FOREIGN: [(&[u8], &str); 9] = [
+const FOREIGN: [(&[u8], &str); 10] = [
+    (b"\xff\xfe\0\0", "it is UTF-32 text; save it as UTF-8"),
     (b"PK\x03\x04", "it is an Excel workbook or a zip archive; save it as CSV, or unpack it"),
     (b"\xd0\xcf\x11\xe0", "it is an Excel workbook; save it as CSV"),
     (b"\xfd7zXZ", "it is compressed with xz; pipe it in through `xz -dc`, with - as the input"),

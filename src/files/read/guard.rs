@@ -36,5 +36,7 @@ pub(super) fn decoding<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 pub(super) fn damaged(cause: impl Display) -> Error {
-    Error::data(format!("the file is truncated or corrupt ({})", reason(&cause)))
+    let cause = reason(&cause);
+    let or_new = if cause.contains("supported") { ", or uses what cannot be read" } else { "" };
+    Error::data(format!("the file is truncated or corrupt{or_new} ({cause})"))
 }

@@ -42,7 +42,12 @@ pub(super) fn unite(files: &[(&str, &Fields)]) -> Result<Union> {
     for &(file, fields) in files {
         let earlier = union.fields.len();
         let mut places = vec![None; earlier];
-        for (own, (field, key)) in fields.iter().zip(keys(fields)).enumerate() {
+        // Where one file was cut into several, only the first piece has the header.
+        let is_numbered =
+            (1..).zip(fields).all(|(n, field)| *field.name() == format!("column_{n}"));
+        let named =
+            if is_numbered && fields.len() == files[0].1.len() { files[0].1 } else { fields };
+        for (own, (field, key)) in fields.iter().zip(keys(named)).enumerate() {
             if let Some(&place) = known.get(&key) {
                 union.fields[place] = merged(&union.fields[place], origins[place], field, file)?;
                 places[place] = Some(own);

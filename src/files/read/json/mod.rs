@@ -82,6 +82,11 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
     if keys.is_empty() {
         return Ok(None);
     }
+    if chunks.iter().map(|(_, rows)| rows).sum::<usize>() == 1 && is_frame_by_columns(&keys) {
+        return Err(Error::data(
+            "it is one JSON object, not one for each row; in pandas, write it with orient=\"records\"",
+        ));
+    }
     let quotes_numbers = keys.iter().all(|key| !key.has_numbers);
     let (mut fields, mut columns) = (Vec::new(), Vec::new());
     for key in &keys {
@@ -90,6 +95,13 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
         columns.push((key.data_type.clone(), kind));
     }
     Ok(Some(Box::new(JsonLines { content, fields: fields.into(), columns, nulls, chunks, unit })))
+}
+
+/// Whether a lone object is a data frame as pandas writes it by default, or with `orient="split"`.
+fn is_frame_by_columns(keys: &[Key]) -> bool {
+    let has = |name: &str| keys.iter().any(|key| key.name == name);
+    let is_by_label = |key: &Key| matches!(&key.data_type, DataType::Struct(cells) if cells.iter().all(|cell| !cell.data_type().is_nested()));
+    has("columns") && has("data") || keys.iter().all(is_by_label)
 }
 
 /// Strings are read as numbers if they stand among numbers or hold decimals, or if the file puts

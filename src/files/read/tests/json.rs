@@ -37,6 +37,7 @@ fn faults_name_the_line() {
         ("{\"v\":1}\n{\"v\":2}\n{\"v\":", "input: line 3: expected a JSON object"),
         ("{\"v\":1}\n7\n", "line 2: expected a JSON object"),
         ("{\"v\":1}\n{\"v\":{\"a\":1}}\n", "line 2: `v` holds values of different shapes"),
+        (r#"{"v":{"0":1,"1":2}}"#, "orient=\"records\""),
         ("[{\"v\":1},{\"v\":2}", "truncated or corrupt"),
     ] {
         assert_refused(read_with(text, &ReadOptions::default()), message);

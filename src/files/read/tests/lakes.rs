@@ -63,6 +63,13 @@ fn types_are_widened_across_files_and_formats() {
 }
 
 #[test]
+fn later_pieces_of_a_file_need_no_header() {
+    let files: [(&str, &[u8]); 2] = [("xaa", b"k,y\nEU,1.5\n"), ("xab", b"NA,2.5\nNA,3.5\n")];
+    let shown = lake(&files, &["x*"]).unwrap().shown();
+    assert!(shown.starts_with("k:Utf8[EU|NA|NA] y:Float64[1.5|2.5|3.5]"), "{shown}");
+}
+
+#[test]
 fn a_remark_is_not_repeated_for_every_file() {
     let names: Vec<_> = (0..9).map(|number| format!("{number}.csv")).collect();
     let mut files: Vec<(&str, &[u8])> =

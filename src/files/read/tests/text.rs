@@ -63,6 +63,13 @@ fn headers_are_told_from_data() {
         ("load\n1,\n2,\n", "load:Int64[1|2]"),
         ("sep=,\nload\nabout 1.5\n2\n", "load:Int64[2]"),
         ("# Source: us\n1\n2\n", "column_1:Int64[1|2]"),
+        ("k n\n\"a b\" 1\nc 2\n", "k:Utf8[a b|c] n:Int64[1|2]"),
+        ("a,b\n--,--\n2024-01,2\n", "a:Utf8[2024-01] b:Int64[2]"),
+        (
+            ",v,v\nsite,7,b\nwhen,,\n2024-01,1,2\n2024-02,3,4\n",
+            "when:Utf8[2024-01|2024-02] v_7:Int64[1|3] v_b:Int64[2|4]",
+        ),
+        ("k,n\nvalue,1;2\ny,1\nc,2\nd,3\ne,4\n", "k:Utf8[value|y|c|d|e] n:Int64[|1|2|3|4]"),
         ("mode\non\noff\n", "mode:Utf8[on|off]"),
         ("when,101,102\n2024-01,5,6\n", "when:Utf8[2024-01] 101:Int64[5] 102:Int64[6]"),
         (",0\n0,7\n1,8\n", "index:Int64[0|1] 0:Int64[7|8]"),
@@ -72,6 +79,8 @@ fn headers_are_told_from_data() {
     ] {
         assert_eq!(read(text).shown(), expected, "{text}");
     }
+    assert!(read(format!("0\n{}", "0.5\n1.0\n".repeat(10))).shown().starts_with("0:Float64[0.5|"));
+    assert!(read(format!("0\n{}", "0.5\n-0.5\n".repeat(10))).shown().contains("[0.0|0.5|"));
     assert!(read("1\n2\n").remarks().contains("found no header"));
     assert!(read(",y\n0,7\n1,8\n").tag("index", "periodik:index").is_some());
 }
@@ -132,6 +141,10 @@ fn ids_lose_nothing() {
     assert!(named.shown().starts_with("v:Utf8[1.10|1.1|NA]"));
     let named = read_with("n\n007\n012\n", &with_role("n", Role::Value)).unwrap();
     assert_eq!(named.shown(), "n:Float64[7.0|12.0]");
+
+    let nodes =
+        read_with("from,w\nstart,1\n1,2\n2,3\n3,4\nsum,5\n", &with_role("from", Role::Text));
+    assert!(nodes.unwrap().shown().starts_with("from:Utf8[start|1|2|3|sum]"));
 
     let stores: String = (0..400).map(|row| format!("{},{row}\n", row / 10)).collect();
     let read = read(format!("store,sales\n{stores}{}", "web,1\n".repeat(10)));
@@ -215,6 +228,8 @@ fn damage_is_an_error_that_names_the_file_and_the_place() {
         (b"t,y\n1,2\n\"2,3\n3,4\n\"4\",5\n", "line 3 opens a quote"),
         (b"ds,y\n2024-01-01,1\n2024-01-02,2\n2024-01-0", "ends in the middle of line 4"),
         (b"t,y\n1,2\n\0\0\0", "line 3 holds a zero byte"),
+        (b"\"t,y\"\n\"1,2.5\"\n\"a,3\"\n\"b,4\"\n", "each line is one cell in quotes"),
+        (b"1,2,3,4,5,6,7,8\n", "one row of 8 cells"),
         (b"PK\x03\x04....", "Excel workbook"),
         (&packed[..packed.len() - 9], "input: the file is truncated or corrupt"),
     ] {

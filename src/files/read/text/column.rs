@@ -75,6 +75,10 @@ impl Tally {
         self.examples.extend(other.examples);
     }
 
+    pub(super) fn is_blank(&self) -> bool {
+        self.counts.iter().sum::<u64>() == self.count(&[Form::Blank])
+    }
+
     fn count(&self, forms: &[Form]) -> u64 {
         forms.iter().map(|&form| self.counts[form as usize]).sum()
     }

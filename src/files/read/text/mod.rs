@@ -1,6 +1,7 @@
 //! CSV and its kin. One pass over the whole file settles the types; parts are parsed on demand.
 
 pub(super) mod column;
+mod header;
 mod layout;
 mod number;
 mod profile;
@@ -41,12 +42,15 @@ pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
     let delimiter = options.delimiter.map_or_else(|| sample.delimiter(), Ok)?;
     let dialect = Dialect { delimiter, newline: sample.newline };
     let head = sample.rows(delimiter);
-    let Some(profile) = Profile::of(&head) else {
+    let Some(profile) = Profile::of(&head, options) else {
         return only_blank_lines(&content, &sample, dialect).map(|()| None);
     };
     check_width(profile.width())?;
     let layout = Layout::find(&head, &profile, options, remarks);
     check_width(layout.width)?;
+    if options.delimiter.is_none() {
+        layout.check(&head, &profile)?;
+    }
     let rules = Rules::new(dialect, &layout);
     let nulls = Nulls::new(&options.nulls);
 
@@ -88,9 +92,9 @@ pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
     let settled = column::settle(&named, delimiter, options, remarks)?.into_iter().enumerate();
     // A delimiter at the end of every line, or a margin in a spreadsheet, makes no column.
     let is_margin =
-        |place, kind| kind == Kind::Empty && layout.is_unnamed(place) && layout.width > 1;
+        |place: usize| totals[place].is_blank() && layout.is_unnamed(place) && layout.width > 1;
     let (fields, columns): (Vec<_>, _) = settled
-        .filter(|&(place, (_, kind))| !is_margin(place, kind))
+        .filter(|&(place, _)| !is_margin(place))
         .map(|(place, (field, kind))| {
             let is_index = place == 0 && layout.header.is_some() && layout.is_unnamed(0);
             (if is_index { as_index(field) } else { field }, (place, kind))

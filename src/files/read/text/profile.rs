@@ -3,6 +3,7 @@
 use super::number::{Form, form};
 use super::records::Cell;
 use super::sample::{Row, commonest};
+use crate::files::{ReadOptions, Role};
 
 /// Names that mark a row as the header.
 const KNOWN_NAMES: [&str; 17] = [
@@ -49,6 +50,8 @@ pub(super) fn look(cell: &str) -> Look {
         Form::Blank | Form::Missing => Look::Nothing,
         form if form.is_number() => Look::Number,
         _ if is_stamp(cell) => Look::Stamp,
+        // The rule that a database client draws under its header.
+        _ if cell.bytes().all(|byte| b"-=+:".contains(&byte)) => Look::Nothing,
         _ => Look::Word,
     }
 }
@@ -94,7 +97,7 @@ pub(super) struct Profile {
 
 impl Profile {
     /// None if every row is blank.
-    pub(super) fn of(rows: &[Row]) -> Option<Self> {
+    pub(super) fn of(rows: &[Row], options: &ReadOptions) -> Option<Self> {
         let filled = || rows.iter().filter(|row| !row.is_blank());
         let widths = || filled().map(|row| row.cells.len());
         let width = commonest(widths().filter(|&width| width > 1)).or(widths().next())?;
@@ -112,7 +115,16 @@ impl Profile {
                 looks.filter(|&look| votes[look as usize] > 0).max_by_key(|&l| votes[l as usize]);
             best.unwrap_or(Look::Nothing)
         };
-        Some(Self { looks: votes.into_iter().map(winner).collect() })
+        let mut looks: Vec<_> = votes.into_iter().map(winner).collect();
+        // In a column that is wanted as text, a word among numbers is nothing foreign.
+        if options.roles.iter().any(|(_, role)| *role == Role::Text) {
+            for (place, cell) in usual.iter().flat_map(|row| row.cells.iter().enumerate()) {
+                if options.role(cell.trimmed()) == Some(Role::Text) {
+                    looks[place] = Look::Word;
+                }
+            }
+        }
+        Some(Self { looks })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -171,8 +183,9 @@ impl Profile {
         if !self.is_typed() {
             return is_lone && cells.len() < self.width() && first.contains([' ', '#']);
         }
-        let is_summary =
-            SUMMARIES.iter().any(|s| s.eq_ignore_ascii_case(first.trim_end_matches(':')));
+        let is_complete = fit.clashes == 0 && fit.filled >= self.used_width();
+        let is_summary = !is_complete
+            && SUMMARIES.iter().any(|s| s.eq_ignore_ascii_case(first.trim_end_matches(':')));
         // The time is the first column of dates, or else the first column of all.
         let key = self.looks.iter().position(|&look| look == Look::Stamp).unwrap_or(0);
         // A word among numbers, beside other numbers, may be an id.

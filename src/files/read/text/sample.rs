@@ -109,7 +109,7 @@ impl Sample {
         match scored.rev().max_by_key(|&(rows, _)| rows) {
             Some((_, b',')) if self.is_one_column_of_numbers()? => Ok(NO_DELIMITER),
             Some((_, delimiter)) => Ok(delimiter),
-            None if self.is_spaced_numbers() => Ok(b' '),
+            None if self.is_spaced_numbers() || self.is_spaced_table() => Ok(b' '),
             None => Ok(NO_DELIMITER),
         }
     }
@@ -167,6 +167,22 @@ impl Sample {
                 excerpt(numbers[0])
             ))),
         }
+    }
+
+    /// Whether spaces give every line the same cells, with words above a last column of numbers.
+    fn is_spaced_table(&self) -> bool {
+        let mut rows = self.rows(b' ');
+        rows.retain(|row| !row.is_blank());
+        let Some((header, body)) = rows.split_first() else {
+            return false;
+        };
+        let ends_in_number =
+            |row: &&Row| row.cells.last().is_some_and(|cell| form(cell.trimmed()).is_number());
+        header.cells.len() > 1
+            && !header.cells.iter().any(|cell| form(cell.trimmed()).is_number())
+            && body.iter().all(|row| row.cells.len() == header.cells.len())
+            && 2 * body.iter().filter(ends_in_number).count() > body.len()
+            && !self.lines().any(|line| form(line).is_number())
     }
 
     /// Whether most lines are numbers set apart by spaces, as instruments and NumPy write them.
