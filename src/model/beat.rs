@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::noise::{robust_scale, surprise};
-use super::shape::{medians, value_at};
+use super::shape::{best_knots, denoised, medians, value_at};
+use crate::series::tamed;
 
 /// The variance that the phase gains in one cycle: about 6% of a cycle, squared.
 const WANDER: f64 = 0.0036;
@@ -49,11 +50,9 @@ impl Beat {
     /// Lets `advance` cycles pass. Returns the offset that each one is best reached from.
     fn pass(&mut self, advance: f64) -> Vec<u8> {
         let n = self.costs.len();
-        let reach = ((MOST_HASTE * advance * n as f64) as usize).max(1).min(n / 2);
-        let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (n * n) as f64);
+        let tolls = tolls(advance, n);
+        let reach = tolls.len() / 2;
         let ring = [&self.costs[n - reach..], &self.costs, &self.costs[..reach]].concat();
-        let tolls: Vec<f64> =
-            (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect();
         let mut sources = Vec::with_capacity(n);
         for (offset, (cost, near)) in
             self.costs.iter_mut().zip(ring.windows(tolls.len())).enumerate()
@@ -121,30 +120,75 @@ fn shifted(turns: f64, offset: usize, offsets: usize) -> f64 {
     (turns - turns.floor()).min(1.0 - f64::EPSILON)
 }
 
-/// The local phase of each observation with hindsight, and what its wandering costs in
-/// log-likelihood. `values` have no trend, and a cycle is about `samples` of them.
-pub(super) fn align(
-    turns: &[f64],
-    values: &[f64],
-    samples: usize,
-    knots: usize,
-    floor: f64,
-) -> (Vec<f64>, f64) {
+/// The local phases of a series, with hindsight.
+pub(super) struct Alignment {
+    pub phases: Vec<f64>,
+    /// How many knots the shape needs.
+    pub knots: usize,
+    /// The negative log-likelihood of the values, over all paths.
+    pub cost: f64,
+}
+
+/// Aligns `values`, which have no trend. A cycle is about `samples` of them.
+pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, floor: f64) -> Alignment {
     let scale_of = |sizes: &mut dyn Iterator<Item = f64>| {
         let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_finite()).collect();
         robust_scale(&mut sizes).max(floor)
     };
-    let mut noise = scale_of(&mut values.windows(2).map(|pair| pair[1] - pair[0]));
-    let mut shape = typical_cycle(turns, values, samples);
-    let mut found = path(turns, values, &shape, samples, noise);
+    // Noise left in the shape would draw the path to it, and so confirm itself.
+    let smoothed = |shape: &[f64], noise: f64, per_knot: f64| {
+        denoised(shape, (2.0 * noise).powi(2) / per_knot.max(2.0)).0
+    };
+    let mut noise = scale_of(&mut values.windows(2).map(|pair| pair[1] - pair[0])) / 2f64.sqrt();
+    let mut shape = smoothed(&typical_cycle(turns, values, samples), noise, 1.0);
+    let mut phases = path(turns, values, &shape, samples, 1.5 * noise);
+    let (calm, most) = (tamed(values.to_vec()), (3 * samples).min(values.len() / 6).min(256));
     for _ in 0..3 {
-        shape = medians(&found.0, values, knots);
-        let mut residuals =
-            values.iter().zip(&found.0).map(|(x, &phase)| x - value_at(&shape, phase));
-        noise = 1.1 * scale_of(&mut residuals);
-        found = path(turns, values, &shape, samples, noise);
+        let knots = best_knots(&phases, &calm, most.max(2));
+        shape = smoothed(&medians(&phases, values, knots), noise, (values.len() / knots) as f64);
+        noise = scale_of(&mut values.iter().zip(&phases).map(|(x, &at)| x - value_at(&shape, at)));
+        phases = path(turns, values, &shape, samples, 1.15 * noise);
     }
-    found
+    Alignment {
+        phases,
+        knots: shape.len(),
+        cost: cost(turns, values, &shape, samples, 1.05 * noise),
+    }
+}
+
+/// The forward algorithm. The best path alone would flatter the wandering, since it also bends
+/// to the noise.
+fn cost(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> f64 {
+    let n = Beat::new(samples as f64).costs.len();
+    let (mut chances, mut cost) = (vec![1.0 / n as f64; n], 0.0);
+    for (i, &x) in values.iter().enumerate() {
+        let moves: Vec<f64> =
+            tolls(advance(turns, i), n).iter().map(|toll| (-toll).exp()).collect();
+        let (reach, all) = (moves.len() / 2, moves.iter().sum::<f64>());
+        let ring = [&chances[n - reach..], &chances, &chances[..reach]].concat();
+        for (offset, near) in ring.windows(moves.len()).enumerate() {
+            let reached = near.iter().zip(&moves).map(|(a, b)| a * b).sum::<f64>() / all;
+            let score = (x - value_at(shape, shifted(turns[i], offset, n))) / noise;
+            let fits = if x.is_finite() { (-surprise(score)).exp() / noise } else { 1.0 };
+            chances[offset] = (reached + 1e-30) * fits;
+        }
+        let total: f64 = chances.iter().sum();
+        chances.iter_mut().for_each(|chance| *chance /= total);
+        cost -= total.ln();
+    }
+    cost
+}
+
+fn advance(turns: &[f64], i: usize) -> f64 {
+    (turns[i] - turns[i.saturating_sub(1)]).abs()
+}
+
+/// The cost of each move among `offsets`, from the furthest back to the furthest on, while
+/// `advance` cycles pass.
+fn tolls(advance: f64, offsets: usize) -> Vec<f64> {
+    let reach = ((MOST_HASTE * advance * offsets as f64) as usize).max(1).min(offsets / 2);
+    let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (offsets * offsets) as f64);
+    (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect()
 }
 
 /// The shape of the one cycle whose energy is the median: it has a beat, and no spike.
@@ -159,31 +203,20 @@ fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
 }
 
 /// Viterbi's algorithm over the offsets.
-fn path(
-    turns: &[f64],
-    values: &[f64],
-    shape: &[f64],
-    samples: usize,
-    noise: f64,
-) -> (Vec<f64>, f64) {
+fn path(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> Vec<f64> {
     let mut beat = Beat::new(samples as f64);
-    let n = beat.costs.len();
-    let (mut phases, mut toll) = (vec![0.0; turns.len()], 0.0);
-    let advance = |i: usize| (turns[i] - turns[i.saturating_sub(1)]).abs().max(1e-9);
+    let mut phases = vec![0.0; turns.len()];
     for first in (0..turns.len()).step_by(PIECE) {
         let (rows, mut offset) = (first..turns.len().min(first + PIECE), 0);
         let mut sources = Vec::with_capacity(rows.len());
         for i in rows.clone() {
-            sources.push(beat.pass(advance(i)));
+            sources.push(beat.pass(advance(turns, i)));
             offset = beat.see(shape, turns[i], values[i], noise);
         }
         for i in rows.rev() {
-            phases[i] = shifted(turns[i], offset, n);
-            let source = usize::from(sources[i - first][offset]);
-            let moved = offset.abs_diff(source).min(n - offset.abs_diff(source)) as f64 / n as f64;
-            toll += moved * moved / (2.0 * WANDER * advance(i));
-            offset = source;
+            phases[i] = shifted(turns[i], offset, beat.costs.len());
+            offset = usize::from(sources[i - first][offset]);
         }
     }
-    (phases, toll)
+    phases
 }

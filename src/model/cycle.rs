@@ -116,7 +116,7 @@ impl Planner<'_> {
         }
         let cycle = best(lay(clock, length), &mut clocks.into_iter().map(|c| lay(c, length)));
         if self.is_calendar_unit(length) {
-            return cycle;
+            return if cycle.is_stepped { cycle } else { self.thinned(cycle, values) };
         }
 
         // A sharp shape fixes the length far better than its spectrum does.
@@ -130,6 +130,7 @@ impl Planner<'_> {
             let mut others = lengths.map(|length| self.free(cycle.clock, length, known));
             free = best(free, &mut others);
         }
+        let free = self.thinned(free, values);
         match self.stepped(cycle.clock, length, doubt, known) {
             Some(stepped) => best(stepped, &mut std::iter::once(free)),
             None => free,
@@ -146,6 +147,12 @@ impl Planner<'_> {
         let per_step = self.axis.step.map_or(0.0, |step| length / step) as usize;
         let knots = (known / SAMPLES_PER_KNOT).max(per_step.min(known / 2)).min(finest);
         self.laid(clock, length, knots.clamp(2, MOST_KNOTS), false)
+    }
+
+    /// The same cycle with no more knots than its shape needs, so that each rests on many samples.
+    fn thinned(&self, cycle: Cycle, values: &[f64]) -> Cycle {
+        let turns: Vec<f64> = self.at.iter().map(|&at| cycle.turns(self.calendar, at)).collect();
+        Cycle { shape: vec![0.0; shape::best_knots(&turns, values, cycle.shape.len())], ..cycle }
     }
 
     /// A cycle whose samples keep falling on the same few phases, if a length within `doubt` has that.

@@ -100,7 +100,7 @@ impl Problem<'_> {
             trend: Vec::new(),
             drift: Drift::default(),
             seasonal: Vec::new(),
-            noise: Noise::fit(self.measure, self.floor, &[], &[]),
+            noise: Noise::fit(self.measure, self.floor, &[], &[], &[]),
             spreads: Vec::new(),
             shape_variance: 0.0,
             cost: 0.0,
@@ -137,14 +137,15 @@ impl Problem<'_> {
         let one_count = if self.measure == Measure::Deviance { self.one_count() } else { 0.0 };
         let known: Vec<f64> = rows.iter().map(|&i| rest[i]).collect();
         let outline = Outline::of(&known, reach, self.floor.max(one_count));
-        let mut deviations = vec![f64::NAN; rest.len()];
+        let (mut deviations, mut levels) = (vec![f64::NAN; rest.len()], vec![0.0; rest.len()]);
         for (&i, level) in rows.iter().zip(&outline.levels) {
             deviations[i] = self.deviation(i, self.values[i] - rest[i] + level);
+            levels[i] = *level;
         }
-        let noise = self.noise(&deviations, parts);
+        let noise = self.noise(&deviations, parts, &levels);
         let mut trusts = vec![0.0; rest.len()];
         for (&i, doubt) in rows.iter().zip(&outline.doubts) {
-            let spread = noise.spread(parts.iter().map(|part| part.phases[i]));
+            let spread = noise.spread(levels[i], parts.iter().map(|part| part.phases[i]));
             trusts[i] = trust(deviations[i] / spread.hypot(*doubt) / 1.1);
         }
         (outline.shifts.iter().map(|&shift| rows[shift]).collect(), trusts)
@@ -161,7 +162,7 @@ impl Problem<'_> {
         self.measure.deviation(self.values[i], expected, self.transform)
     }
 
-    fn noise(&self, deviations: &[f64], parts: &[Part]) -> Noise {
+    fn noise(&self, deviations: &[f64], parts: &[Part], levels: &[f64]) -> Noise {
         let height = |part: &Part| part.cycle.shape.iter().fold(0.0, |most, x| x.abs().max(most));
         let floor = match self.measure {
             // Straight lines between knots only come so close to a shape with no noise.
@@ -170,7 +171,7 @@ impl Problem<'_> {
             }
             Measure::Deviance => 1.0,
         };
-        Noise::fit(self.measure, floor, deviations, &phases_of(parts))
+        Noise::fit(self.measure, floor, deviations, &phases_of(parts), levels)
     }
 
     /// Refits each shape to what the trend and the others leave, and updates `rest`. Returns the
@@ -244,10 +245,11 @@ impl Problem<'_> {
         let expected = |i: usize| fit.trend[i].level + fit.seasonal[i];
         let deviations: Vec<f64> =
             (0..n).map(|i| self.deviation(i, expected(i)) / stretches[i]).collect();
-        let noise = self.noise(&deviations, &fit.parts);
+        let levels: Vec<f64> = fit.trend.iter().map(|belief| belief.level).collect();
+        let noise = self.noise(&deviations, &fit.parts, &levels);
         let (mut spreads, mut cost) = (Vec::with_capacity(n), 0.0);
         for i in 0..n {
-            let spread = noise.spread(fit.parts.iter().map(|part| part.phases[i]));
+            let spread = noise.spread(levels[i], fit.parts.iter().map(|part| part.phases[i]));
             let score = deviations[i] / spread;
             if score.is_finite() {
                 // Each observation is charged as if the fit had been made without it.

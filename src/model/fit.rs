@@ -1,10 +1,10 @@
 //! Choosing the model for a series: its cycles, its scale and its kind of noise.
 
-use super::beat::{self, Beat};
+use super::beat::{self, Alignment, Beat};
 use super::cycle::{Cycle, Planner};
 use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
 use super::level::{Belief, Drift};
-use super::noise::{Measure, Noise};
+use super::noise::{Measure, Noise, robust_scale, surprise};
 use super::observations::{Basis, Expectation, Sampling, Total};
 use super::tracker::{Rivalry, State, Tracker};
 use super::transform::Transform;
@@ -30,11 +30,15 @@ pub(crate) fn fit(
     let values = numbers(series)?;
     let mut rows = vec![Row::BLANK; values.len()];
     let samples = Samples::new(series, analysis.zone.as_ref());
-    let history = History::new(&samples, analysis);
+    let mut history = History::new(&samples, analysis, analysis.axis.is_counter);
     if !history.quantities.iter().any(|quantity| quantity.is_finite()) {
         return Ok((rows, None));
     }
-    let (fit, wanders) = history.best_fit();
+    let (mut fit, mut wanders) = history.best_fit();
+    if history.is_steep_trend(&fit) {
+        history = History::new(&samples, analysis, false);
+        (fit, wanders) = history.best_fit();
+    }
     let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
     for (i, at) in samples.at.iter().enumerate() {
         let expectation = history.expectation(&fit, i);
@@ -55,6 +59,7 @@ struct History<'a> {
     samples: &'a Samples,
     analysis: &'a Analysis,
     sampling: Sampling,
+    is_counter: bool,
     gaps: Vec<f64>,
     bases: Vec<Basis>,
     /// The values, or a counter's rises; NaN where they would mislead the fit.
@@ -62,7 +67,7 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    fn new(samples: &'a Samples, analysis: &'a Analysis) -> Self {
+    fn new(samples: &'a Samples, analysis: &'a Analysis, is_counter: bool) -> Self {
         let (axis, calendar, at) = (&analysis.axis, &samples.line.calendar, &samples.at);
         let typical = || median(&mut at.windows(2).map(|t| t[1] - t[0]).collect::<Vec<_>>());
         let step = Some(axis.step.unwrap_or_else(typical)).filter(|step| step.is_normal());
@@ -71,7 +76,7 @@ impl<'a> History<'a> {
         let gap = |i: usize| sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]);
         let mut last = None;
         let basis = |(&at, &value): (&f64, &f64)| {
-            if !axis.is_counter {
+            if !is_counter {
                 return Basis::PLAIN;
             }
             let basis = Basis::of_counter(last, Total { at, value }, &sampling, calendar);
@@ -87,6 +92,7 @@ impl<'a> History<'a> {
             samples,
             analysis,
             sampling,
+            is_counter,
             gaps: (0..at.len()).map(gap).collect(),
             bases,
             quantities,
@@ -97,14 +103,33 @@ impl<'a> History<'a> {
         &self.samples.line.calendar
     }
 
+    /// Whether what passed for a counter is noise on a trend so steep that it never falls. Noise in
+    /// one value then shows in two rises, with opposite signs.
+    fn is_steep_trend(&self, fit: &Decomposition) -> bool {
+        if !self.is_counter || self.bases.iter().filter(|basis| basis.steps == 0.0).count() > 1 {
+            return false;
+        }
+        let residual = |(i, &quantity): (usize, &f64)| {
+            fit.transform.apply(quantity) - fit.trend[i].level - fit.seasonal[i]
+        };
+        let residuals: Vec<f64> = self.quantities.iter().enumerate().map(residual).collect();
+        let products = || residuals.windows(2).map(|r| r[0] * r[1]).filter(|p| p.is_finite());
+        let (turns, count) = (products().filter(|&p| p < 0.0).count(), products().count() as f64);
+        // The sign turns two times in three then, and one in two for a true counter.
+        turns as f64 > (0.58 * count).max(count / 2.0 + count.sqrt())
+    }
+
     /// The fit that explains the series best, and whether its strongest cycle wanders.
     fn best_fit(&self) -> (Decomposition, bool) {
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
-        let least_gain = 3.0 + 0.005 * self.quantities.len() as f64;
+        let least_gain = self.least_gain();
         let is_counts = self.is_counts(&fit);
         let log = Transform::log(&self.quantities, if is_counts { 2.0 } else { 100.0 });
-        if let Some(log) = log.filter(|_| spans_a_wide_ratio(&fit)) {
+        // With no cycle to multiply, a value of zero or less outweighs what a logarithm could gain.
+        let may_multiply =
+            !fit.parts.is_empty() || !self.quantities.iter().any(|&value| value <= 0.0);
+        if let Some(log) = log.filter(|_| may_multiply && spans_a_wide_ratio(&fit)) {
             let problem = self.problem(log, Measure::Difference);
             let other = problem.solve(self.parts(&problem.values));
             if other.cost < fit.cost - least_gain {
@@ -112,8 +137,7 @@ impl<'a> History<'a> {
             }
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned =
-            self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost - least_gain);
+        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
         let wanders = aligned.is_some();
         fit = aligned.unwrap_or(fit);
         if is_counts && self.is_counts(&fit) {
@@ -180,25 +204,33 @@ impl<'a> History<'a> {
     fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
         let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
         let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
-        let is_free = !self.planner().is_calendar_unit(period.length);
-        if !(can_wander && (period.wanders || is_free && slips(problem, fit))) {
+        if !can_wander || !period.wanders && self.planner().is_calendar_unit(period.length) {
             return None;
         }
+        let own: Vec<f64> = first.values().collect();
         let mut rest = problem.values.clone();
         for other in &fit.parts[1..] {
             rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
         }
         let rest = without_trend(&rest, 2 * first.window);
-        let known = rest.iter().filter(|x| x.is_finite()).count();
-        let mut cycle = self.planner().free(first.cycle.clock, period.length, known);
-        cycle.shape.truncate((4 * first.samples).min(256));
-        let turns = self.turns(&cycle);
-        let (phases, toll) =
-            beat::align(&turns, &rest, first.samples, cycle.shape.len(), problem.floor);
+        let rigid: Vec<f64> = rest.iter().zip(&own).map(|(x, own)| x - own).collect();
+        if !(period.wanders || slips(&own, &rigid, first.samples)) {
+            return None;
+        }
+        let cycle = Cycle { length: period.length, is_stepped: false, ..first.cycle.clone() };
+        let Alignment { phases, knots, cost } =
+            beat::align(&self.turns(&cycle), &rest, first.samples, problem.floor);
+        let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
+        let noise = robust_scale(&mut sizes).max(problem.floor);
+        let rigid_cost: f64 = sizes.iter().map(|size| surprise(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
-        parts[0] = Part { cycle, phases, ..parts[0] };
-        let aligned = problem.solve(parts);
-        Some(Decomposition { cost: aligned.cost + toll, ..aligned })
+        parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };
+        (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))
+    }
+
+    /// What a richer model must gain in log-likelihood.
+    fn least_gain(&self) -> f64 {
+        3.0 + 0.015 * self.quantities.len() as f64
     }
 
     /// Whether the quantities are small whole numbers that scatter about as much as Poisson's.
@@ -273,7 +305,7 @@ impl<'a> History<'a> {
         let mut tracker = Tracker {
             anchor: self.samples.line.anchor,
             sampling: self.sampling,
-            is_counter: self.analysis.axis.is_counter,
+            is_counter: self.is_counter,
             transform: fit.transform,
             cycles: fit.parts.iter().map(|part| part.cycle.clone()).collect(),
             states: self.states(),
@@ -292,16 +324,22 @@ impl<'a> History<'a> {
         let widening = ((1.0 + unseen) / (1.0 - unseen)).sqrt();
         for _ in 0..2 {
             let mut state = start.clone();
-            let mut parts = fit.parts.clone();
+            let (mut parts, mut levels) = (fit.parts.clone(), Vec::with_capacity(at.len()));
             let deviation = |(i, (&at, &value)): (usize, (&f64, &f64))| {
                 let seen = tracker.step(&mut state, calendar, at, value);
                 parts.iter_mut().take(1).for_each(|part| part.phases[i] = seen.row.phase);
+                levels.push(state.trend.level);
                 seen.deviation * widening
             };
             let deviations: Vec<f64> =
                 at.iter().zip(&self.samples.values).enumerate().map(deviation).collect();
-            tracker.noise =
-                Noise::fit(fit.noise.measure, fit.noise.floor, &deviations, &phases_of(&parts));
+            tracker.noise = Noise::fit(
+                fit.noise.measure,
+                fit.noise.floor,
+                &deviations,
+                &phases_of(&parts),
+                &levels,
+            );
             tracker.state = state;
         }
         tracker
@@ -317,24 +355,20 @@ fn spans_a_wide_ratio(fit: &Decomposition) -> bool {
     most > 1.15 * least
 }
 
-/// Whether the residuals of most cycles look like the shape moved early or late.
-fn slips(problem: &Problem<'_>, fit: &Decomposition) -> bool {
-    let part = &fit.parts[0];
-    let shape: Vec<f64> = part.values().collect();
-    let rows: Vec<usize> =
-        (1..shape.len() - 1).filter(|&i| problem.values[i].is_finite()).collect();
+/// Whether the residuals of many cycles look like the shape moved early or late.
+fn slips(shape: &[f64], residuals: &[f64], samples: usize) -> bool {
+    let rows: Vec<usize> = (1..shape.len() - 1).filter(|&i| residuals[i].is_finite()).collect();
     let slip = |rows: &[usize]| {
         let (mut along, mut norm) = (0.0, f64::MIN_POSITIVE);
         for &i in rows {
             let rise = shape[i + 1] - shape[i - 1];
-            along += rise * (problem.values[i] - fit.trend[i].level - shape[i]);
-            norm += rise * rise;
+            (along, norm) = (along + rise * residuals[i], norm + rise * rise);
         }
         along.abs() / norm.sqrt()
     };
-    let mut slips: Vec<f64> = rows.chunks(2 * part.samples).map(slip).collect();
-    let mut spreads = fit.spreads.clone();
-    quantile(&mut slips, 0.7) > 1.6 * median(&mut spreads)
+    let mut slips: Vec<f64> = rows.chunks(2 * samples).map(slip).collect();
+    let mut sizes: Vec<f64> = rows.iter().map(|&i| residuals[i].abs()).collect();
+    quantile(&mut slips, 0.7) > 1.7 * robust_scale(&mut sizes)
 }
 
 /// The noise of values that are rounded so coarsely that most repeat exactly, but that often
@@ -342,8 +376,10 @@ fn slips(problem: &Problem<'_>, fit: &Decomposition) -> bool {
 fn rounding_noise(values: &[f64], analysis: &Analysis) -> f64 {
     let lag = analysis.season_length.unwrap_or(1).max(1) as usize;
     let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (b - a).abs());
+    let pairs = changes.clone().filter(|change| change.is_finite()).count();
     let changes: Vec<f64> = changes.filter(|change| *change > LEAST_NOISE).collect();
     let grain = changes.iter().copied().fold(f64::INFINITY, f64::min);
     let single = changes.iter().filter(|&&change| change < 1.5 * grain).count();
-    if single >= 8 && single * 25 > values.len() { grain / 3.0 } else { 0.0 }
+    let is_coarse = 4 * changes.len() < 3 * pairs;
+    if is_coarse && single >= 8 && single * 25 > values.len() { grain / 3.0 } else { 0.0 }
 }

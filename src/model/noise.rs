@@ -11,6 +11,10 @@ const FEWEST_IN_GROUP: usize = 14;
 /// The noise is judged in at most this many parts of a cycle.
 const MOST_GROUPS: usize = 400;
 
+/// The noise is judged at up to this many levels of the trend, each from this many deviations.
+const MOST_LEVELS: usize = 10;
+const FEWEST_AT_LEVEL: usize = 60;
+
 /// The variance of the logarithm of [`robust_scale`], times the number of values.
 const SCALE_VARIANCE: f64 = 0.7;
 
@@ -55,6 +59,9 @@ pub(super) struct Noise {
     pub floor: f64,
     /// For each cycle, factors on `scale` in equal parts of it; empty where it makes no difference.
     pub by_phase: Vec<Vec<f64>>,
+    /// Levels of the trend, ascending, each with a further factor; empty if the level makes no
+    /// difference.
+    pub by_level: Vec<(f64, f64)>,
 }
 
 /// Where the observations lie in one cycle.
@@ -65,12 +72,13 @@ pub(super) struct Phases<'a> {
 }
 
 impl Noise {
-    /// Fits the finite `deviations`.
+    /// Fits the finite `deviations`. `levels` has the trend at each, or is empty.
     pub(super) fn fit(
         measure: Measure,
         floor: f64,
         deviations: &[f64],
         cycles: &[Phases<'_>],
+        levels: &[f64],
     ) -> Self {
         let mut sizes: Vec<f64> = deviations.iter().map(|deviation| deviation.abs()).collect();
         let mut known: Vec<f64> = sizes.iter().copied().filter(|size| size.is_finite()).collect();
@@ -88,19 +96,27 @@ impl Noise {
             }
             (scale, by_phase[cycle]) = (overall, factors);
         }
+        let (ranks, middles) = ranked(levels, (count / FEWEST_AT_LEVEL).min(MOST_LEVELS));
+        let mut by_level = Vec::new();
+        if let Some((overall, factors)) = profile(&sizes, &ranks, middles.len(), floor) {
+            (scale, by_level) = (overall, middles.into_iter().zip(factors).collect());
+            for (size, &level) in sizes.iter_mut().zip(levels) {
+                *size /= interpolated(&by_level, level);
+            }
+        }
         // However the noise is shaped, one row in eight cannot be unusual.
         sizes.retain(|size| size.is_finite());
         scale = scale.max(quantile(&mut sizes, 0.875) / 2.5);
         let scale = (scale * allowance(SCALE_VARIANCE / count.max(1) as f64)).max(floor);
-        Self { measure, scale, floor, by_phase }
+        Self { measure, scale, floor, by_phase, by_level }
     }
 
-    /// The usual size of a deviation at these phases of the cycles.
-    pub(super) fn spread(&self, phases: impl Iterator<Item = f64>) -> f64 {
+    /// The usual size of a deviation at a level, and at these phases of the cycles.
+    pub(super) fn spread(&self, level: f64, phases: impl Iterator<Item = f64>) -> f64 {
         let tables = self.by_phase.iter().zip(phases).filter(|(table, _)| !table.is_empty());
         let factor: f64 =
             tables.map(|(table, phase)| table[group_of(phase, table.len())]).product();
-        (self.scale * factor.max(QUIETEST)).max(self.floor)
+        (self.scale * factor.max(QUIETEST) * interpolated(&self.by_level, level)).max(self.floor)
     }
 
     /// The variance of an observation with this spread, relative to the usual one.
@@ -111,7 +127,7 @@ impl Noise {
     /// The usual difference from a level, on the model's scale.
     pub(super) fn in_differences(&self, level: f64, transform: Transform) -> f64 {
         match self.measure {
-            Measure::Difference => self.scale,
+            Measure::Difference => self.scale * interpolated(&self.by_level, level),
             Measure::Deviance => {
                 let rate = transform.undo(level).max(1.0);
                 transform.apply(rate + self.scale * rate.sqrt()) - transform.apply(rate)
@@ -120,7 +136,8 @@ impl Noise {
     }
 
     pub(super) fn is_sound(&self, cycles: usize) -> bool {
-        let mut sizes = self.by_phase.iter().flatten().chain([&self.scale, &self.floor]);
+        let factors = self.by_phase.iter().flatten().chain(self.by_level.iter().map(|at| &at.1));
+        let mut sizes = factors.chain([&self.scale, &self.floor]);
         self.by_phase.len() == cycles && sizes.all(|&size| size > 0.0)
     }
 }
@@ -148,6 +165,33 @@ pub(super) fn robust_scale(sizes: &mut [f64]) -> f64 {
 /// Widens a scale whose logarithm has this variance, as Student's t widens the normal far out.
 fn allowance(variance: f64) -> f64 {
     1.0 + 5.0 * variance
+}
+
+/// Each level's rank from 0 up to 1, and the middle level of each of `groups` equal groups. A level
+/// that hardly moves gets none, since its ranks would only stand for time.
+fn ranked(levels: &[f64], groups: usize) -> (Vec<f64>, Vec<f64>) {
+    const LEAST_RANGE: f64 = 0.3;
+    let n = levels.len();
+    let (least, most) =
+        levels.iter().fold((f64::MAX, f64::MIN), |all, &x| (all.0.min(x), all.1.max(x)));
+    if groups < 2 || most - least < LEAST_RANGE {
+        return (Vec::new(), Vec::new());
+    }
+    let mut order: Vec<usize> = (0..n).collect();
+    order.sort_by(|&a, &b| levels[a].total_cmp(&levels[b]));
+    let mut ranks = vec![0.0; n];
+    order.iter().enumerate().for_each(|(rank, &i)| ranks[i] = rank as f64 / n as f64);
+    (ranks, (0..groups).map(|group| levels[order[(2 * group + 1) * n / (2 * groups)]]).collect())
+}
+
+/// The factor at a level, on straight lines between those of a table; 1 if it is empty.
+fn interpolated(table: &[(f64, f64)], level: f64) -> f64 {
+    let above = table.partition_point(|point| point.0 <= level);
+    match (above.checked_sub(1).map(|below| table[below]), table.get(above)) {
+        (Some(a), Some(b)) => a.1 + (b.1 - a.1) * ((level - a.0) / (b.0 - a.0)).clamp(0.0, 1.0),
+        (Some(end), None) | (None, Some(&end)) => end.1,
+        (None, None) => 1.0,
+    }
 }
 
 /// As many groups as the data allows, each of whole knots if that costs little.

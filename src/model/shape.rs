@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex;
 
-use crate::series::{bin_of, median};
+use crate::series::{Fold, bin_of, median};
 
 /// A harmonic with this many times the noise's power is kept whatever its neighbours hold.
 const CLEAR_HARMONIC: f64 = 7.0;
@@ -39,6 +39,22 @@ pub(super) fn edge_at(shape: &[f64], phase: f64, sharp: f64) -> Option<(f64, f64
     let near = [-1.0, 1.0].map(|side| value_at(shape, (phase + side / n as f64).rem_euclid(1.0)));
     let range = |all: (f64, f64), value: f64| (all.0.min(value), all.1.max(value));
     (turn > sharp).then(|| [c, near[0], near[1]].into_iter().fold((b, b), range))
+}
+
+/// How many knots, up to `most`, would best foretell further values at these phases.
+pub(super) fn best_knots(phases: &[f64], values: &[f64], most: usize) -> usize {
+    const FEWEST: usize = 16;
+    let known = values.iter().filter(|value| value.is_finite()).count().max(1) as f64;
+    let error = |knots: usize| {
+        let bins = phases.iter().map(|&phase| bin_of(phase, knots));
+        Fold::new(knots, bins.zip(values.iter().copied())).left() * (1.0 + knots as f64 / known)
+    };
+    let counts =
+        std::iter::successors(Some(most), |&knots| Some(knots * 2 / 3).filter(|&k| k >= FEWEST));
+    counts
+        .map(|knots| (error(knots), knots))
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(most, |best| best.1)
 }
 
 /// A first shape: the median of the finite values nearest each knot.
@@ -145,7 +161,7 @@ impl Tally {
 
 /// Shrinks each harmonic by the share of it that is noise, given the variance of a knot. Also
 /// returns the share of the harmonics that was kept.
-fn denoised(raw: &[f64], variance: f64) -> (Vec<f64>, f64) {
+pub(super) fn denoised(raw: &[f64], variance: f64) -> (Vec<f64>, f64) {
     let n = raw.len();
     let [forward, inverse] =
         PLANNER.with_borrow_mut(|p| [p.plan_fft_forward(n), p.plan_fft_inverse(n)]);

@@ -166,7 +166,7 @@ impl Tracker {
         let x = self.transform.apply(basis.quantity(value));
         let mut trend = state.trend.after(steps, self.drift);
         let (seasonal, phases) = self.seasonal(state, calendar, at, basis, x, trend.level);
-        let usual = self.noise.spread(phases.iter().copied());
+        let usual = self.noise.spread(trend.level, phases.iter().copied());
         let variance = self.noise.relative_variance(usual);
         let stretch = (1.0 + trend.level_variance / variance).sqrt();
         let (spread, phase) = (usual * stretch, phases.first().copied());
