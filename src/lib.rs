@@ -17,6 +17,8 @@ pub mod graph;
 mod model;
 #[cfg(feature = "plot")]
 pub mod plot;
+#[cfg(feature = "python")]
+mod python;
 mod series;
 pub mod table;
 pub mod verify;

@@ -1,0 +1,44 @@
+"""Finds the periods in time series, and says no when there are none.
+
+>>> import periodik
+>>> periodik.detect([3, 1, 4, 1, 5] * 20).period
+5.0
+
+`scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, `annotate` and `fit`
+flag its anomalies, and `periodik.spark` does so on a cluster. `graph`, `trace` and `verify` give
+κ for any directed graph.
+"""
+
+from ._detection import Candidate, Detection, detect, explain
+from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
+from ._graphs import GraphReport, VerifyReport, graph, trace, verify
+from ._native import VERSION as _VERSION
+from ._tables import Model, annotate, fit, scan
+
+__version__: str = _VERSION
+
+__all__ = [
+    "Candidate",
+    "DataError",
+    "Detection",
+    "FileError",
+    "GraphReport",
+    "Model",
+    "ModelError",
+    "PeriodikError",
+    "PeriodikWarning",
+    "UsageError",
+    "VerifyReport",
+    "annotate",
+    "detect",
+    "explain",
+    "fit",
+    "graph",
+    "scan",
+    "trace",
+    "verify",
+]
+
+# Pickles and tracebacks then use the public names, which will not move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

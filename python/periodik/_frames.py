@@ -1,0 +1,120 @@
+"""A user's frame goes in as Arrow, and the results come back as the same kind of frame.
+
+No library is imported here unless the user has handed over one of its objects.
+"""
+
+import importlib.util
+import sys
+from typing import Any
+
+from ._native import Table
+
+
+def is_a(value: object, module: str, *classes: str) -> bool:
+    """`isinstance`, for a library that may not be installed."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
+
+
+class Frame:
+    """Anything that has `__arrow_c_stream__`."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.table = Table.from_arrow(self.to_arrow())
+
+    def to_arrow(self) -> Any:
+        """The rows, as an object that the extension can read."""
+        return self.frame
+
+    def like(self, results: Table, id_columns: int = 0) -> Any:
+        """`results` as the user's kind of frame. Its first columns are the user's ids."""
+        if is_a(self.frame, "duckdb", "DuckDBPyRelation"):
+            return sys.modules["duckdb"].from_arrow(results)
+        if importlib.util.find_spec("pyarrow") is None:
+            return results
+        import pyarrow as pa
+
+        table = pa.table(results)
+        if isinstance(self.frame, pa.RecordBatch):
+            columns = [column.combine_chunks() for column in table.columns]
+            return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+        return table.to_reader() if isinstance(self.frame, pa.RecordBatchReader) else table
+
+    def extended(self, results: Table) -> Any:
+        """The same for `results` that repeat the user's rows and columns, and add more columns."""
+        return self.like(results)
+
+    def added(self, results: Table) -> Table:
+        """The columns of `results` that are not the user's."""
+        return results.without_first(len(self.table.column_names))
+
+
+class PolarsFrame(Frame):
+    """A Polars DataFrame, LazyFrame or Series."""
+
+    def __init__(self, frame: Any) -> None:
+        self.is_lazy = is_a(frame, "polars", "LazyFrame")
+        if is_a(frame, "polars", "Series"):
+            frame = frame.to_frame()
+        super().__init__(frame.collect() if self.is_lazy else frame)
+
+    def to_arrow(self) -> Any:
+        odd = [name for name, dtype in self.frame.schema.items() if str(dtype) in _POLARS_ONLY]
+        return self.frame.with_columns([portable(self.frame[name]) for name in odd])
+
+    def like(self, results: Table, id_columns: int = 0) -> Any:
+        import polars as pl
+
+        frame, own = pl.DataFrame(results), self.frame.schema
+        ids = [name for name in frame.columns[:id_columns] if own.get(name, pl.Object) != pl.Object]
+        frame = frame.with_columns([frame[name].cast(own[name]) for name in ids])
+        return frame.lazy() if self.is_lazy else frame
+
+    def extended(self, results: Table) -> Any:
+        import polars as pl
+
+        frame = self.frame.hstack(pl.DataFrame(self.added(results)))
+        return frame.lazy() if self.is_lazy else frame
+
+
+_POLARS_ONLY = ("Null", "Object", "Int128", "UInt128")
+
+
+def portable(series: Any) -> Any:
+    """A Polars Series, in a type that other Arrow libraries can read."""
+    import polars as pl
+
+    if str(series.dtype) not in _POLARS_ONLY:
+        return series
+    if series.dtype == pl.Object:
+        cells = [None if cell is None else str(cell) for cell in series]
+        return pl.Series(series.name, cells, pl.String)
+    return series.cast(pl.Float64 if series.dtype == pl.Null else pl.Decimal(38, 0))
+
+
+def wrap(frame: Any) -> Frame:
+    """Reads any supported frame."""
+    if is_a(frame, "pandas", "DataFrame", "Series"):
+        if importlib.util.find_spec("pyarrow") is None:
+            raise ImportError("pandas needs PyArrow to hand over a frame: pip install pyarrow")
+        from ._pandas import PandasFrame
+
+        return PandasFrame(frame)
+    if is_a(frame, "polars", "DataFrame", "LazyFrame", "Series"):
+        return PolarsFrame(frame)
+    if is_frame(frame):
+        return Frame(frame)
+    raise TypeError(
+        f"expected a pandas, Polars, PyArrow or DuckDB frame, not {type(frame).__name__}; "
+        "for the values of one series, use periodik.detect"
+    )
+
+
+def is_frame(value: object) -> bool:
+    """Whether `wrap` can read it."""
+    return (
+        is_a(value, "pandas", "DataFrame")
+        or is_a(value, "polars", "LazyFrame")
+        or hasattr(value, "__arrow_c_stream__")
+    )

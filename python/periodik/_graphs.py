@@ -1,0 +1,198 @@
+"""κ for any directed graph: `graph`, `trace` and `verify`."""
+
+import json
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, cast
+
+from . import _native
+from ._columns import column, text_column
+from ._errors import UsageError
+from ._frames import is_frame, wrap
+from ._options import texts
+from ._tables import FrameT
+
+Edges = Sequence[Hashable] | Iterable[Sequence[Hashable]]
+
+
+class _Record(dict[str, Any]):
+    """A JSON object, whose keys can also be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"there is no {name!r} among {', '.join(self)}") from None
+
+    def __dir__(self) -> Iterable[str]:
+        return [*super().__dir__(), *filter(str.isidentifier, self)]
+
+
+class GraphReport(_Record):
+    """The JSON of `periodik graph`, as a dict whose keys are also attributes.
+
+    It has `nodes`, `edges`, `kappa`, `max_kappa`, `scc_count`, `routing`, `dag_nodes` and `sccs`,
+    and `previews` if any were asked for.
+    """
+
+    _dot: str
+
+    def to_dot(self) -> str:
+        """The graph for Graphviz, with its fault lines marked."""
+        return self._dot
+
+
+class VerifyReport(_Record):
+    """The JSON of `periodik verify`, as a dict whose keys are also attributes.
+
+    It has `claim`, `total`, `counterexamples`, `smallest_counterexample`, the counts by size in
+    `digraphs` and `maps`, `cross_checks`, `compared_with_library` and `seconds`.
+    """
+
+    holds: bool
+    """Whether there is no counterexample, and every cross-check agrees."""
+
+
+def graph(
+    edges: Any,
+    source: Hashable = None,
+    target: Hashable = None,
+    weight: Hashable = None,
+    *,
+    add: Edges = (),
+    remove: Edges = (),
+    from_: Hashable | Iterable[Hashable] = (),
+) -> GraphReport:
+    """κ, the components, their fault lines and the routing of a directed graph.
+
+    >>> graph([("a", "b"), ("b", "a"), ("b", "c")]).sccs[0].nodes
+    ['a', 'b']
+
+    Args:
+        edges: A frame with a row for each edge, or `(source, target)` pairs, or
+            `(source, target, weight)` triples. Nodes are named by their text.
+        source, target: The frame's columns of nodes (`source` and `target`).
+        weight: A column of positive weights, which makes κ the weight of the lightest cut.
+        add, remove: An edge, or several, whose effect on κ is told in `previews`.
+        from_: A node, or several: report on their neighbourhood, and not on the whole graph.
+
+    Raises:
+        UsageError: If an option names a column, a node or an edge that is not there.
+        DataError: If a node is blank, or a weight is not a positive number.
+    """
+    if is_frame(edges):
+        table = wrap(edges).table
+    else:
+        table = _edge_table(edges)
+        if weight is None and "weight" in table.column_names:
+            weight = "weight"
+    arguments = {
+        **_names(source=source, target=target, weight=weight),
+        "from": texts(from_),
+        "add": _pairs(add, "add"),
+        "remove": _pairs(remove, "remove"),
+    }
+    text, dot = _native.graph(table, arguments)
+    report = GraphReport(json.loads(text, object_hook=_Record))
+    report._dot = dot
+    return report
+
+
+def trace(
+    hops: FrameT,
+    item: Hashable = None,
+    node: Hashable = None,
+    *,
+    from_: Hashable = None,
+    origin: Hashable = None,
+    time: Hashable = None,
+    no_time: bool = False,
+    date_format: str | None = None,
+    max_path: int | None = None,
+    require_origin: bool = False,
+    prefix: str = "",
+) -> FrameT:
+    """Gives every hop of a log back, in order, with its `verdict`, `path`, `loop` and `digest`.
+
+    Args:
+        hops: A frame with a row for each time that an item reached a node.
+        item, node, from_, origin, time: Its columns, where they have other names than these.
+            The last three need not be there.
+        no_time: Take the hops in the order of the rows.
+        date_format: How text dates are written, as for `scan`.
+        max_path: Call a hop a cycle if more than this many led to it.
+        require_origin: Every hop must name its item's first origin.
+        prefix: Goes in front of the name of every column that is added.
+
+    Raises:
+        UsageError: If a column is missing, or has the name of one that is added.
+        DataError: If an item or a node is blank, or a time cannot be read.
+    """
+    if no_time and time is not None:
+        raise UsageError("no_time cannot be used with time")
+    rows = wrap(hops)
+    arguments = {
+        **_names(item=item, node=node, origin=origin, time=time, **{"from": from_}),
+        "no_time": no_time,
+        "date_format": date_format,
+        "max_path": max_path,
+        "require_origin": require_origin,
+        "prefix": prefix,
+    }
+    return cast(FrameT, rows.extended(_native.trace(rows.table, arguments)))
+
+
+def verify(
+    graph_n: int | None = None,
+    map_n: int | None = None,
+    *,
+    claim: str | None = None,
+    threads: int | None = None,
+) -> VerifyReport:
+    """Checks the κ theorem on every loop-free digraph and every map up to the given sizes.
+
+    A counterexample is no exception: see `holds` and `smallest_counterexample`.
+
+    Args:
+        graph_n: The most nodes in a digraph, from 2 to 6 (5).
+        map_n: The most states in a map, from 2 to 11 (7).
+        claim: `theorem`, or one of the false claims `cycle-rank` and `least-degree`.
+        threads: How many threads to use (all cores).
+
+    Raises:
+        UsageError: If a size is below 2, or would take days.
+    """
+    text, holds = _native.verify(claim, graph_n, map_n, threads)
+    report = VerifyReport(json.loads(text, object_hook=_Record))
+    report.holds = holds
+    return report
+
+
+def _names(**columns: Hashable) -> dict[str, str | None]:
+    return {role: None if name is None else str(name) for role, name in columns.items()}
+
+
+def _is_edge(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _edge_table(edges: Any) -> _native.Table:
+    rows = [tuple(edge) if _is_edge(edge) else () for edge in edges] if _is_edge(edges) else [()]
+    widths = {len(row) for row in rows} or {2}
+    if widths not in ({2}, {3}):
+        raise TypeError("the edges must be a frame, or all pairs, or all triples with a weight")
+    columns = [
+        (name, text_column([row[k] for row in rows]), False)
+        for k, name in enumerate(["source", "target"])
+    ]
+    if widths == {3}:
+        columns.append(("weight", column([row[2] for row in rows], "the weights"), False))
+    return _native.Table.from_columns(columns)
+
+
+def _pairs(edges: Any, option: str) -> list[tuple[str, ...]]:
+    listed = list(edges) if _is_edge(edges) else [edges]
+    several = listed if all(_is_edge(edge) for edge in listed) else [listed]
+    pairs = [tuple(texts(edge)) for edge in several]
+    if any(len(pair) != 2 for pair in pairs):
+        raise UsageError(f"{option} takes two nodes, as in ('a', 'b'), or a list of such pairs")
+    return pairs

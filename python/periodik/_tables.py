@@ -1,0 +1,203 @@
+"""Every series of a frame: `scan`, `annotate`, and models."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from . import _native
+from ._errors import tell
+from ._frames import wrap
+from ._options import AnnotateOptions, Columns, ScanOptions, TableOptions, prepare
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+FrameT = TypeVar("FrameT")
+
+
+def scan(
+    frame: FrameT,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[ScanOptions],
+) -> FrameT:
+    """Judges every series of a frame, and gives a row for each, sorted by id.
+
+    The columns are those of `periodik scan`. A series that cannot be judged gets the verdict
+    `error`, with the cause in `note`. What was inferred goes to the logger `periodik`, at INFO.
+
+    Args:
+        frame: A pandas, Polars, PyArrow or DuckDB frame, in long or wide form, with its rows in
+            any order. The same kind comes back. The levels of a pandas index count as columns.
+        id: The columns that tell series apart. Inferred by default.
+        time: The column of timestamps, dates or numbers. Inferred by default.
+        value: The columns to scan; text is read as states. By default `y` or `value` if there
+            is one, and else every other numeric column.
+
+    Keyword Args:
+        no_id: Take all the rows as one series.
+        no_time: Take the order of the rows as time.
+        time_unit: Read a numeric time as an epoch in `s`, `ms`, `us` or `ns`, or not (`none`).
+        date_format: How text dates are written: `dmy`, `mdy`, `ymd`, or such as `%d/%m/%Y`.
+        events: The rows are the times of events, and have no value.
+        tz: The zone whose wall clock the data may follow. By default the column's own.
+        min_period, max_period: The range to search, each a number in the time's unit, a
+            timedelta, or text such as `90m` or `1mo`. By default two steps to half the span.
+        period: One period or several to test, in place of a search.
+        alpha: The most that the chance may be of finding a period where there is none (0.01).
+        threads: How many threads to use (all cores). It never changes a result.
+        memory: Bytes, or text such as `4GiB`, for regrouping rows before a temporary file is used.
+        prefix: Goes in front of the name of every column that is added.
+
+    Raises:
+        UsageError: If an option makes no sense or names a column that is not there, or the
+            columns cannot be inferred.
+        DataError: If the frame cannot be read.
+    """
+    given = prepare(ScanOptions, options, id=id, time=time, value=value)
+    rows = wrap(frame)
+    results, id_columns, remarks = _native.scan(rows.table, given)
+    tell(remarks)
+    return cast(FrameT, rows.like(results, id_columns))
+
+
+def annotate(
+    frame: FrameT,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[AnnotateOptions],
+) -> FrameT:
+    """Gives every row back, in order, with the cycles taken out and the anomalies flagged.
+
+    The added columns are `trend`, `seasonal`, `expected`, `residual`, `score`, `phase`, `state`
+    and `anomaly`; with several value columns, each name starts with `<column>_`. A pandas frame
+    keeps its index. Each row is judged with hindsight: to judge new rows, use `fit`.
+
+    Args:
+        frame, id, time, value, **options: As for `scan`.
+
+    Keyword Args:
+        threshold: A row whose score is further than this from 0 is an anomaly (5).
+
+    Raises:
+        UsageError: As for `scan`, and if the frame has a column of a name that is added.
+        DataError: If the frame cannot be read.
+    """
+    given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
+    rows = wrap(frame)
+    results, remarks = _native.annotate(rows.table, given)
+    tell(remarks)
+    return cast(FrameT, rows.extended(results))
+
+
+def fit(
+    history: Any,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[TableOptions],
+) -> Model:
+    """Fits the trend, cycles and noise of every series, to be applied to the rows that follow.
+
+    The arguments and the exceptions are those of `scan`.
+    """
+    given = prepare(TableOptions, options, id=id, time=time, value=value)
+    model, remarks = _native.fit(wrap(history).table, given)
+    tell(remarks)
+    return Model(model)
+
+
+class Model:
+    """What `fit` learned of each series. It pickles, and saves in the command line's format.
+
+    It is causal: a row's result may depend on earlier rows, and never on later ones.
+    Get one from `fit`, `Model.load` or `Model.from_json`.
+    """
+
+    def __init__(self, fitted: _native.Model) -> None:
+        if not isinstance(fitted, _native.Model):
+            raise TypeError("get a Model from periodik.fit, Model.load or Model.from_json")
+        self._fitted = fitted
+
+    def annotate(
+        self,
+        frame: FrameT,
+        id: Columns = None,
+        time: Columns = None,
+        value: Columns = None,
+        **options: Unpack[AnnotateOptions],
+    ) -> FrameT:
+        """Annotates rows that follow the history, and leaves the model as it is.
+
+        The arguments and the result are those of `periodik.annotate`, and columns that are not
+        named are the history's. A series that the model has not seen gets nulls and a warning.
+
+        Raises:
+            ModelError: If the frame lacks the history's columns, or its times are of another kind.
+        """
+        given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
+        rows = wrap(frame)
+        results, remarks = self._fitted.annotate(rows.table, given)
+        tell(remarks)
+        return cast(FrameT, rows.extended(results))
+
+    def update(
+        self,
+        frame: FrameT,
+        id: Columns = None,
+        time: Columns = None,
+        value: Columns = None,
+        **options: Unpack[AnnotateOptions],
+    ) -> FrameT:
+        """Annotates rows as `annotate` does, and carries the model on past them.
+
+        However a stream is cut into calls, the results are the same. A call that raises leaves
+        the model as it was.
+        """
+        given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
+        rows = wrap(frame)
+        fitted, results, remarks = self._fitted.update(rows.table, given)
+        tell(remarks)
+        annotated = rows.extended(results)
+        self._fitted = fitted
+        return cast(FrameT, annotated)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the file that `periodik annotate --model` reads. A failure spoils no older one."""
+        self._fitted.save(path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Model:
+        """Reads a file that `save` or `periodik annotate --save-model` wrote.
+
+        Raises:
+            FileError: If it cannot be read.
+            ModelError: If it is damaged, or comes from a later release.
+        """
+        return cls(_native.Model.load(path))
+
+    def to_json(self) -> str:
+        """The text that `save` writes, which every later release can read."""
+        return self._fitted.to_json()
+
+    @classmethod
+    def from_json(cls, text: str) -> Model:
+        """Reads the text of `to_json`."""
+        return cls(_native.Model.from_json(text))
+
+    @property
+    def series_count(self) -> int:
+        """How many series it holds."""
+        return self._fitted.series_count()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_json, (self.to_json(),)
+
+    def __eq__(self, other: object) -> bool:
+        return self._fitted == other._fitted if isinstance(other, Model) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<periodik.Model of {self.series_count} series>"

@@ -1,0 +1,93 @@
+"""The two calls, as Spark plans."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from .. import _native
+from .._options import AnnotateOptions, Columns, ScanOptions, prepare
+from ._plan import Plan, quoted
+from ._q_values import with_q_values
+from ._task import Task
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def scan(
+    frame: DataFrame,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    *,
+    q_values: bool = False,
+    **options: Unpack[ScanOptions],
+) -> DataFrame:
+    """Judges every series of a Spark DataFrame, and gives a row for each, in no set order.
+
+    The columns and options are those of `periodik.scan`. Timestamps follow the session's time
+    zone unless `tz` is given, and each task uses `spark.task.cpus` threads unless `threads` is.
+
+    Args:
+        frame: The rows, in any order and any partitioning.
+        id, time, value: The columns. What is not named is inferred from the first rows, and `id`
+            must be named unless the frame has just ids, a time and one value column.
+        q_values: Whether to fill `q_value`, adjusted across the whole job. The results are then
+            cached on the executors, until `spark.catalog.clearCache()`.
+
+    Raises:
+        UsageError: At once, if an option makes no sense or a column is not there.
+    """
+    plan = Plan.make(frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+    given = {**plan.options, "q_values": False}
+    id_count = len(given["id"])
+    added = _native.scan_schema(plan.no_rows(), given).without_first(id_count)
+    task = Task("scan", given, plan.names, list(range(len(plan.names))), plan.zone)
+    results = _run(plan.series, task, id_count, added)
+    prefix = given.get("prefix", "")
+    return with_q_values(results, f"{prefix}p_value", f"{prefix}q_value") if q_values else results
+
+
+def annotate(
+    frame: DataFrame,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[AnnotateOptions],
+) -> DataFrame:
+    """Gives every row back, in no set order, with the columns that `periodik.annotate` adds.
+
+    The arguments and the exceptions are those of `periodik.spark.scan`, with `threshold` in
+    place of `q_values`.
+    """
+    plan = Plan.make(frame, prepare(AnnotateOptions, options, id=id, time=time, value=value))
+    # The fields of structs are sent as further columns.
+    fields = [name for name in plan.names if name not in frame.columns]
+    rows = frame.select("*", *[sql.col(quoted(name, frame)).alias(name) for name in fields])
+    unused = [name for name in frame.columns if name not in plan.names]
+    whole = _native.annotate_schema(plan.no_rows(unused), plan.options)
+    places = [rows.columns.index(name) for name in plan.names]
+    task = Task("annotate", plan.options, plan.names, places, plan.zone)
+    return _run(rows, task, len(frame.columns), whole.without_first(len(plan.names) + len(unused)))
+
+
+def _run(rows: DataFrame, task: Task, kept: int, added: _native.Table) -> DataFrame:
+    """Gives the first `kept` columns of `rows`, and those `added` by `task`."""
+    # Spark reads dots and letter case into names, so the columns travel by number.
+    numbered = rows.toDF(*[f"c{place}" for place in range(len(rows.columns))])
+    ids = [f"c{place}" for place in task.places[: len(task.options["id"])]]
+    # Sorting by a hash is quicker than by the ids, and series that collide are still told apart.
+    together = numbered.repartition(*ids) if ids else numbered.repartition(1)
+    keyed = together.withColumn("key", sql.xxhash64(*ids) if ids else sql.lit(0))
+    new = from_arrow_schema(pa.schema(added)).fields
+    schema = StructType()
+    for place, field in enumerate([*rows.schema.fields[:kept], *new]):
+        schema.add(f"c{place}", field.dataType, True, field.metadata)
+    results = keyed.sortWithinPartitions("key").mapInArrow(task.function(kept), schema)
+    return results.toDF(*rows.columns[:kept], *added.column_names)

@@ -1,0 +1,221 @@
+import logging
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import periodik
+
+VERDICTS = ["periodic", "constant", "noise", "drift"]
+ADDED = ["trend", "seasonal", "expected", "residual", "score", "phase", "state", "anomaly"]
+
+KINDS = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "table": pa.Table.from_pandas,
+    "batch": lambda frame: pa.RecordBatch.from_pandas(frame.astype({"host": object})),
+    "reader": lambda frame: pa.Table.from_pandas(frame).to_reader(100),
+    "duckdb": lambda frame: duckdb.from_arrow(pa.Table.from_pandas(frame)),
+}
+
+
+def as_arrow(frame):
+    return pa.table(frame.collect() if isinstance(frame, pl.LazyFrame) else frame)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scan_gives_the_same_kind_of_frame_back(metrics, kind):
+    frame = KINDS[kind](metrics)
+    found = periodik.scan(frame)
+    assert type(found) is type(frame)
+    rows = as_arrow(found).to_pylist()
+    assert [row["verdict"] for row in rows] == VERDICTS
+    assert rows == periodik.scan(pa.Table.from_pandas(metrics)).to_pylist()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_annotate_gives_the_same_kind_of_frame_back(metrics, kind):
+    frame = KINDS[kind](metrics)
+    annotated = periodik.annotate(frame)
+    assert type(annotated) is type(frame)
+    table = as_arrow(annotated)
+    assert table.column_names == [*metrics.columns, *ADDED]
+    assert table["load"].to_pylist() == metrics.load.tolist()
+    assert table["anomaly"].to_pylist()[:504] == [row == 400 for row in range(504)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_rows_give_no_rows_and_every_column(metrics, kind):
+    names = {"id": "host", "time": "ts", "value": "load"}
+    found = as_arrow(periodik.scan(KINDS[kind](metrics[:0]), **names))
+    assert (found.num_rows, found.column_names) == (0, list(periodik.scan(metrics).columns))
+    annotated = as_arrow(periodik.annotate(KINDS[kind](metrics[:0]), **names))
+    assert (annotated.num_rows, annotated.column_names[3:]) == (0, ADDED)
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "options"),
+    [
+        ("scan", [], {}),
+        ("scan", ["--alpha", "0.5", "--prefix", "pk_"], {"alpha": 0.5, "prefix": "pk_"}),
+        ("scan", ["--period", "1d,5h", "--threads", "1"], {"period": ["1d", "5h"], "threads": 1}),
+        ("scan", ["--no-id", "--value", "load"], {"no_id": True, "value": "load"}),
+        ("scan", ["--no-time", "--id", "host"], {"no_time": True, "id": "host"}),
+        ("scan", ["--events", "--id", "host"], {"events": True, "id": ["host"]}),
+        ("annotate", [], {}),
+        ("annotate", ["--threshold", "2", "--memory", "1MiB"], {"threshold": 2, "memory": "1MiB"}),
+    ],
+)
+def test_results_equal_the_command_line(cli, metrics, tmp_path, command, flags, options):
+    frame = pl.from_pandas(metrics.sample(frac=0.9, random_state=0))
+    frame.write_parquet(tmp_path / "in.parquet")
+    assert (
+        cli(command, tmp_path / "in.parquet", "-o", tmp_path / "out.parquet", *flags).returncode
+        == 0
+    )
+    expected = pl.read_parquet(tmp_path / "out.parquet")
+    assert_frame_equal(getattr(periodik, command)(frame, **options), expected, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "indexed",
+    [
+        lambda frame: frame.sample(frac=1, random_state=0),
+        lambda frame: frame.set_index("ts"),
+        lambda frame: frame.set_index("ts", drop=False),
+        lambda frame: frame.set_index("ts").rename_axis(None),
+        lambda frame: frame.set_index("ts").to_period("h"),
+        lambda frame: frame.set_index("host"),
+        lambda frame: frame.set_index(["host", "ts"]),
+        lambda frame: frame.set_index(["host", "ts"]).rename_axis([None, None]),
+        lambda frame: frame.set_index(frame.index % 5),
+        lambda frame: frame.set_index(frame.index.map("row {}".format)),
+        lambda frame: frame.rename_axis("line"),
+    ],
+)
+def test_a_pandas_index_is_used_and_kept(metrics, indexed):
+    frame = indexed(metrics)
+    before = frame.copy()
+    found = periodik.scan(frame)
+    assert (found.verdict.tolist(), found.period_label[0]) == (VERDICTS, "1d")
+    annotated = periodik.annotate(frame)
+    pd.testing.assert_frame_equal(annotated.drop(columns=ADDED), before)
+    pd.testing.assert_frame_equal(frame, before)
+    assert annotated.load[annotated.anomaly].max() == metrics.load[400]
+
+
+def test_pandas_results_have_types_that_work_with_nulls(metrics):
+    metrics.loc[3, "load"] = np.nan
+    metrics["host"] = pd.Categorical(metrics.host, ["walk", "noise", "flat", "daily"])
+    found = periodik.scan(metrics)
+    assert (found.host.dtype, str(found.kappa.dtype)) == (metrics.host.dtype, "Int64")
+    assert found.periods.tolist() == [[found.period[0]], [], [], []]
+    annotated = periodik.annotate(metrics)
+    assert annotated.anomaly[3] is pd.NA
+    assert 400 in annotated[annotated.anomaly].index
+
+
+def test_wide_frames_may_have_any_labels(metrics):
+    wide = metrics.pivot(index="ts", columns="host", values="load")
+    assert periodik.scan(wide).verdict.tolist() == VERDICTS
+    assert periodik.scan(wide["daily"]).period_label.tolist() == ["1d"]
+    assert periodik.annotate(wide).daily_anomaly.to_numpy(bool).nonzero()[0].tolist() == [400]
+    numbered = pd.DataFrame(wide.to_numpy())
+    assert periodik.scan(numbered, value=[0, 3]).verdict.tolist() == ["periodic", "drift"]
+    assert periodik.annotate(numbered, value=0).columns.tolist() == [0, 1, 2, 3, *ADDED]
+
+
+def test_columns_that_arrow_cannot_hold_come_back_untouched(metrics):
+    names = {"id": "host", "time": "ts", "value": "load"}
+    odd = metrics.assign(mixed=[1, "a", None, object] * 504, wave=1j, huge=2**70)
+    pd.testing.assert_frame_equal(periodik.annotate(odd, **names)[odd.columns], odd)
+    frame = pl.from_pandas(metrics).with_columns(
+        pl.col("host").cast(pl.Enum(["walk", "noise", "flat", "daily"])),
+        pl.Series("thing", [object()] * len(metrics)),
+        nothing=None,
+        huge=pl.lit(1, pl.Int128),
+    )
+    assert periodik.annotate(frame, **names).drop(ADDED).schema == frame.schema
+    assert periodik.scan(frame, **names).schema["host"] == frame.schema["host"]
+
+
+def test_slices_and_chunks_are_read_from_their_own_rows(metrics):
+    expected = periodik.scan(pa.Table.from_pandas(metrics[600:], preserve_index=False)).to_pylist()
+    assert periodik.scan(pa.Table.from_pandas(metrics).slice(600)).to_pylist() == expected
+    frame = pl.from_pandas(metrics)
+    assert (
+        periodik.scan(pl.concat([frame[600:777], frame[777:]], rechunk=False)).to_dicts()
+        == expected
+    )
+
+
+def test_what_was_inferred_is_logged(metrics, caplog):
+    with caplog.at_level(logging.INFO, "periodik"):
+        periodik.scan(metrics)
+    assert caplog.messages == ["using --id host --time ts --value load"]
+
+
+def test_rows_that_cannot_be_read_are_warned_of(metrics):
+    metrics["ts"] = metrics.ts.astype(str).mask(metrics.index == 5, "soon")
+    with pytest.warns(periodik.PeriodikWarning, match="soon") as caught:
+        periodik.scan(metrics)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"value": "lode"},
+        {"alpha": 2},
+        {"tz": "Mars/Olympus"},
+        {"min_period": "2d", "max_period": "1d"},
+        {"period": "soon"},
+        {"time_unit": "days"},
+        {"memory": "12"},
+    ],
+)
+def test_errors_have_the_words_of_the_command_line(cli, metrics, tmp_path, options):
+    metrics.to_parquet(tmp_path / "in.parquet")
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    with pytest.raises(periodik.UsageError) as caught:
+        periodik.scan(metrics, **options)
+    assert isinstance(caught.value, ValueError)
+    assert str(caught.value) in cli("scan", tmp_path / "in.parquet", *flags).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"alfa": 0.1}, TypeError, "no option 'alfa'.*alpha"),
+        ({"threshold": 3}, TypeError, "no option 'threshold'"),
+        ({"alpha": "low"}, TypeError, "^alpha: "),
+        ({"threads": 0}, periodik.UsageError, "threads"),
+        ({"threads": -1}, periodik.UsageError, "threads"),
+        ({"id": "host", "no_id": True}, periodik.UsageError, "no_id"),
+    ],
+)
+def test_bad_options_are_named(metrics, options, error, words):
+    with pytest.raises(error, match=words):
+        periodik.scan(metrics, **options)
+
+
+@pytest.mark.parametrize("frame", ["export.csv", [1, 2, 3], np.ones(9), None])
+def test_what_is_no_frame_is_refused(frame):
+    with pytest.raises(TypeError, match="expected a pandas, Polars, PyArrow or DuckDB frame"):
+        periodik.scan(frame)
+
+
+def test_a_stream_that_fails_is_an_error_and_not_a_shorter_table(metrics):
+    batch = KINDS["batch"](metrics)
+
+    def batches():
+        yield batch
+        raise OSError("the line went dead")
+
+    with pytest.raises(periodik.DataError, match="the line went dead"):
+        periodik.scan(pa.RecordBatchReader.from_batches(batch.schema, batches()))

@@ -1,0 +1,198 @@
+"""On real Spark, with two executor processes."""
+
+import os
+import shutil
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
+
+import periodik
+import periodik.spark
+from periodik.spark._q_values import with_q_values
+from periodik.spark._task import whole_series
+
+ZONE = "Europe/Berlin"
+NAMES = {"id": ["site", "host"], "time": "ts", "value": "load"}
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Spark needs Java 17 or later")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.scheduler.minRegisteredResourcesRatio": "1",
+            "spark.cores.max": "2",
+            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+            "spark.sql.session.timeZone": ZONE,
+            # Several tasks, and series that cross from batch to batch.
+            "spark.sql.shuffle.partitions": "4",
+            "spark.sql.adaptive.coalescePartitions.enabled": "false",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
+        }
+        builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
+        session = builder.getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Forty series across a change of the clocks, shuffled. One site is null."""
+    rng = np.random.default_rng(5)
+    times = pd.date_range("2024-03-17", periods=672, freq="h", tz=ZONE, unit="us")
+    shapes = [20.0 * (times.hour == 9), np.zeros(672), rng.normal(size=672).cumsum()]
+    frames = [
+        pd.DataFrame({"site": site, "host": host, "ts": times}).assign(
+            load=shapes[host % 3] + rng.normal(size=672)
+        )[: 5 if host == 9 else None]
+        for site in ["north", "North", "south", None]
+        for host in range(10)
+    ]
+    rows = pd.concat(frames).sample(frac=1, random_state=0)
+    return pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+
+
+@pytest.fixture(scope="module")
+def frame(spark, table):
+    return spark.createDataFrame(table).repartition(3).cache()
+
+
+def rows(table, *keys):
+    return table.sort_by([(key, "ascending") for key in keys]).to_pylist()
+
+
+def assert_same(frame, table, *keys):
+    assert frame.columns == table.column_names
+    assert rows(frame.toArrow(), *keys) == rows(table, *keys)
+
+
+def test_there_are_two_executors(spark):
+    assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 1 + 2
+
+
+def test_scan_equals_one_machine_but_for_null_q_values(frame, table):
+    expected = periodik.scan(table, **NAMES)
+    assert {"periodic", "noise", "drift", "too_short"} == set(expected["verdict"].to_pylist())
+    place = expected.column_names.index("q_value")
+    expected = expected.set_column(place, "q_value", pa.nulls(40, pa.float64()))
+    assert_same(periodik.spark.scan(frame, **NAMES), expected, "site", "host")
+
+
+def test_q_values_are_adjusted_across_the_whole_job(frame, table):
+    options = {**NAMES, "prefix": "pk.", "alpha": 0.2, "max_period": "3d"}
+    found = periodik.spark.scan(frame, q_values=True, **options)
+    assert_same(found, periodik.scan(table, **options), "site", "host")
+
+
+def test_q_values_follow_their_definition_with_ties_and_zeros(spark):
+    p = np.concatenate([np.random.default_rng(0).random(3000) ** 3, [0, 0, 1e-310, 0.5, 0.5, 1, 1]])
+    p.sort()
+    expected = np.minimum.accumulate((p * (len(p) / np.arange(1, len(p) + 1)))[::-1])[::-1]
+    frame = spark.createDataFrame(pa.table({"p": [*p, None]})).withColumn("q", sql.lit(None))
+    found = with_q_values(frame.repartition(3), "p", "q").toArrow().sort_by("p")
+    assert found["q"].to_pylist() == [*expected, None]
+
+
+def test_annotate_equals_one_machine_and_keeps_other_columns(frame):
+    frame = frame.withColumn("a.b", sql.array("host")).withColumn("key", sql.lit("ours"))
+    table = frame.toArrow()
+    table = table.set_column(2, "ts", table["ts"].cast(pa.timestamp("us", ZONE)))
+    found = periodik.spark.annotate(frame, threshold=3, **NAMES).toArrow()
+    expected = periodik.annotate(table, threshold=3, **NAMES).cast(found.schema)
+    assert rows(found, "site", "host", "ts") == rows(expected, "site", "host", "ts")
+
+
+@pytest.mark.parametrize(("setting", "zone"), [("UTC", "UTC"), ("GMT+8", "+08:00")])
+def test_the_sessions_zone_is_followed(spark, frame, table, setting, zone):
+    def strengths(found):
+        return [row["strength"] for row in rows(found, "site", "host")]
+
+    spark.conf.set("spark.sql.session.timeZone", setting)
+    try:
+        followed = periodik.spark.scan(frame, **NAMES).toArrow()
+        overridden = periodik.spark.scan(frame, tz=ZONE, **NAMES).toArrow()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", ZONE)
+    assert strengths(followed) == strengths(periodik.scan(table, tz=zone, **NAMES))
+    assert strengths(overridden) == strengths(periodik.scan(table, **NAMES)) != strengths(followed)
+
+
+def test_the_columns_and_the_order_of_day_and_month_are_settled_once(spark):
+    days = pd.date_range("2024-01-01", periods=140)
+    long = pd.DataFrame({"unique_id": "long", "ds": days, "y": days.day_of_week * 1.5})
+    # On its own, this series' dates could be read either way.
+    brief = pd.DataFrame({"unique_id": "brief", "ds": days[:12], "y": [0.0, 1.0, 5.0] * 4})
+    rows = pd.concat([long, brief]).assign(ds=lambda rows: rows.ds.dt.strftime("%d/%m/%Y"))
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    found = periodik.spark.scan(spark.createDataFrame(table), q_values=True)
+    assert_same(found, periodik.scan(table), "unique_id")
+
+
+def test_struct_fields_lists_events_and_one_series(spark, frame, table):
+    def periods(found):
+        return sorted(found["period"].fill_null(0).to_pylist())
+
+    expected = periods(periodik.scan(table, **NAMES))
+    nested = frame.select(sql.struct("site", "host").alias("tags"), "ts", "load")
+    names = {**NAMES, "id": ["tags.site", "tags.host"]}
+    assert periods(periodik.spark.scan(nested, **names).toArrow()) == expected
+    assert periodik.spark.annotate(nested, **names).where("score is not null").count() > 24_000
+
+    lists = spark.createDataFrame(
+        [(k, [1.0, *[0.0] * k] * 30) for k in (2, 3)], "id int, y array<double>"
+    )
+    assert periods(periodik.spark.scan(lists, id="id").toArrow()) == [3, 4]
+
+    one = frame.where("site = 'south' and host = 0")
+    assert periodik.spark.scan(one, no_id=True, value="load").first().period_label == "1d"
+    jobs = periodik.spark.scan(one.where("load > 10"), id="host", time="ts", events=True)
+    assert jobs.first().period_label == "1d"
+
+
+def test_the_schema_is_known_before_any_row_is_read(spark, frame):
+    unreadable = frame.where(sql.raise_error("a row was read").isNull())
+    assert dict(periodik.spark.scan(unreadable, **NAMES).dtypes)["periods"] == "array<double>"
+    assert periodik.spark.annotate(unreadable, **NAMES).dtypes[-1] == ("anomaly", "boolean")
+    assert periodik.spark.scan(frame.limit(0), **NAMES).count() == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({**NAMES, "value": "lode"}, "unknown column `lode`"),
+        ({**NAMES, "alpha": 7}, "alpha"),
+        ({**NAMES, "time": None, "no_time": True}, "no order"),
+        ({"value": "load"}, "name the columns that tell series apart"),
+    ],
+)
+def test_bad_options_are_refused_on_the_driver(frame, options, words):
+    with pytest.raises(periodik.UsageError, match=words):
+        periodik.spark.scan(frame.withColumn("other", sql.rand(0)), **options)
+
+
+def test_a_clash_of_names_is_refused_on_the_driver(frame):
+    with pytest.raises(periodik.UsageError, match="--prefix"):
+        periodik.spark.annotate(frame.withColumn("score", sql.lit(1)), **NAMES)
+
+
+@pytest.mark.parametrize("batch_rows", [1, 7, 50, 1000])
+def test_chunks_hold_whole_series_and_every_row(batch_rows):
+    keys = np.repeat(np.arange(40), np.random.default_rng(0).integers(1, 90, 40))
+    chunks = list(whole_series(pa.table({"key": keys}).to_batches(batch_rows), least_bytes=800))
+    assert pa.concat_tables(chunks)["key"].to_pylist() == keys.tolist()
+    assert 1 < len(chunks) < 20
+    assert all(a["key"][-1] != b["key"][0] for a, b in pairwise(chunks))

@@ -1,0 +1,56 @@
+//! The extension module `periodik._native`. The Python package wraps it; nothing here is public.
+
+mod column;
+mod frame;
+mod graphs;
+mod options;
+mod series;
+mod work;
+
+use pyo3::prelude::*;
+
+use crate::{Error, ErrorKind};
+
+// A program has one allocator, and with `cli` the binary chooses it.
+#[cfg(not(feature = "cli"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+pyo3::import_exception!(periodik._errors, DataError);
+pyo3::import_exception!(periodik._errors, FileError);
+pyo3::import_exception!(periodik._errors, ModelError);
+pyo3::import_exception!(periodik._errors, UsageError);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        match error.kind() {
+            ErrorKind::Usage => UsageError::new_err(message),
+            ErrorKind::Data => DataError::new_err(message),
+            ErrorKind::Io => FileError::new_err(message),
+            ErrorKind::Model => ModelError::new_err(message),
+            ErrorKind::Interrupted => pyo3::exceptions::PyKeyboardInterrupt::new_err(message),
+        }
+    }
+}
+
+fn to_json(value: &impl serde::Serialize) -> crate::Result<String> {
+    serde_json::to_string(value).map_err(|cause| Error::io("cannot write JSON", cause))
+}
+
+#[pymodule(module = "periodik")]
+mod _native {
+    #[pymodule_export]
+    use super::column::Column;
+    #[pymodule_export]
+    use super::frame::Table;
+    #[pymodule_export]
+    use super::graphs::{graph, trace, verify};
+    #[pymodule_export]
+    use super::series::{
+        Explanation, Model, annotate, annotate_schema, explain, fit, layout, scan, scan_schema,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

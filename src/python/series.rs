@@ -1,0 +1,196 @@
+//! `scan`, `explain`, `annotate` and `fit`. Most give their result, and then the remarks.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde_json::{Map, Value, json};
+
+use super::frame::Table;
+use super::options::{Options, annotating};
+use super::{to_json, work};
+use crate::table::{self, AnnotateOptions, Annotated, Explained, Layout, ScanOptions};
+use crate::{Result, plot};
+
+type Remarks = Vec<String>;
+
+fn run<T: Send + 'static>(
+    options: &Bound<'_, PyDict>,
+    job: impl FnOnce(ScanOptions, Option<f64>) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let Options { scan, threads, threshold } = Options::new(options)?;
+    work::run(options.py(), threads, move |flag| job(scan.cancel(flag), threshold))
+}
+
+/// The results, and how many of their first columns are ids.
+#[pyfunction]
+pub(super) fn scan(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, usize, Remarks)> {
+    let found = run(options, move |scan, _| table::scan(rows.schema, &rows.batches, &scan))?;
+    Ok((found.table.into(), found.id_columns, found.remarks))
+}
+
+#[pyfunction]
+pub(super) fn scan_schema(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<Table> {
+    Ok(table::scan_schema(&rows.schema, &Options::new(options)?.scan)?.into())
+}
+
+#[pyfunction]
+pub(super) fn annotate(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, Remarks)> {
+    run(options, move |scan, threshold| {
+        table::annotate(rows.schema, &rows.batches, &annotating(scan, threshold)).map(unpack)
+    })
+}
+
+#[pyfunction]
+pub(super) fn annotate_schema(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<Table> {
+    let Options { scan, threshold, .. } = Options::new(options)?;
+    let options: AnnotateOptions = annotating(scan, threshold);
+    Ok(table::annotate_schema(&rows.schema, &options)?.into())
+}
+
+fn unpack(annotated: Annotated) -> (Table, Remarks) {
+    (Table::new(annotated.schema, annotated.batches), annotated.remarks)
+}
+
+/// The options that make other rows of the same table be read as these are, as JSON.
+#[pyfunction]
+pub(super) fn layout(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(String, Remarks)> {
+    run(options, move |scan, _| {
+        let layout = Layout::infer(&rows.source()?, &scan)?;
+        let named = json!({
+            "id": layout.id_names(),
+            "time": layout.time_names(),
+            "value": layout.value_names(),
+            "time_unit": layout.time_unit().map(|unit| unit.to_string()),
+            "date_format": layout.date_format(),
+            "period_unit": layout.period_unit(),
+            "has_lists": layout.has_lists(),
+        });
+        Ok((to_json(&named)?, layout.remarks))
+    })
+}
+
+/// One series' row of results and its evidence, as JSON.
+#[pyfunction]
+pub(super) fn explain(
+    rows: Table,
+    series: Option<String>,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<(String, Remarks)> {
+    run(options, move |scan, _| {
+        let source = rows.source()?;
+        let layout = Layout::infer(&source, &scan)?;
+        let Explained { scan, mut evidence, .. } =
+            table::explain(&source, &layout, &scan, series.as_deref(), |_, _, _| ())?;
+        evidence.extend(first_row(&scan.table, scan.id_columns));
+        Ok((to_json(&evidence)?, [layout.remarks, scan.remarks].concat()))
+    })
+}
+
+/// The first row of a scan's results, without its ids.
+fn first_row(results: &RecordBatch, id_columns: usize) -> Map<String, Value> {
+    let cell = |cells: &dyn Array| match cells.data_type() {
+        _ if cells.is_null(0) => Value::Null,
+        DataType::Float64 => json!(cells.as_primitive::<Float64Type>().value(0)),
+        DataType::Int64 => json!(cells.as_primitive::<Int64Type>().value(0)),
+        DataType::List(_) => {
+            json!(cells.as_list::<i32>().value(0).as_primitive::<Float64Type>().values()[..])
+        }
+        _ => json!(cells.as_string::<i32>().value(0)),
+    };
+    let columns = results.schema_ref().fields().iter().zip(results.columns()).skip(id_columns);
+    columns.map(|(field, cells)| (field.name().clone(), cell(cells))).collect()
+}
+
+/// One series, ready to be told or drawn. It costs a fit, so it is made only when asked for.
+#[pyclass(frozen, module = "periodik._native")]
+pub(super) struct Explanation(plot::Explanation);
+
+#[pymethods]
+impl Explanation {
+    #[new]
+    fn new(rows: Table, series: Option<String>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        run(options, move |scan, _| {
+            let source = rows.source()?;
+            let layout = Layout::infer(&source, &scan)?;
+            let study = plot::Explanation::new;
+            Ok(Self(table::explain(&source, &layout, &scan, series.as_deref(), study)?.subject))
+        })
+    }
+
+    fn sentences(&self) -> Vec<String> {
+        self.0.sentences()
+    }
+
+    fn svg(&self, py: Python<'_>) -> Result<String> {
+        py.detach(|| self.0.svg())
+    }
+
+    fn png(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        py.detach(|| self.0.png())
+    }
+
+    fn html(&self, py: Python<'_>) -> Result<String> {
+        py.detach(|| self.0.html())
+    }
+
+    fn dot(&self) -> String {
+        self.0.dot()
+    }
+}
+
+#[pyfunction]
+pub(super) fn fit(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Model, Remarks)> {
+    let fitted = run(options, move |scan, _| table::fit(rows.schema, &rows.batches, &scan))?;
+    Ok((Model(Arc::new(fitted.model)), fitted.remarks))
+}
+
+#[pyclass(frozen, eq, module = "periodik._native")]
+#[derive(PartialEq)]
+pub(super) struct Model(Arc<table::Model>);
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn from_json(py: Python<'_>, text: &str) -> Result<Self> {
+        py.detach(|| table::Model::from_json(text)).map(Arc::new).map(Self)
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        py.detach(|| table::Model::load(path)).map(Arc::new).map(Self)
+    }
+
+    fn to_json(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.to_json())
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        py.detach(|| self.0.save(path))
+    }
+
+    fn series_count(&self) -> usize {
+        self.0.series_count()
+    }
+
+    fn annotate(&self, rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, Remarks)> {
+        let model = self.0.clone();
+        run(options, move |scan, threshold| {
+            model.annotate(rows.schema, &rows.batches, &annotating(scan, threshold)).map(unpack)
+        })
+    }
+
+    /// Gives the model after these rows as a new one, so that Ctrl-C leaves this one whole.
+    fn update(&self, rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Self, Table, Remarks)> {
+        let mut model = self.0.clone();
+        run(options, move |scan, threshold| {
+            let options = annotating(scan, threshold);
+            let annotated = Arc::make_mut(&mut model).update(rows.schema, &rows.batches, &options);
+            let (rows, remarks) = unpack(annotated?);
+            Ok((Self(model), rows, remarks))
+        })
+    }
+}
