@@ -35,6 +35,13 @@ pub(super) fn find(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
         let fit = profile.fit(&row.cells);
         fit.is_dated || profile.shares_label(&row.cells, &rows[body..])
     };
+    // With no dates to go by, a label right below a header starts the data, as in `web,offline`.
+    let is_labelled = |row: &Row| {
+        !profile.looks.contains(&Look::Stamp)
+            && row.cells.len() == width
+            && profile.looks[0] == Look::Word
+            && look(row.cells[0].trimmed()) == Look::Word
+    };
     let mut blank_rows = 0;
     let mut rank = |place: usize, row: &Row| {
         blank_rows += usize::from(row.is_blank());
@@ -70,8 +77,9 @@ pub(super) fn find(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
     for (place, row) in rows[..body].iter().enumerate() {
         let fit = profile.fit(&row.cells);
         // Once a sound row has followed a header, what clashes is a fault in the data.
-        if best.is_some_and(|best| best.is_whole) && fit.clashes == 0 && fit.matches >= width.min(2)
-        {
+        let is_sound = fit.clashes == 0 && fit.matches >= width.min(2);
+        let follows = best.is_some_and(|best| best.place + 1 == place && best.is_plain);
+        if best.is_some_and(|best| best.is_whole) && (is_sound || follows && is_labelled(row)) {
             break;
         }
         best = best.max(rank(place, row));
@@ -100,6 +108,7 @@ pub(super) fn find(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
         is_row
             && (fit.matches > 0 && !heads_dates
                 || is_data(row)
+                || header.is_some() && is_labelled(row)
                 || is_gap && (header.is_some() || !row.is_blank()))
     };
     let is_foreign = |row: &Row| !belongs(row);
