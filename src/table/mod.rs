@@ -28,13 +28,11 @@ pub use scan::{Scan, q_values, scan, scan_schema};
 #[cfg(feature = "cli")]
 pub(crate) use annotate::{Job, Scored};
 pub(crate) use decode::RowId;
-#[allow(unused_imports)]
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
 pub(crate) use explain::{Explained, explain};
 pub(crate) use graphs::{Traced, graph_source};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;
 pub(crate) use scan::scan_source;
-#[allow(unused_imports)]
 pub(crate) use scan_row::{ScanRow, check_names, scan_batch};
 pub(crate) use source::{Batches, Source};

@@ -152,7 +152,7 @@ impl Table<'_> {
             return Ok(Time::new(column, Notation::Digits, 1, Zoning::Naive));
         }
         let unit = self.options.time_unit.or_else(|| epoch_unit(&numbers));
-        let utc = Zoning::Zoned(Zone::parse("UTC")?);
+        let utc = Zoning::Zoned(Zone::UTC);
         let time = match unit.and_then(TimeUnit::per_second) {
             None => Time::new(column, Notation::Numbers, 1, Zoning::Naive),
             Some(own) if column.kind == Kind::Integer => {
