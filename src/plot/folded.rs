@@ -4,7 +4,7 @@ use super::course::{Course, Quantity};
 use super::scene::Point;
 use super::ticks::{self, FIRST_MONDAY, Tick};
 use crate::analysis::Analysis;
-use crate::series::{Clock, DAY, WEEK, YEAR, median};
+use crate::series::{Clock, DAY, WEEK, YEAR, detrended, median};
 
 /// Up to this many samples in a cycle, the typical shape has a point for each.
 const MOST_SLOTS: f64 = 200.0;
@@ -44,7 +44,9 @@ impl Folded {
                 let (calendar, at) = (&course.samples.line.calendar, &course.samples.at);
                 let readings = calendar.readings(analysis.axis.clock_of(length), at);
                 let is_monthly = analysis.axis.clock_of(length) != analysis.axis.clock;
-                let start = readings.first().copied().filter(|_| !is_monthly).unwrap_or(0.0);
+                // Events gather round the phase of the first, so that goes in the middle.
+                let lead = if course.quantity == Quantity::Event { length / 2.0 } else { 0.0 };
+                let start = readings.first().filter(|_| !is_monthly).map_or(0.0, |at| at - lead);
                 (readings.iter().map(|at| (at - start) / length).collect(), elapsed_ticks())
             }
         };
@@ -53,21 +55,28 @@ impl Folded {
         if course.quantity == Quantity::Event {
             return Self { points: Vec::new(), shape: outline(phases, EVENT_BINS), ticks };
         }
-        let trend = |place: usize| match course.quantity {
-            Quantity::State => 0.0,
-            _ => course.trend[place],
-        };
-        let points: Vec<Point> = (phases.zip(&course.values).enumerate())
-            .map(|(place, (phase, value))| (phase, value - trend(place)))
+        let slots = analysis.axis.step.map(|step| length / step);
+        let points: Vec<Point> = (phases.zip(without_trend(course, analysis, slots)))
             .filter(|point| point.0.is_finite() && point.1.is_finite())
             .collect();
-        let slots = analysis.axis.step.map(|step| length / step);
         let bins = match slots.filter(|slots| (slots - slots.round()).abs() < 1e-3) {
             // Several bins to a slot, so that neighbours never share one.
             Some(slots @ ..=MOST_SLOTS) if !follows_beats => 3 * slots.round() as usize,
-            _ => (points.len() / 12).clamp(6, 96),
+            _ => points.len().isqrt().clamp(6, 120),
         };
         Self { shape: medians(&points, bins.max(1)), points, ticks }
+    }
+}
+
+fn without_trend(course: &Course, analysis: &Analysis, slots: Option<f64>) -> Vec<f64> {
+    match (course.quantity, analysis.detection.is_periodic()) {
+        (Quantity::State, _) => course.values.clone(),
+        (_, true) => course.values.iter().zip(&course.trend).map(|(y, trend)| y - trend).collect(),
+        // With no period the model's trend follows every wiggle, and would hide the candidate's.
+        (_, false) => {
+            let width = slots.map_or(course.values.len(), |slots| slots.round() as usize);
+            detrended(&course.values, width)
+        }
     }
 }
 

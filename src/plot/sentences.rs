@@ -75,6 +75,14 @@ impl Explanation {
         };
         sentences.extend(self.best_candidate().map(|best| self.about_candidate(best)));
         sentences.extend(found.evidence.as_ref().map(|evidence| self.about_states(evidence)));
+        sentences.extend(found.periods.iter().skip(1).map(|period| {
+            format!(
+                "A further period of {} explains {} (p {}).",
+                self.measured(period),
+                percent(period.strength),
+                chance(period.p_value)
+            )
+        }));
         let is_judged = !matches!(found.verdict, Verdict::Constant | Verdict::TooShort);
         if is_judged && matches!(self.course.quantity, Quantity::Value | Quantity::Rise) {
             let subject = match self.course.anomalies(self.threshold).len() {
@@ -82,7 +90,7 @@ impl Explanation {
                 1 => "One value is an anomaly".to_owned(),
                 count => format!("{count} values are anomalies"),
             };
-            sentences.push(format!("{subject}, with a score beyond {}.", self.threshold));
+            sentences.push(format!("{subject} (a score beyond {}).", self.threshold));
         }
         if !found.notes.is_empty() {
             sentences.push(format!("Note: {}.", found.notes.join("; ")));
@@ -112,39 +120,32 @@ impl Explanation {
 
     fn about_periods(&self) -> Vec<String> {
         let found = &self.analysis.detection;
-        let Some((first, others)) = found.periods.split_first() else { return Vec::new() };
+        let Some(first) = found.periods.first() else { return Vec::new() };
         let is_exact = found.evidence.as_ref().is_some_and(|e| e.kind == StateKind::Value);
         let rival = if is_exact { "Chance" } else { "Noise, even if it drifts," };
-        let mut sentences = vec![
+        let (cycles, share) = (found.cycles.unwrap_or(0.0), percent(first.strength));
+        let weight = match self.course.quantity {
+            Quantity::Value | Quantity::Rise => {
+                format!("explains {share} of the detrended variance")
+            }
+            Quantity::State | Quantity::Event => format!("has a strength of {share}"),
+        };
+        vec![
             format!("{} is periodic, with a period of {}.", self.title, self.measured(first)),
-            format!(
-                "That cycle is seen {:.1} times, and explains {} of the detrended variance.",
-                found.cycles.unwrap_or(0.0),
-                percent(first.strength)
-            ),
+            format!("That cycle is seen {cycles:.1} times, and {weight}."),
             format!("{rival} is unlikely to repeat so well (p {}).", chance(first.p_value)),
-        ];
-        sentences.extend(others.iter().map(|period| {
-            format!(
-                "A further period of {} explains {} (p {}).",
-                self.measured(period),
-                percent(period.strength),
-                chance(period.p_value)
-            )
-        }));
-        sentences
+        ]
     }
 
     fn measured(&self, period: &Period) -> String {
-        let slack = (period.high - period.low) / 20.0;
-        let [low, high] =
-            [period.low, period.high].map(|end| self.analysis.unit.label_within(end, slack));
+        let reach = (period.high - period.length).max(period.length - period.low);
         let label = self.analysis.label_of(period);
         let mean = if period.wanders { " on average" } else { "" };
-        match low == high {
-            true => format!("{label}{mean}"),
-            false => format!("{label}{mean} (95% interval: {low} to {high})"),
+        if reach <= period.length * 1e-9 {
+            return format!("{label}{mean}");
         }
+        let reach = self.analysis.unit.label_within(reach, reach / 10.0);
+        format!("{label}{mean} (± {reach}, at 95%)")
     }
 
     fn about_candidate(&self, best: &Candidate) -> String {

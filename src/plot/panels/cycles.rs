@@ -35,7 +35,10 @@ pub(in crate::plot) fn cycles(scene: &mut Scene, area: Area, subject: &Explanati
     for (rank, period) in periods.iter().enumerate() {
         let top = area.top + rank as f64 * height;
         let (label, share) = (analysis.label_of(period), percent(period.strength));
-        let heading = format!("Folded at {label}: {share} of the variance");
+        let heading = match course.quantity {
+            Quantity::State | Quantity::Event => format!("Folded at {label}"),
+            _ => format!("Folded at {label}: {share} of the variance"),
+        };
         let room = scene.heading(Area { top, bottom: top + height - 8.0, ..area }, &heading, shown);
         let follows_beats = period.wanders && rank == 0;
         fold(scene, room, subject, Folded::new(course, analysis, period.length, follows_beats));

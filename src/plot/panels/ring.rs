@@ -60,7 +60,7 @@ pub(in crate::plot) fn ring(scene: &mut Scene, area: Area, subject: &Explanation
         return circle.node(scene, 0, "0", false);
     };
     let caption = match evidence.kappa {
-        0 => format!("The {} moves earn no ring of arrows", move_count(evidence)),
+        0 => format!("No ring stands out among the {} moves", move_count(evidence)),
         _ => format!(
             "{} of {} moves follow the ring",
             percent(evidence.regularity),
@@ -164,8 +164,9 @@ impl Circle {
             let at = |t: f64| {
                 moved(moved(start, heading, t * length), left, 4.0 * t * (1.0 - t) * bulge)
             };
-            let label_at = if is_neighbour { 0.5 } else { 0.35 };
-            (shares.map(at).collect(), moved(at(label_at), left, 16.0))
+            // Chords cross in the middle, so their numbers stand near their starts.
+            let (along, aside) = if is_neighbour { (0.5, 17.0) } else { (0.3, 11.0) };
+            (shares.map(at).collect(), moved(at(along), left, aside))
         };
         let is_clear =
             |point: &Point, node: Point, gap: f64| bearing(*point, node).1 > self.node_radius + gap;

@@ -23,7 +23,7 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
         Quantity::Value => "The series",
         Quantity::Rise => "The counter's rise in each step",
         Quantity::State => "The text states, by number",
-        Quantity::Event => "Events over time",
+        Quantity::Event => "Events, counted in equal stretches of time",
     };
     let room = scene.heading(area, heading, &extent(subject, x));
     if !course.values.iter().any(|value| value.is_finite()) {

@@ -1,6 +1,7 @@
 //! The periodogram against the drift model.
 
 use crate::plot::Explanation;
+use crate::plot::course::Quantity;
 use crate::plot::frame::{Frame, span_of};
 use crate::plot::scene::{Area, CYCLE, DATA, DRIFT, MUTED, Scene, Type};
 use crate::plot::ticks;
@@ -19,6 +20,9 @@ pub(in crate::plot) fn spectrum(scene: &mut Scene, area: Area, subject: &Explana
         let why = match (found.verdict, found.evidence.as_ref().map(|evidence| evidence.kind)) {
             (Verdict::Constant, _) => "A constant has none.",
             (_, Some(StateKind::Value)) => "None was needed: the values recur.",
+            _ if subject.course.quantity == Quantity::Event => {
+                "The events were judged without one."
+            }
             _ => "None was taken.",
         };
         return scene.excuse(room, why);
