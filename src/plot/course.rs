@@ -70,7 +70,7 @@ impl Course {
         let is_dated = analysis.unit == PeriodUnit::Seconds;
         Self {
             quantity,
-            times: at.iter().map(|&at| at + f64::from(line.calendar.offset(at))).collect(),
+            times: at.iter().map(|&at| at + line.calendar.offset(at)).collect(),
             origin: is_dated.then_some(line.anchor.origin as f64),
             values,
             expected,

@@ -118,6 +118,10 @@ impl Explanation {
         best.filter(|_| !found.is_periodic())
     }
 
+    pub(super) fn is_explained_by_noise(&self) -> bool {
+        self.best_candidate().is_some_and(|best| best.reason == Rejection::NotSignificant)
+    }
+
     fn about_periods(&self) -> Vec<String> {
         let found = &self.analysis.detection;
         let Some(first) = found.periods.first() else { return Vec::new() };
@@ -162,11 +166,11 @@ impl Explanation {
         let kind = if evidence.kind == StateKind::Value { "value" } else { "phase" };
         let states = format!("{} {kind} states", evidence.map.successors().len());
         let Some(ring) = evidence.map.orbits().into_iter().next() else {
-            return match self.best_candidate().map(|best| best.reason) {
-                Some(Rejection::NotSignificant) => format!(
-                    "So no move between its {states} earns an arrow, there is no ring, and κ = 0."
-                ),
-                _ => format!("The dominant moves between its {states} close no ring, so κ = 0."),
+            return match self.is_explained_by_noise() {
+                true => format!("So no move between its {states} enters the map, and κ = 0."),
+                false => {
+                    format!("The dominant moves between its {states} close no ring, so κ = 0.")
+                }
             };
         };
         let mut stops: Vec<String> = ring.iter().chain(&ring[..1]).map(usize::to_string).collect();

@@ -20,8 +20,8 @@ pub(super) const DEFAULT_MAP_N: usize = 7;
 const LARGEST_MAP_N: usize = 11;
 
 /// Roughly what one core spends on an object, for the estimate in a refusal.
-const SECONDS_PER_DIGRAPH: f64 = 60e-9;
-const SECONDS_PER_MAP: f64 = 150e-9;
+const SECONDS_PER_DIGRAPH: f64 = 120e-9;
+const SECONDS_PER_MAP: f64 = 200e-9;
 
 /// What to check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -60,7 +60,10 @@ pub(in crate::plot) fn ring(scene: &mut Scene, area: Area, subject: &Explanation
         return circle.node(scene, 0, "0", false);
     };
     let caption = match evidence.kappa {
-        0 => format!("No ring stands out among the {} moves", move_count(evidence)),
+        0 if subject.is_explained_by_noise() => {
+            "Noise explains the candidate, so no move enters the map".to_owned()
+        }
+        0 => format!("No ring dominates the {} moves", move_count(evidence)),
         _ => format!(
             "{} of {} moves follow the ring",
             percent(evidence.regularity),
