@@ -29,3 +29,9 @@ pub use detect::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use series::Length;
+
+/// For this crate's benchmarks. It is not part of the API.
+#[doc(hidden)]
+pub mod __bench {
+    pub use crate::detect::{each_stage, scanning};
+}

@@ -12,6 +12,7 @@ mod symbols;
 mod uneven;
 
 pub use detector::Detector;
+pub use even::stages::{each_stage, scanning};
 pub use evidence::{Evidence, StateKind};
 pub use outcome::{Candidate, Detection, Period, Rejection, Spectrum, Verdict};
 

@@ -5,9 +5,11 @@ use multiversion::multiversion;
 use super::cells::Cells;
 use super::comb::Tooth;
 use super::coverage::Coverage;
-use super::search::Cycle;
+use super::cycle::Cycle;
 use super::{fft, vector};
 
+/// A shorter beat, in samples, cannot be placed well enough to tell that it wanders.
+const SHORTEST_PERIOD: f64 = 5.0;
 /// A beat may be this much shorter or longer than the period.
 const STRETCH: f64 = 0.3;
 /// The cost of a beat that is off by the whole of `STRETCH`, in typical matches.
@@ -16,7 +18,7 @@ const STIFFNESS: f32 = 0.7;
 /// Tracks the beats near `period`, in a series with bridged gaps. The cycle's p-value is left at 1.
 pub(super) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
     let per_cycle = ((2.0 * period) as usize).clamp(16, 96).next_multiple_of(8);
-    if (values.len() as f64) < 3.0 * period {
+    if period < SHORTEST_PERIOD || (values.len() as f64) < 3.0 * period {
         return None;
     }
     let mut cells = Cells::new(values, coverage, period, per_cycle);
@@ -115,23 +117,21 @@ fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let scale = 1.0 / (vector::quantile(&mut tops, 0.6) as f32).max(f32::MIN_POSITIVE);
     // An outlier should not be worth more than a couple of beats.
     scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-1e3, 1e3));
-    scores.iter_mut().for_each(|score| {
-        *score = if *score > 2.0 { 2.0 + 0.1 * vector::quick_ln(*score - 1.0) } else { *score }
-    });
+    scores.iter_mut().for_each(|score| *score = score.min(1.98 + 0.01 * *score));
     scores
 }
 
 /// The beats, in cells, that match best for the least stretching, by dynamic programming.
 fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
-    let slack = (STRETCH * k as f64) as usize;
-    let costs: Vec<f32> = (0..=2 * slack)
+    let slack = ((STRETCH * k as f64) as usize).next_multiple_of(2);
+    let costs: Vec<f32> = (0..2 * slack)
         .map(|i| STIFFNESS * ((i as f32 - slack as f32) / slack as f32).powi(2))
         .collect();
     // Entry i is the best total for a last beat at cell i − (k + slack); beats before the start are free.
     let lead = k + slack;
     let mut totals = vec![0.0f32; scores.len() + lead];
     for (cell, score) in scores.iter().enumerate() {
-        // Subtracting a typical beat's worth over each period keeps the totals small enough for f32.
+        // Each beat costs half a typical match, so that crowding in more of them does not pay.
         totals[cell + lead] = score + best_total(&totals[cell..], &costs) - 0.5;
     }
     let Some((last, _)) = vector::peak(&totals[totals.len() - k..]) else { return Vec::new() };
@@ -149,7 +149,15 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
 }
 
 fn best_total(totals: &[f32], costs: &[f32]) -> f32 {
-    totals.iter().zip(costs).map(|(total, cost)| total - cost).fold(f32::NEG_INFINITY, f32::max)
+    // Four running maxima, since one would make every comparison wait for the last.
+    let mut best = [f32::NEG_INFINITY; 4];
+    for (totals, costs) in totals.as_chunks::<4>().0.iter().zip(costs.as_chunks::<4>().0) {
+        for i in 0..4 {
+            let total = totals[i] - costs[i];
+            best[i] = if total > best[i] { total } else { best[i] };
+        }
+    }
+    best[0].max(best[1]).max(best[2].max(best[3]))
 }
 
 /// The offset from `at` of the top of the parabola through its neighbours.

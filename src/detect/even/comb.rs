@@ -19,7 +19,7 @@ pub(super) struct Tooth {
     pub shape: f32,
     /// The log-likelihood ratio against the background.
     pub score: f32,
-    /// The variance of the unwhitened series that it holds, less what noise might give.
+    /// The variance of the unwhitened series that it holds, discounted if noise might give it.
     pub variance: f32,
 }
 
@@ -64,9 +64,8 @@ fn measure(survey: &Survey, fold: &Fold, frequency: f64, harmonic: usize, leak: 
     };
     let (shape, count) = (1.0 / (1.0 + overlap), survey.coverage.count as f32);
     let power = fold.spectrum[harmonic].norm_sqr() / count;
-    let variance = 2.0 * shape * (power - 1.5 * noise).max(0.0)
-        / count
-        / survey.filter.response(at).norm_sqr();
+    let credit = 1.0 / (1.0 + (3.0 * noise / power).powi(2));
+    let variance = 2.0 * shape * credit * power / count / survey.filter.response(at).norm_sqr();
     Tooth { harmonic, shape, score: shape * power / noise, variance }
 }
 
@@ -156,7 +155,7 @@ impl Comb {
 
     /// The root mean square of the harmonics, weighted by their scores.
     pub fn typical_harmonic(&self) -> f64 {
-        let teeth = &self.teeth[..self.tally.order];
+        let teeth = self.harmonics();
         let moment = |power: i32| {
             teeth
                 .iter()
@@ -219,9 +218,14 @@ impl Comb {
         (scope.holds(whole) && loss < saving.max(1.5)).then_some(whole)
     }
 
+    /// The teeth that are in the tally.
+    pub fn harmonics(&self) -> &[Tooth] {
+        &self.teeth[..self.tally.order]
+    }
+
     /// The variance that the comb holds.
     pub fn variance(&self) -> f32 {
-        self.teeth[..self.tally.order].iter().map(|tooth| tooth.variance).sum()
+        self.harmonics().iter().map(|tooth| tooth.variance).sum()
     }
 
     /// The cycle in the series' own terms, with every harmonic that stands out, even an aliased one.

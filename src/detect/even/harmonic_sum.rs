@@ -69,32 +69,33 @@ fn add_by_shuffles(sums: &mut [f32], ratios: &[f32], order: usize) {
     use std::arch::x86_64::*;
 
     assert!(ratios.len() >= sums.len() + 8);
-    for harmonic in (1..order).step_by(2) {
-        let stride = MOST / order * harmonic;
-        let place = |k: usize| (k * stride + MOST / 2) / MOST;
-        let starts = [place(0), place(8), place(16), place(24)];
-        let mut picks = [_mm256_setzero_si256(); 4];
-        for (part, pick) in picks.iter_mut().enumerate() {
-            let lanes = _mm256_mullo_epi32(
-                _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
-                _mm256_set1_epi32(stride as i32),
-            );
-            let first = _mm256_set1_epi32(((8 * part * stride + MOST / 2) % MOST) as i32);
-            *pick = _mm256_srli_epi32::<5>(_mm256_add_epi32(lanes, first));
+    let mut patterns = [(0, [(0, _mm256_setzero_si256()); 4]); MOST / 2];
+    let patterns = &mut patterns[..order / 2];
+    for (index, (stride, parts)) in patterns.iter_mut().enumerate() {
+        *stride = MOST / order * (2 * index + 1);
+        let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+        let lanes = _mm256_mullo_epi32(lanes, _mm256_set1_epi32(*stride as i32));
+        for (part, (start, pick)) in parts.iter_mut().enumerate() {
+            let first = 8 * part * *stride + MOST / 2;
+            *start = first / MOST;
+            *pick = _mm256_srli_epi32::<5>(_mm256_add_epi32(
+                lanes,
+                _mm256_set1_epi32((first % MOST) as i32),
+            ));
         }
-        for (index, block) in sums.as_chunks_mut::<MOST>().0.iter_mut().enumerate() {
-            for part in 0..4 {
-                // SAFETY: the block holds 32 sums. Since `stride` < 32, the ratios read start no later
-                // than the sums do, and the assertion above leaves room for eight.
-                unsafe {
-                    let (from, to) = (
-                        ratios.as_ptr().add(index * stride + starts[part]),
-                        block.as_mut_ptr().add(8 * part),
-                    );
-                    let picked = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from), picks[part]);
-                    _mm256_storeu_ps(to, _mm256_add_ps(_mm256_loadu_ps(to), picked));
+    }
+    for (index, block) in sums.as_chunks_mut::<MOST>().0.iter_mut().enumerate() {
+        // SAFETY: a block is four vectors. Since `stride` < 32, the ratios read start no later than
+        // the sums do, and the assertion above leaves room for eight.
+        unsafe {
+            let mut totals = block.as_ptr().cast::<[__m256; 4]>().read_unaligned();
+            for (stride, parts) in patterns.iter() {
+                for (total, &(start, pick)) in totals.iter_mut().zip(parts) {
+                    let near = _mm256_loadu_ps(ratios.as_ptr().add(index * stride + start));
+                    *total = _mm256_add_ps(*total, _mm256_permutevar8x32_ps(near, pick));
                 }
             }
+            block.as_mut_ptr().cast::<[__m256; 4]>().write_unaligned(totals);
         }
     }
 }

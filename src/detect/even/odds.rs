@@ -26,7 +26,8 @@ pub(super) fn gamma_nats(shape: f64, x: f64) -> f64 {
         return 0.0;
     }
     let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
-    normal_nats(w + ln((x - shape) / shape.sqrt() / w) / w)
+    // The last term evens out the approximation's error at small shapes.
+    normal_nats(w + ln((x - shape) / shape.sqrt() / w) / w) + 0.03 / shape
 }
 
 /// The chance that at least one comb does as well.

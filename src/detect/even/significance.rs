@@ -43,7 +43,7 @@ fn whitened_wave(survey: &Survey, comb: &Comb) -> Vec<f32> {
 
 /// The harmonics in the comb's tally: each one's bin and score.
 fn lines<'a>(survey: &'a Survey, comb: &'a Comb) -> impl Iterator<Item = (usize, f32)> + 'a {
-    let teeth = comb.teeth[..comb.tally.order].iter().filter(|tooth| tooth.shape > 0.0);
+    let teeth = comb.harmonics().iter().filter(|tooth| tooth.shape > 0.0);
     teeth.map(|tooth| (survey.bin(alias(comb.frequency * tooth.harmonic as f64)), tooth.score))
 }
 

@@ -7,7 +7,7 @@ use crate::detect::{Evidence, StateKind};
 /// A cycle has this many states, unless it is shorter than eight samples.
 const STATES: usize = 4;
 /// With fewer cycles, windows that share no sample are too few to visit every state.
-pub(super) const FEW_CYCLES: f64 = 3.5;
+const FEW_CYCLES: f64 = 3.5;
 
 /// With fewer moves from each state, overlapping windows are the last resort.
 const FEW_MOVES: usize = 6;

@@ -17,7 +17,7 @@ pub(super) fn steady(values: &mut [f64], range: (f64, f64), coverage: &Coverage)
     let blocks = Blocks::of(values, range);
     let origin = blocks.log_origin(range);
     if let Some(origin) = origin {
-        values.iter_mut().for_each(|value| *value = (*value - origin).abs().ln());
+        values.iter_mut().for_each(|value| *value = (*value - range.0 - origin).abs().ln());
     }
     let blocks = if origin.is_some() { Blocks::of(values, (0.0, 1.0)) } else { blocks };
     if !blocks.has_wild_step(coverage.count) {
@@ -67,7 +67,7 @@ impl Blocks {
         self.largest_step > 1.25 * mean * ((2.0 * (count as f32).ln()).sqrt() + 0.8)
     }
 
-    /// The level x₀ for which ln |x − x₀| has the steadiest steps, if that clearly beats x itself.
+    /// Measured from the least value, the level x₀ for which ln |x − x₀| has the steadiest steps, if that clearly beats x itself.
     ///
     /// This is the Box-Cox likelihood with Laplace steps. The origin is placed by the range and
     /// not at zero, so that an offset changes nothing.
@@ -85,7 +85,7 @@ impl Blocks {
                 }
                 previous = gain;
                 if gain > needed.max(best.0) {
-                    best = (gain, Some(low + f64::from(origin) * (high - low)));
+                    best = (gain, Some(f64::from(origin) * (high - low)));
                 }
             }
         }

@@ -22,6 +22,16 @@ pub(super) enum Structure {
     Mixed(usize),
 }
 
+impl Structure {
+    /// The harmonic that should be looked at in the comb's place, if any.
+    pub fn divisor(self) -> Option<usize> {
+        match self {
+            Self::Whole => None,
+            Self::Repeats(m) | Self::Nested(m) | Self::Mixed(m) => Some(m),
+        }
+    }
+}
+
 /// Classifies the harmonics of `period`, given in order. `units` are the calendar's periods.
 pub(super) fn classify(teeth: &[Tooth], period: f64, units: &[f64]) -> Structure {
     let Some(top) = teeth

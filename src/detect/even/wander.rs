@@ -2,11 +2,12 @@
 
 use super::beats::follow;
 use super::coverage::Coverage;
+use super::cycle::Cycle;
 use super::lags::{Echo, Lags};
 use super::odds::{normal_nats, p_value};
 use super::pulses::regular_pulses;
-use super::search::{Cycle, Search};
-use super::structure::{Structure, classify};
+use super::search::Search;
+use super::structure::classify;
 use super::survey::{Survey, quotients};
 use super::vector;
 
@@ -15,15 +16,9 @@ const REQUIRED_GAIN: f32 = 0.8;
 /// A resemblance above this many standard errors in the residual is worth following.
 const NOTABLE_Z: f64 = 4.5;
 
-/// The wandering cycle of `values`, if it has one. `search` holds the strict cycles found in them.
-pub(super) fn wandering_cycle(
-    values: &[f32],
-    floor: f32,
-    coverage: &Coverage,
-    search: &Search,
-    is_spiky: bool,
-    alpha: f64,
-) -> Option<Cycle> {
+/// The wandering cycle, if any, of the view in which `search` has found the strict ones.
+pub(super) fn wandering_cycle(search: &Search, is_spiky: bool) -> Option<Cycle> {
+    let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
     let leftover = Lags::new(&search.survey, &search.survey.ratios, 1).first_echo();
     let pulses = is_spiky
         .then(|| regular_pulses(&search.residual))
@@ -32,16 +27,14 @@ pub(super) fn wandering_cycle(
     if leftover.z < NOTABLE_Z && !search.is_restless && pulses.is_none() {
         return None;
     }
-    let fresh = (!search.cycles.is_empty()).then(|| Survey::new(values, floor, coverage));
+    let fresh =
+        (!search.cycles.is_empty()).then(|| Survey::new(values, search.view.floor, coverage));
     let survey = fresh.as_ref().unwrap_or(&search.survey);
     let echo = Lags::new(survey, &survey.ratios, 1).first_echo();
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
-    let mut periods: Vec<f64> = strongest
-        .map(|cycle| cycle.frequency.recip())
-        .filter(|&period| period >= 5.0)
-        .into_iter()
-        .collect();
+    let mut periods: Vec<f64> =
+        strongest.map(|cycle| cycle.frequency.recip()).into_iter().collect();
     let echoes =
         [echo, leftover].into_iter().filter(|echo| echo.z > NOTABLE_Z - 1.0).map(|echo| echo.lag);
     for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
@@ -84,13 +77,9 @@ pub(super) fn wandering_cycle(
 
 fn follow_fundamental(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
     let cycle = follow(values, coverage, period)?;
-    match classify(&cycle.teeth, cycle.frequency.recip(), &[]) {
-        Structure::Whole => Some(cycle),
-        Structure::Repeats(m) | Structure::Nested(m) | Structure::Mixed(m) => {
-            Some(cycle.frequency.recip() / m as f64)
-                .filter(|&period| period >= 5.0)
-                .and_then(|period| follow(values, coverage, period))
-        }
+    match classify(&cycle.teeth, cycle.frequency.recip(), &[]).divisor() {
+        None => Some(cycle),
+        Some(m) => follow(values, coverage, cycle.frequency.recip() / m as f64),
     }
 }
 

@@ -1,12 +1,16 @@
 //! Finds the cycles that keep strict time, one after another, subtracting each as it is found.
 
-use super::comb::{Comb, Tooth, alias};
+mod multiples;
+
+use super::comb::{Comb, alias};
 use super::coverage::Coverage;
+use super::cycle::Cycle;
 use super::odds::{Origin, Scope, p_value};
 use super::propose::{Proposal, SHORT_SERIES, missing_teeth, propose, sharpen};
-use super::significance::{concentration, evidence};
-use super::structure::{Structure, classify, relate};
+use super::significance::evidence;
+use super::structure::{Structure, classify};
 use super::survey::Survey;
+use super::view::View;
 use crate::detect::{Candidate, Detector, Rejection};
 
 /// A cycle with less than this share of the strongest one's variance is not reported.
@@ -15,82 +19,14 @@ pub(super) const FAINT_SHARE: f32 = 0.02;
 const MOST_CYCLES: usize = 8;
 /// The most combs that are tuned and tested on one residual.
 const MOST_TRIES: usize = 8;
-/// A cycle may be part of one this many times as long.
-const MULTIPLES: [usize; 6] = [2, 3, 4, 5, 6, 7];
-
-/// A significant cycle.
-pub(super) struct Cycle {
-    pub frequency: f64,
-    /// The frequency that fits best, and its standard error.
-    pub estimate: f64,
-    pub error: f64,
-    pub p_value: f64,
-    pub teeth: Vec<Tooth>,
-    /// The cycle at each sample.
-    pub wave: Vec<f32>,
-    /// The phase at each sample, in cycles, if the beats wander.
-    pub track: Option<Vec<f64>>,
-    /// The shorter cycle that this one absorbed as a harmonic.
-    pub part: Option<Box<Cycle>>,
-}
-
-impl Cycle {
-    pub fn variance(&self) -> f32 {
-        self.teeth.iter().map(|tooth| tooth.variance).sum()
-    }
-
-    /// The charge, in tries, for the guess that this cycle is the `m`-th harmonic of another.
-    fn odds_against_multiple(&self, m: usize) -> f64 {
-        let is_lone_line = self.teeth.iter().skip(1).all(|tooth| tooth.score < 6.0);
-        match m {
-            // A line too fast to have harmonics of its own is more often a harmonic than a cycle.
-            2 if self.frequency > 0.3 => 0.1,
-            _ if self.frequency > 0.3 => 2.0,
-            5.. => 20.0,
-            _ if is_lone_line => (m * m) as f64 / 2.0,
-            _ => 10.0 * m as f64,
-        }
-    }
-
-    /// Hides the cycle's lines, and the side bands of the strong ones, from further search.
-    fn mask(&self, survey: &mut Survey) {
-        let (bin, total) = (1.0 / survey.span(), self.variance());
-        for tooth in self.teeth.iter().filter(|tooth| tooth.shape > 0.0) {
-            let at = self.frequency * tooth.harmonic as f64;
-            let reach = match (&self.track, tooth.variance > 0.01 * total) {
-                (Some(_), _) => (0.06 * at).max(1.5 * bin),
-                (None, true) => (0.025 * self.frequency).max(1.2 * bin),
-                (None, false) => 0.5 * bin,
-            };
-            survey.mask(alias(at), reach.min(0.25 * self.frequency));
-        }
-    }
-
-    /// Whether a comb is a side band or a stray harmonic of this cycle.
-    fn echoes_as(&self, comb: &Comb, span: f64) -> bool {
-        let variance = comb.variance();
-        let is_side_band = self.teeth.iter().any(|tooth| {
-            let at = self.frequency * tooth.harmonic as f64;
-            (comb.frequency - at).abs() < (0.1 * self.frequency).max(2.5 / span)
-                && variance < 0.25 * tooth.variance
-        });
-        let envelope = self
-            .teeth
-            .iter()
-            .map(|tooth| tooth.variance * (tooth.harmonic as f32).powi(2))
-            .fold(0.0, f32::max);
-        let reach = ((3.0 * envelope / variance).sqrt() as usize).min(4096);
-        let is_harmonic = (2..=reach)
-            .any(|k| (alias(self.frequency * k as f64) - comb.frequency).abs() * span < 0.5);
-        is_side_band || is_harmonic
-    }
-}
+/// The most evidence that is credited to a proposal which was not worth a proper test.
+const ROUGH_LIMIT: f64 = 2.1;
 
 /// The state of a search in one view of a series.
 pub(super) struct Search<'a> {
-    detector: &'a Detector,
-    coverage: &'a Coverage,
-    floor: f32,
+    pub detector: &'a Detector,
+    pub coverage: &'a Coverage,
+    pub view: &'a View,
     /// ln of the number of views that are searched.
     view_charge: f64,
     /// The periods asked for.
@@ -123,8 +59,7 @@ impl<'a> Search<'a> {
     pub fn new(
         detector: &'a Detector,
         coverage: &'a Coverage,
-        values: Vec<f32>,
-        floor: f32,
+        view: &'a View,
         views: usize,
     ) -> Self {
         let whole = Scope::whole(coverage.len as f64);
@@ -137,14 +72,14 @@ impl<'a> Search<'a> {
                 .map_or(whole.highest, |period| period.recip().min(whole.highest)),
             ..whole
         };
-        let survey = Survey::new(&values, floor, coverage);
+        let survey = Survey::new(&view.values, view.floor, coverage);
         Self {
             detector,
             coverage,
-            floor,
+            view,
             view_charge: (views as f64).ln(),
             scope,
-            residual: values,
+            residual: view.values.clone(),
             survey,
             cycles: Vec::new(),
             rejected: Vec::new(),
@@ -185,13 +120,11 @@ impl<'a> Search<'a> {
 
     /// Tunes a proposal, and goes down to the shortest period that is really there.
     fn fundamental(&self, frequency: f64, order: usize) -> Comb {
+        let units = &self.detector.calendar_units;
         let mut comb = Comb::tuned(&self.survey, frequency, order);
         for _ in 0..4 {
-            let (Structure::Repeats(m) | Structure::Nested(m) | Structure::Mixed(m)) = classify(
-                &comb.teeth[..comb.tally.order],
-                comb.frequency.recip(),
-                &self.detector.calendar_units,
-            ) else {
+            let Some(m) = classify(comb.harmonics(), comb.frequency.recip(), units).divisor()
+            else {
                 break;
             };
             let order = comb.tally.order / m;
@@ -275,10 +208,11 @@ impl<'a> Search<'a> {
         best
     }
 
-    fn strongest_variance(&self) -> f32 {
+    /// The variance of the strongest cycle in the range asked for.
+    pub fn strongest_variance(&self) -> f32 {
         self.cycles
             .iter()
-            .filter(|cycle| self.scope.holds(cycle.frequency))
+            .filter(|cycle| cycle.is_within(self.scope))
             .map(Cycle::variance)
             .fold(0.0, f32::max)
     }
@@ -292,27 +226,16 @@ impl<'a> Search<'a> {
         if comb.variance() < FAINT_SHARE * self.strongest_variance() {
             return Some(Rejection::Faint);
         }
-        // What is left of a sharp edge, sampled or timed a little differently in each cycle, lies on that edge.
-        let lies_on_edges = |cycle: &Cycle| {
-            let slopes: Vec<f32> = cycle
-                .wave
-                .windows(3)
-                .map(|near| (near[2] - near[1]).abs() + (near[1] - near[0]).abs())
-                .collect();
-            concentration(&comb.wave(&self.survey)[1..], &slopes, slopes.len()) > 2.0
-        };
-        let is_leftover = self
-            .cycles
+        self.cycles
             .iter()
-            .any(|cycle| comb.variance() < 0.12 * cycle.variance() && lies_on_edges(cycle));
-        is_leftover.then_some(Rejection::Harmonic)
+            .any(|cycle| cycle.leaves(comb, &self.survey))
+            .then_some(Rejection::Harmonic)
     }
 
     /// Takes a cycle out of the residual.
     pub fn accept(&mut self, Tested { comb, nats, .. }: Tested) {
         self.is_restless |= !self.cycles.is_empty() && comb.skip.is_none();
-        let mut teeth = comb.teeth.clone();
-        teeth.truncate(comb.tally.order);
+        let teeth = comb.harmonics().to_vec();
         let Comb { frequency, estimate, error, .. } = comb;
         let wave = comb.wave(&self.survey);
         self.subtract(Cycle {
@@ -330,7 +253,7 @@ impl<'a> Search<'a> {
     pub fn subtract(&mut self, cycle: Cycle) {
         self.residual.iter_mut().zip(&cycle.wave).for_each(|(value, wave)| *value -= wave);
         self.coverage.bridge(&mut self.residual);
-        self.survey = Survey::new(&self.residual, self.floor, self.coverage);
+        self.survey = Survey::new(&self.residual, self.view.floor, self.coverage);
         self.cycles.push(cycle);
         self.cycles.iter().for_each(|cycle| cycle.mask(&mut self.survey));
     }
@@ -342,82 +265,6 @@ impl<'a> Search<'a> {
                 let Some(tested) = self.next_cycle() else { break };
                 self.accept(tested);
             }
-        }
-    }
-
-    /// Looks for a multiple of a cycle already found, as a strong harmonic can hide its fundamental.
-    fn lengthen(&mut self) -> bool {
-        let whole = Scope::whole(self.scope.span);
-        let mut proposals: Vec<(Proposal, usize, usize)> = Vec::new();
-        for (index, cycle) in self.cycles.iter().enumerate() {
-            for m in MULTIPLES.into_iter().filter(|&m| whole.holds(cycle.frequency / m as f64)) {
-                let origin = Origin::Listed(cycle.odds_against_multiple(m));
-                let proposal = Proposal::at(
-                    &self.survey,
-                    whole,
-                    cycle.frequency / m as f64,
-                    origin,
-                    32,
-                    Some(m),
-                );
-                proposals.extend(self.is_promising(&proposal).then_some((proposal, index, m)));
-            }
-        }
-        proposals.sort_by(|a, b| b.0.nats.total_cmp(&a.0.nats));
-        proposals
-            .into_iter()
-            .take(3)
-            .any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
-    }
-
-    fn try_multiple(&mut self, proposal: Proposal, index: usize, m: usize) -> bool {
-        let comb =
-            Comb::fixed(&self.survey, proposal.frequency, proposal.origin, proposal.order, Some(m));
-        let slip = (comb.estimate - comb.frequency).abs();
-        if slip > 3.5 * comb.error
-            && slip * self.scope.span * comb.typical_harmonic()
-                > if self.cycles[index].frequency > 0.3 { 0.6 } else { 0.25 }
-        {
-            return false;
-        }
-        let (cycle, period, own) =
-            (&self.cycles[index], comb.frequency.recip(), &comb.teeth[..comb.tally.order]);
-        let mut teeth: Vec<Tooth> = own.iter().filter(|tooth| tooth.shape > 0.0).copied().collect();
-        teeth.extend(
-            cycle.teeth.iter().map(|tooth| Tooth { harmonic: tooth.harmonic * m, ..*tooth }),
-        );
-        teeth.sort_by_key(|tooth| tooth.harmonic);
-        let structure = relate(&teeth, m, period, &self.detector.calendar_units);
-        let is_nested = structure == Structure::Nested(m);
-        // Without its fundamental, the comb may be an unrelated period that falls near one of its teeth.
-        let is_unrelated = matches!(classify(own, period, &[]), Structure::Repeats(k) if is_nested || k.max(m) > 6 || m.is_multiple_of(k));
-        if is_unrelated
-            || !(is_nested || structure == Structure::Whole && cycle.track.is_none())
-            || self.reason_to_dismiss(&comb).is_some()
-        {
-            return false;
-        }
-        let tested = self.test(comb);
-        let passes = self.passes(tested.nats);
-        if passes {
-            self.accept(tested);
-            if !is_nested {
-                self.absorb(index, m, teeth);
-            }
-        }
-        passes
-    }
-
-    /// Makes the cycle at `index` a harmonic of the last one found, which is `m` times as long.
-    fn absorb(&mut self, index: usize, m: usize, teeth: Vec<Tooth>) {
-        let part = self.cycles.remove(index);
-        self.reject(part.frequency, part.p_value, Rejection::Harmonic);
-        if let Some(whole) = self.cycles.last_mut() {
-            whole.wave.iter_mut().zip(&part.wave).for_each(|(value, more)| *value += more);
-            (whole.estimate, whole.error) = (part.estimate / m as f64, part.error / m as f64);
-            whole.p_value = whole.p_value.min(part.p_value);
-            whole.teeth = teeth;
-            whole.part = Some(Box::new(part));
         }
     }
 
@@ -433,7 +280,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             let tested = self.test(Comb::fixed(&self.survey, frequency, origin, 16, None));
-            let teeth = &tested.comb.teeth[..tested.comb.tally.order];
+            let teeth = tested.comb.harmonics();
             if !self.passes(tested.nats) {
                 self.reject(frequency, p_value(tested.nats), Rejection::NotSignificant);
             } else if matches!(classify(teeth, frequency.recip(), &[]), Structure::Repeats(_)) {
@@ -444,6 +291,3 @@ impl<'a> Search<'a> {
         }
     }
 }
-
-/// The most evidence that is credited to a proposal which was not worth a proper test.
-const ROUGH_LIMIT: f64 = 2.1;
