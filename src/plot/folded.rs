@@ -18,15 +18,19 @@ pub(super) struct Folded {
     /// The median at each phase; for events, their number.
     pub shape: Vec<Point>,
     pub ticks: Vec<Tick>,
+    /// What the shape leaves of the value at each time.
+    rest: Vec<f64>,
 }
 
 impl Folded {
-    /// `follows_beats` takes the phases from the model, for a cycle that wanders.
+    /// `follows_beats` takes the phases from the model, for a cycle that wanders. The shape of
+    /// `stronger` is taken out of the values first.
     pub(super) fn new(
         course: &Course,
         analysis: &Analysis,
         length: f64,
         follows_beats: bool,
+        stronger: Option<&Self>,
     ) -> Self {
         let elapsed_ticks = || {
             let ticks = ticks::lengths(length, analysis.unit, 6).into_iter();
@@ -53,18 +57,28 @@ impl Folded {
         // The nudge keeps a rounding error from carrying the start of a cycle round to its end.
         let phases = cycles.into_iter().map(|at: f64| (at + 1e-9).rem_euclid(1.0));
         if course.quantity == Quantity::Event {
-            return Self { points: Vec::new(), shape: outline(phases, EVENT_BINS), ticks };
+            return Self {
+                points: Vec::new(),
+                shape: outline(phases, EVENT_BINS),
+                ticks,
+                rest: Vec::new(),
+            };
         }
         let slots = analysis.axis.step.map(|step| length / step);
-        let points: Vec<Point> = (phases.zip(without_trend(course, analysis, slots)))
-            .filter(|point| point.0.is_finite() && point.1.is_finite())
-            .collect();
+        let heights =
+            stronger.map_or_else(|| without_trend(course, analysis, slots), |s| s.rest.clone());
+        let all: Vec<Point> = phases.zip(heights).collect();
+        let is_known = |point: &&Point| point.0.is_finite() && point.1.is_finite();
+        let points: Vec<Point> = all.iter().filter(is_known).copied().collect();
         let bins = match slots.filter(|slots| (slots - slots.round()).abs() < 1e-3) {
             // Several bins to a slot, so that neighbours never share one.
             Some(slots @ ..=MOST_SLOTS) if !follows_beats => 3 * slots.round() as usize,
             _ => points.len().isqrt().clamp(6, 120),
         };
-        Self { shape: medians(&points, bins.max(1)), points, ticks }
+        let mut shape = medians(&points, bins.max(1));
+        let rest = all.iter().map(|&(phase, y)| y - shape[bin(phase, shape.len())].1).collect();
+        shape.retain(|point| point.1.is_finite());
+        Self { points, shape, ticks, rest }
     }
 }
 
@@ -108,6 +122,7 @@ fn bin(phase: f64, bins: usize) -> usize {
     ((phase * bins as f64) as usize).min(bins - 1)
 }
 
+/// NaN for an empty bin.
 fn medians(points: &[Point], bins: usize) -> Vec<Point> {
     let mut groups = vec![(Vec::new(), Vec::new()); bins];
     for &(phase, value) in points {
@@ -115,7 +130,6 @@ fn medians(points: &[Point], bins: usize) -> Vec<Point> {
         phases.push(phase);
         values.push(value);
     }
-    groups.retain(|group| !group.0.is_empty());
     groups.iter_mut().map(|(phases, values)| (median(phases), median(values))).collect()
 }
 

@@ -29,10 +29,22 @@ fn evenings() -> Explanation {
 #[test]
 fn a_daily_cycle_is_folded_on_the_clock() {
     let subject = evenings();
-    let folded = Folded::new(&subject.course, &subject.analysis, DAY, false);
+    let folded = Folded::new(&subject.course, &subject.analysis, DAY, false, None);
     let peak = folded.shape.iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
     assert_eq!((folded.shape.len(), (24.0 * peak.0).round()), (24, 18.0));
     assert_eq!(folded.ticks[3], (0.75, "18:00".to_owned()));
+}
+
+#[test]
+fn a_weak_cycle_is_folded_clear_of_the_strong_one() {
+    let wave = |i: usize, period: f64| (i as f64 * std::f64::consts::TAU / period).sin();
+    let value = |(i, e): (usize, f64)| 5.0 * wave(i, 31.0) + wave(i, 7.0) + e / 5.0;
+    let values: Vec<f64> = noise(700).enumerate().map(value).collect();
+    let Explanation { course, analysis, .. } = explain(Times::Rows, Values::Numbers(&values));
+    let strong = Folded::new(&course, &analysis, 31.0, false, None);
+    let weak = Folded::new(&course, &analysis, 7.0, false, Some(&strong));
+    assert_eq!(weak.points.len(), 700);
+    assert!(weak.points.iter().all(|point| point.1.abs() < 2.0));
 }
 
 #[test]

@@ -19,6 +19,7 @@ const ADDED: [&str; 4] = ["verdict", "path", "loop", "digest"];
 const BATCH_BYTES: usize = 1 << 24;
 
 /// Gives every hop in `batches` back, in order, with its `verdict`, `path`, `loop` and `digest`.
+/// There is always at least one batch, to carry the schema.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -49,6 +50,9 @@ pub fn trace(
         judged.push(batch);
         Ok(())
     })?;
+    if judged.is_empty() {
+        judged.push(RecordBatch::new_empty(traced.schema));
+    }
     Ok(judged)
 }
 
