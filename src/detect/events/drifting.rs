@@ -3,11 +3,11 @@
 //! In Poisson arrivals, bursty or not, a lag is never commoner than a shorter one. A beacon's lags
 //! have a mode, which is tested against the stretch just below it.
 
-use super::{Beat, keeps_going};
+use super::{Beat, LONG_RUNS};
 use crate::detect::Evidence;
 use crate::detect::irregular::nufft::cos_sin;
 use crate::detect::irregular::ring::{clearest, count_offsets};
-use crate::detect::irregular::{binomial_surprise, mean_and_error};
+use crate::detect::irregular::{binomial_surprise, mean_and_error, median};
 
 /// Lags are counted in bins this wide in their logarithm.
 const BIN: f64 = 0.01;
@@ -24,6 +24,9 @@ const REACH: usize = 8;
 /// The share of the span that the lags near a mode must cover.
 const LEAST_COVER: f64 = 0.42;
 
+/// The surprise of a mode that is beyond doubt.
+const CLEAR: f64 = 10.0;
+
 /// The most windows whose states are counted.
 const MOST_WINDOWS: usize = 20_000;
 
@@ -37,34 +40,71 @@ struct Mode {
 }
 
 /// The clearest drifting beat among ascending times from 0 to 1, on a lattice of `resolution`.
-pub(super) fn best(times: &[f64], resolution: f64) -> Option<Beat> {
-    let mode = [1, REACH].into_iter().filter_map(|reach| clearest_mode(times, resolution, reach));
-    let mode = mode.reduce(|next, far| {
-        // Lags further ahead find the multiples of a plain beacon too.
-        if next.surprise < 10.0 && far.surprise > next.surprise { far } else { next }
-    })?;
-    let (mut lag, mut error) = (mode.lag, 0.0);
-    let starts = burst_starts(times, if mode.reach == 1 { lag / 8.0 } else { 0.0 });
-    let most =
-        if mode.reach == 1 { (4.0 * mode.half_width).min(0.55) } else { 1.5 * mode.half_width };
-    for round in 0..4 {
-        // Retries shorten the gaps, so the wait from burst to burst may lie well above the mode.
-        let most = if round == 0 && mode.reach == 1 { 0.5 } else { most };
-        let near: Vec<f64> = lags(&starts, mode.reach)
-            .filter(|wait| (wait - lag).abs() <= most * lag + resolution)
-            .collect();
-        if near.len() >= 3 {
-            (lag, error) = mean_and_error(&near);
+/// Also gives the number of cycles that have the beat.
+pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Beat, f64)> {
+    let next = clearest_mode(times, resolution, 1);
+    let clear = next.filter(|next| next.surprise > CLEAR);
+    let starts = burst_starts(times, clear.map_or(0.0, |next| next.lag / 8.0));
+    let far = clearest_mode(&starts, resolution, REACH).filter(|far| match clear {
+        // Lags further ahead find a plain beacon and its multiples too, and add nothing there.
+        Some(next) => {
+            far.surprise > CLEAR && far.cover > 1.3 * next.cover && far.lag < 1.5 * next.lag
         }
-    }
-    let widening = if mode.reach == 1 { 1.0 } else { 1.5 };
-    Some(Beat {
+        None => next.is_none_or(|next| far.surprise > next.surprise),
+    });
+    let mode = far.or(next)?;
+    let starts = if far.is_some() { starts } else { burst_starts(times, mode.lag / 8.0) };
+    let (lag, error) = mean_wait(&starts, mode, resolution);
+    let beats = mode.cover / mode.lag;
+    let beat = Beat {
         frequency: 1.0 / lag,
-        error: widening * error / (lag * lag),
-        strength: mode.cover.min(1.0),
+        error: error / (lag * lag),
+        strength: (beats / starts.len() as f64).min(1.0),
         surprise: mode.surprise,
         wanders: true,
-    })
+    };
+    Some((beat, beats))
+}
+
+/// The middle of a mode and its error. Lags to other events spread evenly, so they shift nothing.
+fn mean_wait(starts: &[f64], mode: Mode, resolution: f64) -> (f64, f64) {
+    // Bursts shorten the gaps, so the wait from one start to the next may lie well above the mode.
+    let mut gaps: Vec<f64> = lags(starts, 1).collect();
+    let usual = if mode.reach == 1 && !gaps.is_empty() { median(&mut gaps) } else { 0.0 };
+    let first = if (0.7 * mode.lag..6.0 * mode.lag).contains(&usual) { usual } else { mode.lag };
+    // A broad mode runs into its own double.
+    let is_broad = mode.half_width > 0.35;
+    let around = |wait: &f64| (0.3 * first..2.0 * first).contains(wait);
+    let mut waits: Vec<f64> =
+        lags(starts, if is_broad { 1 } else { REACH }).filter(around).collect();
+    waits.sort_unstable_by(f64::total_cmp);
+    let within = |centre: f64, reach: f64| {
+        let [start, end] =
+            [centre - reach, centre + reach].map(|edge| waits.partition_point(|&wait| wait < edge));
+        &waits[start..end]
+    };
+    let (mut lag, mut error) = (first, first * mode.half_width);
+    let mut reach = lag
+        * if is_broad {
+            0.6
+        } else if mode.reach == 1 {
+            0.45
+        } else {
+            2.0 * mode.half_width
+        };
+    for round in 0..16 {
+        let near = within(lag, reach + resolution);
+        if near.len() < 3 {
+            break;
+        }
+        (lag, error) = mean_and_error(near);
+        error *= (near.len() as f64 * lag).max(1.0);
+        if round == 8 {
+            let between_quartiles = near[3 * near.len() / 4] - near[near.len() / 4];
+            reach = (2.5 * between_quartiles).max(0.02 * lag).min(reach);
+        }
+    }
+    (lag, error)
 }
 
 fn burst_starts(times: &[f64], pause: f64) -> Vec<f64> {
@@ -99,18 +139,17 @@ fn clearest_mode(times: &[f64], resolution: f64, reach: usize) -> Option<Mode> {
         let chance = (width + resolution) / (edges[end] - edges[centre - flank]);
         let (dispersion, cover, is_kept_up) = if reach == 1 {
             let near = between(centre - 25, centre + 25);
-            let share = near / between(centre - flank, bins);
-            (
-                1.0,
-                near * lag,
-                near * lag >= LEAST_COVER || (share > 0.6 && keeps_going(near * lag, share)),
-            )
+            // Between outages, or losses, a beacon's gaps are whole numbers of beats.
+            let all = between(centre - flank, bins);
+            let has_valley = between(centre + 30, centre + 50) < 0.1 * near && near > 0.5 * all;
+            let runs_on = has_valley && between(centre - 25, centre + 120) >= LONG_RUNS * all;
+            (1.0, near * lag, near * lag >= LEAST_COVER || runs_on)
         } else {
             // A pair of bursts puts many lags in one place.
             let close = below[edges.partition_point(|&edge| edge < width)];
-            let dispersion = (1.0 + 2.0 * close / n).powi(2);
-            let cover = (inside - chance * tries) / (1.0 - chance) * lag / dispersion.sqrt();
-            (dispersion, cover, cover >= LEAST_COVER)
+            let per_cycle = (inside - chance * tries) / (1.0 - chance) * lag;
+            let burst = (1.0 + 2.0 * close / n).max(per_cycle);
+            (burst * burst, per_cycle / burst, per_cycle / burst >= LEAST_COVER)
         };
         let ln_trials = (2.0 * (half_widths.len() as f64) * n.ln() / (half as f64 * BIN)).ln();
         let surprise = binomial_surprise(inside, tries, chance) / dispersion - ln_trials;

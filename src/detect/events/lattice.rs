@@ -21,9 +21,12 @@ pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
     let variance = counts.iter().map(|count| (count - mean).powi(2)).sum::<f64>() / n;
     let dispersion = (variance / mean).max(0.02);
     let following = counts.iter().filter(|&&count| count > 0.0).count() as f64 / n;
+    // The step comes from the first and last times, each as far off its tick as any other.
+    let off_tick = |tick: &&[f64]| (tick[0] / step - (tick[0] / step).round()).abs();
+    let error = ticks.iter().map(off_tick).fold(0.0, f64::max);
     (mean > 0.0 && dispersion < MOST_DISPERSION && keeps_going(n * step, following)).then(|| Beat {
         frequency: 1.0 / step,
-        error: 0.0,
+        error,
         strength: 1.0,
         surprise: (n - 1.0) / 2.0 * (dispersion - 1.0 - dispersion.ln()),
         wanders: false,

@@ -29,11 +29,20 @@ pub(in crate::detect) struct Arc {
     pub frequency: f64,
     pub centre: f64,
     pub width: f64,
-    /// The log-likelihood ratio, were all events independent.
-    pub score: f64,
+    /// The log-likelihood ratio, were all events independent, less the log of the arcs like it.
+    score: f64,
 }
 
 impl Arc {
+    pub fn new(frequency: f64, centre: f64, width: f64) -> Self {
+        Self { frequency, centre, width, score: 0.0 }
+    }
+
+    /// The same arc, twice as wide but no wider than `most`, to take in the tails of the jitter.
+    pub fn widened(self, most: f64) -> Self {
+        Self { width: (2.0 * self.width).min(most), ..self }
+    }
+
     /// The number of the nearest beat to `time`, and how late `time` is for it.
     pub fn place(&self, time: f64) -> (f64, f64) {
         let cycles = time * self.frequency - self.centre;
@@ -79,8 +88,14 @@ impl Search<'_> {
             let ratios = [2.0, 3.0, 5.0, 7.0].into_iter().flat_map(|ratio| [ratio, 1.0 / ratio]);
             let kin = ratios.map(|ratio| arc.frequency * ratio);
             let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
-            match kin.map(|frequency| judged(self.refined(frequency))).max_by(more_surprising) {
-                Some(better) if better.0 > surprise + 1.0 => (surprise, arc) = better,
+            // The surprise counts a cycle's events once, which flatters a multiple where they are many.
+            let kin = kin.map(|frequency| judged(self.refined(frequency))).filter(|kin| {
+                kin.0 > 0.0 || kin.1.beats(self.times).len() as f64 > 0.7 * kin.1.frequency
+            });
+            match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
+                Some(kin) if kin.1.score > arc.score + 0.3 => {
+                    (surprise, arc) = (surprise.max(kin.0), kin.1)
+                }
                 _ => break,
             }
         }
@@ -134,7 +149,7 @@ impl Search<'_> {
     }
 
     /// The arc into which the events crowd most at `frequency`.
-    pub fn arc_at(&self, frequency: f64) -> Arc {
+    fn arc_at(&self, frequency: f64) -> Arc {
         let mut counts = [0u32; BINS];
         self.times.iter().for_each(|time| counts[bin_of(time * frequency, BINS) as usize] += 1);
         let mut below = [0u32; BINS + BINS / 2 + 1];
@@ -155,7 +170,7 @@ impl Search<'_> {
                 self.chance(frequency, width),
             );
             let centre = (start as f64 / BINS as f64 + width / 2.0).fract();
-            Arc { frequency, centre, width, score: score + 2.0 * width.ln() }
+            Arc { frequency, centre, width, score: score + (width * width / frequency).ln() }
         };
         (2..=HALVINGS)
             .map(best_of)
@@ -208,16 +223,13 @@ impl Search<'_> {
     /// Tests an arc, with each burst counted once so that bursts cannot crowd it.
     fn surprise(&self, arc: Arc, powers: &[f32]) -> f64 {
         let beats = arc.beats(self.times);
-        let sparse = thinned(self.times, arc.width / arc.frequency).len().max(beats.len()) as f64;
-        // Thinning leaves fewer events than there are arcs' worth of time with an event in them.
-        let mut cells: Vec<i64> =
-            self.times.iter().map(|t| (t * arc.frequency / arc.width) as i64).collect();
-        cells.dedup();
-        let tries = if cells.len() as f64 * arc.width > 0.1 * arc.frequency {
-            sparse.max(cells.len() as f64)
-        } else {
-            sparse
-        };
+        // An arc can be hit once a cycle, so the tries are the stretches of its width with an event.
+        let stretch = arc.width / arc.frequency;
+        let sparse = thinned(self.times, stretch).len().max(beats.len());
+        let cells =
+            self.times.chunk_by(|a, b| (a / stretch) as i64 == (b / stretch) as i64).count();
+        // Thinning undercounts them where events are dense, and cells overcount where bursts straddle.
+        let tries = if cells as f64 * stretch > 0.1 { sparse.max(cells) } else { sparse } as f64;
         let crowding =
             binomial_surprise(beats.len() as f64, tries, self.chance(arc.frequency, arc.width));
         // Runs of evenly spaced retries raise the spectrum all round their own frequency.
@@ -257,7 +269,7 @@ impl Search<'_> {
             error: error / purity * ((1.0 + persistence) / (1.0 - persistence)).sqrt(),
             strength: share.clamp(0.0, 1.0),
             surprise,
-            wanders: correlation > 0.5,
+            wanders: correlation > 0.35,
         }
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -
 
 /// The cycles in which beats come and which are missed, and the share of beats that follow another.
 pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Vec<Beat>, f64) {
-    let beats = Arc { width: (2.0 * arc.width).min(1.0), ..arc }.beats(times);
+    let beats = arc.widened(1.0).beats(times);
     let following = beats.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
     let slots = beats.last().map_or(0.0, |last| last - beats[0] + 1.0) as usize;
     if slots > 64 * beats.len() || slots == beats.len() {

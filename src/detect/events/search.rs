@@ -29,15 +29,9 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     if let Some(beat) =
         lattice::beat(times, resolution).map(|beat| beat.among(TESTS)).filter(is_significant)
     {
-        let arc = Search { times, band, given: &[] }.arc_at(beat.frequency);
-        add_with_attendance(
-            &mut found,
-            &shared,
-            beat,
-            Arc { centre: 0.0, width: 0.5, ..arc },
-            times,
-        );
-        return found;
+        let arc = Arc::new(beat.frequency, 0.0, 0.5);
+        let cycles = rates::of_attendance(&shared, times, arc);
+        return with_attendance(beat, arc, cycles).map(|beat| (beat, times.to_vec())).collect();
     }
     if given.is_empty() && !detector.periods.is_empty() {
         return found;
@@ -47,8 +41,8 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     for _ in 0..MOST_ROUNDS {
         // Events closer than this are one beat at every frequency searched.
         let apart = thinned(&rest, 0.02 / times.len() as f64);
-        let drifting =
-            drifting::best(&rest, resolution).map(|beat| beat.among(TESTS)).filter(is_significant);
+        let (drifting, beats) = drifting::best(&rest, resolution).unzip();
+        let drifting = drifting.map(|beat| beat.among(TESTS)).filter(is_significant);
         let hint = drifting.map(|beat| beat.frequency);
         let is_dense = hint.is_some_and(|frequency| frequency > band.high);
         let search = Search { times: if is_dense { &rest } else { &apart }, band, given: &given };
@@ -56,11 +50,16 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
         candidate = candidate.or(locked.map(|locked| locked.0));
         match (locked.filter(|locked| is_significant(&locked.0)), drifting) {
             (Some((beat, arc)), _)
-                if drifting.is_none_or(|drifting| outdoes(beat, arc, drifting, &rest)) =>
+                if drifting.is_none_or(|drifting| {
+                    outdoes((beat, arc), (drifting, beats.unwrap_or(0.0)), &rest)
+                }) =>
             {
                 let is_pulse = arc.width <= 0.125 || drifting.is_some();
                 if is_new(&found, beat) && is_pulse {
-                    add_with_attendance(&mut found, &shared, beat, arc, &rest);
+                    let cycles = rates::of_attendance(&shared, times, arc);
+                    found.extend(
+                        with_attendance(beat, arc, cycles).map(|beat| (beat, rest.clone())),
+                    );
                 } else if is_new(&found, beat) {
                     found.push((beat, rest.clone()));
                 }
@@ -71,9 +70,11 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
             }
             (locked, Some(beat)) => {
                 // A beacon that sleeps at night has the day as well.
-                let slower = locked
-                    .map(|locked| locked.0)
-                    .filter(|slow| 5.0 * slow.frequency < beat.frequency);
+                let slower = locked.map(|(slow, _)| Beat {
+                    strength: 0.5 * slow.strength * beat.strength,
+                    ..slow
+                });
+                let slower = slower.filter(|slow| 5.0 * slow.frequency < beat.frequency);
                 for beat in [beat].into_iter().chain(slower) {
                     if is_new(&found, beat) {
                         found.push((beat, rest.clone()));
@@ -89,6 +90,10 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     }
     if 4 * rest.len() >= times.len() {
         for beat in rates::of_arrivals(&shared, &rest, resolution) {
+            // The waits from one busy spell to the next look like a drifting beat.
+            found.retain(|(known, _)| {
+                !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
+            });
             if is_new(&found, beat) {
                 found.push((beat.among(TESTS), rest.clone()));
             }
@@ -104,12 +109,15 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
 }
 
 /// Whether the clock describes the events better than the wait from one to the next does.
-fn outdoes(locked: Beat, arc: Arc, drifting: Beat, times: &[f64]) -> bool {
-    if (locked.frequency / drifting.frequency - 1.0).abs() > 0.2 {
+fn outdoes((locked, arc): (Beat, Arc), (drifting, beats): (Beat, f64), times: &[f64]) -> bool {
+    let distance = (locked.frequency - drifting.frequency).abs();
+    if distance > 0.3 * drifting.frequency {
         return locked.surprise > drifting.surprise && !locked.wanders;
     }
-    let beats = Arc { width: (2.0 * arc.width).min(0.9), ..arc }.beats(times).len() as f64;
-    !locked.wanders && beats >= 0.9 * drifting.strength * drifting.frequency
+    let on_the_clock = arc.widened(0.75).beats(times).len() as f64;
+    // Background events can pull the mean wait off, but then the arc is too narrow to be chance.
+    let agrees = distance < 2.0 * drifting.error + 0.5 || arc.width < 0.25;
+    !locked.wanders && agrees && on_the_clock >= 0.9 * beats
 }
 
 /// Whether a beat is neither one already found, nor a harmonic or a small multiple of one.
@@ -118,36 +126,33 @@ fn is_new(found: &Found, beat: Beat) -> bool {
         let (slow, fast) =
             if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
         let ratio = (fast.frequency / slow.frequency).round();
-        let slack = 1.0 + 2.0 * (fast.error + ratio * slow.error);
+        let smear = if fast.wanders || slow.wanders { 0.05 * fast.frequency } else { 0.0 };
+        let slack = 1.0 + smear + 2.0 * (fast.error + ratio * slow.error);
         ratio >= 5.0
             || (fast.frequency - ratio * slow.frequency).abs() > slack.min(0.2 * fast.frequency)
     })
 }
 
-/// Adds a beat and the cycles in its attendance, such as office hours.
-fn add_with_attendance(
-    found: &mut Found,
-    detector: &Detector,
+/// A beat and the clear cycles in its attendance, such as office hours.
+fn with_attendance(
     beat: Beat,
     arc: Arc,
-    times: &[f64],
-) {
-    let (cycles, following) = rates::of_attendance(detector, times, arc);
-    let is_only_a_grid =
-        following < LEAST_FOLLOWING && cycles.iter().any(|cycle| cycle.strength > 0.3);
-    if !is_only_a_grid {
-        found.push((beat, times.to_vec()));
+    (mut cycles, following): (Vec<Beat>, f64),
+) -> impl Iterator<Item = Beat> {
+    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < 0.3 {
+        cycles.clear();
     }
-    for cycle in cycles {
+    let is_only_a_grid = following < LEAST_FOLLOWING && !cycles.is_empty();
+    let cycles = cycles.into_iter().map(move |cycle| {
         let ratio = cycle.frequency / arc.frequency;
-        let cycle = Beat {
+        Beat {
             frequency: beat.frequency * ratio,
             error: cycle.error.max(beat.error * ratio),
             strength: cycle.strength * beat.strength * if is_only_a_grid { 1.0 } else { 0.5 },
             ..cycle.among(TESTS)
-        };
-        found.push((cycle, times.to_vec()));
-    }
+        }
+    });
+    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles)
 }
 
 /// The events without a beat's. As many stay in its arc as the background puts there, to leave no notch.

@@ -3,6 +3,8 @@
 pub(super) mod nufft;
 pub(super) mod peaks;
 pub(super) mod ring;
+#[cfg(test)]
+pub(super) mod testing;
 pub(super) mod timeline;
 
 use super::Detector;

@@ -112,7 +112,8 @@ fn judge(
     symbols.reverse();
     let seen = symbols.iter().zip(tail).map(|(&symbol, value)| value.is_finite().then_some(symbol));
     let p_value = words::chance_of_repeat(&seen.collect::<Vec<_>>(), lag);
-    if p_value.is_nan() || p_value > detector.alpha {
+    let by_slips = words::chance_of_slips(&cycle, tail.len(), known.len());
+    if p_value.is_nan() || p_value.max(by_slips) > detector.alpha {
         return None;
     }
     let note = match repeat.start {

@@ -70,6 +70,13 @@ fn a_rare_exception_lengthens_the_period() {
 }
 
 #[test]
+fn two_glitches_are_no_longer_period() {
+    let mut values = tiled(&[0.0, 1.0], 100);
+    (values[30], values[66], values[90]) = (1.0, 1.0, 1.0);
+    assert_eq!(period_of(&values), None);
+}
+
+#[test]
 fn the_ring_is_as_long_as_the_period() {
     let spikes: Vec<f64> = (0..2000).map(|i| f64::from(i % 97 == 13)).collect();
     let detection = find(&Detector::new(), &spikes).unwrap().decide();

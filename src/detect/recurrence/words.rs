@@ -56,6 +56,22 @@ pub(super) fn chance_of_repeat(symbols: &[Option<u32>], lag: usize) -> f64 {
     (chance * lags).min(1.0)
 }
 
+/// The chance that a shorter cycle with some wrong entries repeats at the lag of `cycle`, because
+/// they happen to lie that far apart. `tail` values repeat, out of `len`.
+pub(super) fn chance_of_slips(cycle: &[u32], tail: usize, len: usize) -> f64 {
+    let lag = cycle.len();
+    let chance = |divisor: usize| {
+        // A wrong entry differs from the one before and from the one after.
+        let wrong =
+            (0..lag).filter(|&i| cycle[i] != cycle[(i + divisor) % lag]).count() as f64 / 2.0;
+        let share = wrong / lag as f64;
+        let lags = len as f64 / (2 * divisor) as f64;
+        let repeats = wrong * (tail - lag) as f64 / lag as f64;
+        if share > 0.0 && share <= 0.15 { (share / 2.0).powf(repeats) * lags } else { 0.0 }
+    };
+    (2..=lag / 2).filter(|&divisor| lag.is_multiple_of(divisor)).map(chance).fold(0.0, f64::max)
+}
+
 /// Numbers the words that end at each position, doubling their length until each has one successor.
 ///
 /// Returns the states and how many there are. Words longer than `longest` are not tried.

@@ -36,6 +36,12 @@ pub(super) fn judge(detector: &Detector, states: &[Option<u32>]) -> Detection {
     let longest = match exact {
         Some(exact) => {
             findings = exact;
+            if let Some(cycle) = findings.cycles.first_mut().filter(|_| detector.periods.is_empty())
+                && let Some(period) = between_steps(&symbols, &cycle.0)
+                    .filter(|period| detector.min_period.is_none_or(|min| period.length >= min))
+            {
+                *cycle = (period.clone(), symbols.evidence(period.length, true));
+            }
             findings.cycles.first().map(|cycle| cycle.0.clone())
         }
         None => search(detector, &symbols, &mut findings),
@@ -44,6 +50,30 @@ pub(super) fn judge(detector: &Detector, states: &[Option<u32>]) -> Detection {
         add_divisors(detector, &symbols, &longest, &mut findings);
     }
     findings.decide()
+}
+
+/// The period that is no whole number of steps, and so recurs exactly only at a multiple, `exact`.
+fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
+    let lag = exact.length as usize;
+    let last = symbols.states[symbols.states.len() - lag - 1..].iter().flatten();
+    let changes = last.clone().zip(last.skip(1)).filter(|(a, b)| a != b).count();
+    let span = symbols.states.len() as f64;
+    // Rounding moves each change by a step at most, and costs about half an entry's agreement.
+    let least = 1.0 - changes as f64 / exact.length;
+    let divisors = (2..=changes / 2)
+        .rev()
+        .filter(|&times| changes.is_multiple_of(times) && !lag.is_multiple_of(times));
+    divisors.filter(|_| lag >= LONG_STAY * changes).find_map(|times| {
+        let length = exact.length / times as f64;
+        let strength = symbols.agreement(span / length);
+        (strength >= least).then_some(Period {
+            length,
+            low: length,
+            high: length,
+            strength,
+            ..exact.clone()
+        })
+    })
 }
 
 /// Records the best period, and gives it back if it is significant and keeps to a clock.
@@ -87,7 +117,7 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
 
     let returning = onsets::returning(&onsets, enough + TESTS.ln());
     if let Some((beat, times)) = returning
-        && locked.is_none_or(|locked| locked.wanders || locked.strength < 0.6 * beat.strength)
+        && locked.is_none_or(|locked| slips(symbols, locked, beat))
     {
         let period = beat.among(TESTS).period(span);
         let length = period.length;
@@ -108,9 +138,19 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     locked.map(|_| period)
 }
 
+/// Whether a cycle that returns on time slips against the clock, which then fits it only by luck.
+fn slips(symbols: &Symbols, locked: Beat, returning: Beat) -> bool {
+    let is_lucky_multiple = || {
+        locked.frequency < (0.7 * returning.frequency).min(10.0)
+            && locked.strength < returning.strength
+            && symbols.agreement(returning.frequency) < DOMINANT * locked.strength
+    };
+    locked.wanders || locked.strength < 0.7 * returning.strength || is_lucky_multiple()
+}
+
 /// Whether a longer period explains clearly more than a shorter one, given their agreements.
 fn is_clearly_better(longer: f64, shorter: f64) -> bool {
-    longer - shorter > (0.3 * (1.0 - shorter)).min(0.25).max(0.08 * longer)
+    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer).max(0.03)
 }
 
 /// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.

@@ -12,9 +12,6 @@ use crate::detect::irregular::peaks::Peaks;
 /// States share this many indicator series when lags are proposed.
 const CHANNELS: usize = 8;
 
-/// The most lags at which a pattern is fitted.
-const MOST_LAGS: usize = 32;
-
 thread_local! {
     static PLANNER: RefCell<RealFftPlanner<f32>> = RefCell::new(RealFftPlanner::new());
 }
@@ -41,18 +38,27 @@ pub(super) fn cheapest(detector: &Detector, symbols: &Symbols) -> Option<Pattern
         .periods
         .iter()
         .filter(|period| period.fract() == 0.0)
-        .map(|&period| period as usize);
-    let proposed = if detector.periods.is_empty() { proposals(symbols) } else { given.collect() };
-    let mut lags: Vec<usize> =
-        proposed.iter().copied().filter(|lag| (2..=n / 2).contains(lag)).collect();
-    for lag in lags.clone() {
-        lags.extend((2..=lag / 2).filter(|divisor| lag.is_multiple_of(*divisor)));
-    }
-    let mut seen = ahash::AHashSet::new();
-    lags.retain(|&lag| seen.insert(lag));
-    let patterns =
-        lags.into_iter().take(MOST_LAGS.max(proposed.len())).map(|lag| fitted(symbols, lag));
-    patterns.filter(|pattern| pattern.changes() > 0).min_by(|a, b| a.cost.total_cmp(&b.cost))
+        .map(|&period| (period as usize).min(n));
+    let lags = if detector.periods.is_empty() { proposals(symbols) } else { given.collect() };
+    let cheapest_of = |lags: Vec<usize>| {
+        let patterns = lags
+            .into_iter()
+            .filter(|lag| (2..=n / 2).contains(lag))
+            .map(|lag| fitted(symbols, lag));
+        patterns.filter(|pattern| pattern.changes() > 0).min_by(|a, b| a.cost.total_cmp(&b.cost))
+    };
+    let lag = cheapest_of(lags)?.states.len();
+    let divisors = |lag: usize| (2..=lag).filter(move |&divisor| lag.is_multiple_of(divisor));
+    let best = cheapest_of(divisors(lag).collect())?;
+    // Where states are near even odds, a multiple's code gains by following the noise.
+    let lag = best.states.len();
+    let agreement = |lag: usize| symbols.agreement(n as f64 / lag as f64);
+    let (whole, noise) = (agreement(lag), (2.0 * lag as f64).sqrt() / n as f64);
+    let least =
+        divisors(lag).find(|&divisor| agreement(divisor) >= whole - 4.0 * noise * (1.0 - whole));
+    cheapest_of(vec![least.unwrap_or(lag)])
+        .filter(|least| least.cost < best.cost + lag as f64)
+        .or(Some(best))
 }
 
 fn fitted(symbols: &Symbols, lag: usize) -> Pattern {

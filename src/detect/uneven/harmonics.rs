@@ -122,6 +122,34 @@ impl Fit {
     }
 }
 
+/// The inner products of a whitened level, slope and values: all that the fit of a line needs.
+#[derive(Default)]
+pub(super) struct LineSums([f64; 6]);
+
+impl LineSums {
+    #[inline(always)]
+    pub fn add(&mut self, [level, slope, value]: [f64; 3]) {
+        let products = [
+            level * level,
+            level * slope,
+            slope * slope,
+            level * value,
+            slope * value,
+            value * value,
+        ];
+        self.0.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+    }
+
+    /// As `Fitter::null_likelihood` for so many points, before the noise model's cost.
+    pub fn likelihood(&self, points: usize) -> f64 {
+        let [level, both, slope, on_level, on_slope, total] = self.0;
+        let (slope, on_slope) = (slope - both * both / level, on_slope - both * on_level / level);
+        let residual = total - on_level * on_level / level - on_slope * on_slope / slope;
+        -0.5 * ((points as f64 - 2.0) * residual.max(NOISE_FLOOR * total).ln()
+            + (level * slope).ln())
+    }
+}
+
 /// The lower triangle of the whitened columns' inner products.
 #[multiversion(targets("x86_64+avx2"))]
 fn products(fitter: Fitter<'_>, frequency: f64, harmonics: usize) -> Square {

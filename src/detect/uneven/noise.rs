@@ -3,7 +3,7 @@
 //! The wandering part is rough (a damped random walk) or smooth (its critically damped second-order
 //! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
 
-use super::harmonics::Fitter;
+use super::harmonics::{Fitter, LineSums};
 
 /// Log-likelihood that wandering must gain over white noise, for its parameters.
 pub(super) const WANDERING_COST: f64 = 1.0;
@@ -18,6 +18,55 @@ pub(super) struct Wandering {
     pub order: usize,
     pub ln_memory: f64,
     pub ln_variance: f64,
+}
+
+impl Wandering {
+    /// Hands each row's step of the filter to `visit`, and gives the model's cost.
+    fn filter(self, times: &[f64], mut visit: impl FnMut(usize, Step)) -> f64 {
+        let (rate, variance) = ((-self.ln_memory).exp(), self.ln_variance.exp());
+        // How far the state's covariance [xx, xv, vv] is from its stationary value.
+        let mut excess = [0.0; 3];
+        let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
+        for (row, &time) in times.iter().enumerate() {
+            let gap = (time - std::mem::replace(&mut previous, time)) * rate;
+            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
+            let transition @ [a, b, c, d] = if self.order > 1 {
+                [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
+            } else {
+                [decay, 0.0, 0.0, 0.0]
+            };
+            let [xx, xv, vv] = excess;
+            let [xx, xv, vv] = [
+                a * a * xx + 2.0 * a * b * xv + b * b * vv,
+                a * c * xx + (a * d + b * c) * xv + b * d * vv,
+                c * c * xx + 2.0 * c * d * xv + d * d * vv,
+            ];
+            let predicted = (xx + variance).max(0.0);
+            let precision = 1.0 / (predicted + 1.0);
+            let gain = [predicted * precision, xv * precision];
+            excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
+            product *= predicted + 1.0;
+            if product > 1e200 {
+                ln_determinant += std::mem::replace(&mut product, 1.0).ln();
+            }
+            visit(row, Step { transition, gain, scale: precision.sqrt() });
+        }
+        0.5 * (ln_determinant + product.ln()) + WANDERING_COST
+    }
+
+    /// As `Fitter::null_likelihood`, in one pass that stores nothing.
+    fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
+        let (mut states, mut sums) = ([[0.0; 2]; 3], LineSums::default());
+        let cost = self.filter(times, |row, step| {
+            let [level, slope, value] = &mut states;
+            sums.add([
+                step.whiten(1.0, level),
+                step.whiten(times[row] - 0.5, slope),
+                step.whiten(values[row], value),
+            ]);
+        });
+        sums.likelihood(times.len()) - cost
+    }
 }
 
 /// One step of the filter.
@@ -69,37 +118,14 @@ impl Noise {
 
     /// The filter for a part of order 1 or 2.
     pub fn new(times: &[f64], wandering: Wandering) -> Self {
-        let (rate, variance) = ((-wandering.ln_memory).exp(), wandering.ln_variance.exp());
-        // How far the state's covariance [xx, xv, vv] is from its stationary value.
-        let mut excess = [0.0; 3];
-        let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
-        let steps = times.iter().map(|&time| {
-            let gap = (time - std::mem::replace(&mut previous, time)) * rate;
-            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
-            let transition @ [a, b, c, d] = if wandering.order > 1 {
-                [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
-            } else {
-                [decay, 0.0, 0.0, 0.0]
-            };
-            let [xx, xv, vv] = excess;
-            let [xx, xv, vv] = [
-                a * a * xx + 2.0 * a * b * xv + b * b * vv,
-                a * c * xx + (a * d + b * c) * xv + b * d * vv,
-                c * c * xx + 2.0 * c * d * xv + d * d * vv,
-            ];
-            let predicted = (xx + variance).max(0.0);
-            let precision = 1.0 / (predicted + 1.0);
-            let gain = [predicted * precision, xv * precision];
-            excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
-            product *= predicted + 1.0;
-            if product > 1e200 {
-                ln_determinant += std::mem::replace(&mut product, 1.0).ln();
-            }
-            Step { transition, gain, scale: precision.sqrt() }
-        });
-        let steps = steps.collect();
-        let cost = 0.5 * (ln_determinant + product.ln()) + WANDERING_COST;
+        let mut steps = Vec::with_capacity(times.len());
+        let cost = wandering.filter(times, |_, step| steps.push(step));
         Self { wandering: Some(wandering), steps, cost }
+    }
+
+    /// The same model, for another owner.
+    pub fn again(&self, times: &[f64]) -> Self {
+        self.wandering.map(|wandering| Self::new(times, wandering)).unwrap_or_default()
     }
 
     /// Turns `values` into their standardised innovations.
@@ -169,9 +195,7 @@ pub(super) fn climb(
 
 /// The likeliest wandering part: a coarse start, then a climb.
 fn search(times: &[f64], values: &[f64]) -> Scored {
-    let likelihood = |wandering: Wandering| {
-        Fitter::new(times, values, &Noise::new(times, wandering)).null_likelihood()
-    };
+    let likelihood = |wandering: Wandering| wandering.likelihood(times, values);
     let scored = |wandering: Wandering| (wandering, likelihood(wandering));
     let n = times.len();
     if n > GRID_POINTS {
@@ -180,7 +204,9 @@ fn search(times: &[f64], values: &[f64]) -> Scored {
         let run = n / 2..n / 2 + n / 8;
         let slow = search(&thinned(times), &thinned(values)).0;
         let fast = search(&times[run.clone()], &values[run]).0;
-        return climb(likelier(scored(slow), scored(fast)), &[0.7, 0.2], likelihood);
+        // The more points the parts had, the nearer their fits are.
+        let strides: &[f64] = if n > 50 * GRID_POINTS { &[0.3] } else { &[0.7, 0.2] };
+        return climb(likelier(scored(slow), scored(fast)), strides, likelihood);
     }
     let span = (times[n - 1] - times[0]).max(1e-9);
     let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();

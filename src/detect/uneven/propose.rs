@@ -12,7 +12,7 @@ use crate::detect::irregular::timeline::Band;
 const OVERSAMPLING: usize = 4;
 
 /// Up to this many points, aliases and harmonics can hide the right peak among many others.
-const FEW_POINTS: usize = 2000;
+pub(super) const FEW_POINTS: usize = 2000;
 
 /// The most frequencies in the spectrum that is kept to be drawn.
 const DRAWN: usize = 4000;
@@ -65,7 +65,7 @@ impl Grid {
 
 /// The fewer the points, the more peaks are refitted, since each is cheap and less sure.
 fn peaks_for(points: usize) -> Peaks {
-    Peaks::new((2400 / points).clamp(3, 40))
+    Peaks::new((2400 / points).clamp(if points > 50_000 { 1 } else { 3 }, 40))
 }
 
 /// The highest peaks for detrended `values` in white noise.

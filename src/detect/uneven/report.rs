@@ -78,10 +78,9 @@ impl<'a> Report<'a> {
         let mut subtracted = std::mem::take(&mut self.subtracted);
         if subtracted.len() > 1 {
             // Each was fitted with the later ones still in the noise.
-            let wandering = Noise::fit(self.search.times, &self.rest).wandering;
+            let noise = Noise::fit(self.search.times, &self.rest);
             for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
-                let noise = wandering.map(|wandering| Noise::new(self.search.times, wandering));
-                found.noise = noise.unwrap_or_default();
+                found.noise = noise.again(self.search.times);
                 self.refit(found);
             }
         }

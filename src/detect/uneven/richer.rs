@@ -3,6 +3,7 @@
 //! Where one wandering part fits badly, harmonics take up the misfit and look significant. These
 //! models are too slow to fit at every step, so they only get to dispute a cycle that has passed.
 
+use super::harmonics::LineSums;
 use super::noise::{Wandering, climb, likelier};
 
 /// States in all the parts of a model together.
@@ -54,12 +55,12 @@ fn likelihood(times: &[f64], values: &[f64], parts: &[Wandering]) -> f64 {
     let rates: Vec<f64> = parts.iter().map(|part| (-part.ln_memory).exp()).collect();
     let mut excess = Matrix::default();
     let mut states = [[0.0; STATES]; 3];
-    let mut products = [[0.0; 3]; 3];
+    let mut sums = LineSums::default();
     let (mut previous, mut ln_determinant) = (times[0], 0.0);
     for (&time, &value) in times.iter().zip(values) {
         let transition = transition(parts, &rates, time - std::mem::replace(&mut previous, time));
-        let half: Matrix = transition.map(|row| apply(&excess, &row));
-        excess = half.map(|row| apply(&transition, &row));
+        let half: Matrix = std::array::from_fn(|i| apply(&excess, &transition[i]));
+        excess = std::array::from_fn(|i| apply(&transition, &half[i]));
         let (fixed, moving) = (apply(&stationary, &observed), apply(&excess, &observed));
         let with_value: [f64; STATES] = std::array::from_fn(|i| fixed[i] + moving[i]);
         let variance = dot(&with_value, &observed).max(0.0) + 1.0;
@@ -74,16 +75,10 @@ fn likelihood(times: &[f64], values: &[f64], parts: &[Wandering]) -> f64 {
             *innovation -= dot(&predicted, &observed);
             *state = std::array::from_fn(|i| predicted[i] + gain[i] * *innovation);
         }
-        for (row, a) in products.iter_mut().zip(innovations.map(|innovation| innovation / variance))
-        {
-            row.iter_mut().zip(innovations).for_each(|(product, b)| *product += a * b);
-        }
+        let scale = variance.sqrt().recip();
+        sums.add(innovations.map(|innovation| innovation * scale));
     }
-    let [[level, both, on_level], [_, slope, on_slope], [_, _, total]] = products;
-    let (slope, on_slope) = (slope - both * both / level, on_slope - both * on_level / level);
-    let residual = total - on_level * on_level / level - on_slope * on_slope / slope;
-    let dof = times.len() as f64 - 2.0;
-    -0.5 * (dof * residual.max(1e-11 * total).ln() + (level * slope).ln() + ln_determinant)
+    sums.likelihood(times.len()) - 0.5 * ln_determinant
 }
 
 /// The covariance of white noise after `a` + 1 and `b` + 1 equal lags, but for a constant.

@@ -4,6 +4,7 @@ use super::condition::variance;
 use super::found::{Found, Trial};
 use super::harmonics::Fitter;
 use super::noise::{Noise, WANDERING_COST};
+use super::propose::FEW_POINTS;
 use super::significance::{self, SHAPES, Trials};
 use super::{propose, richer};
 use crate::detect::irregular::interval_factor;
@@ -17,6 +18,9 @@ const LEAST_OWN_SHARE: f64 = 0.02;
 
 /// A gain in log-likelihood that no misfit of the noise model comes near.
 const BEYOND_DISPUTE: f64 = 2000.0;
+
+/// Among more than `FEW_POINTS`, a cycle that lacks this much surprise is not pursued.
+const HOPELESS: f64 = 2.0;
 
 /// The highest harmonic that a proposal may be, or may have as its fundamental.
 const FAMILY: usize = 8;
@@ -106,13 +110,19 @@ impl Search<'_> {
     /// Takes the first of `ranked` to its fundamental, and judges it in the noise that it leaves.
     fn judged(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
         let lead = ranked.remove(0);
-        let mut noise = self.noise_beside(first, lead);
+        // Refitting the noise is dear, and cannot save a cycle that is far from significant.
+        let noise_beside = |fitter: Fitter, trial: Trial| {
+            let has_hope =
+                trial.surprise > self.enough - HOPELESS || first.values.len() < FEW_POINTS;
+            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.again(self.times) }
+        };
+        let mut noise = noise_beside(first, lead);
         let fitter = Fitter { noise: &noise, ..first };
-        let trial =
-            self.polished(fitter, self.fundamental(fitter, self.tried(fitter, lead.frequency)));
+        let trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
+        let trial = self.polished(fitter, trial);
         // Noise that was fitted beside a part of the cycle has taken in the rest.
         if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
-            noise = self.noise_beside(fitter, trial);
+            noise = noise_beside(fitter, trial);
         }
         let mut found =
             Found::new(self.times, first.values, noise, trial, against.null_likelihood());
@@ -149,7 +159,8 @@ impl Search<'_> {
 
     /// The fundamental of which `trial` is a harmonic or a multiple.
     fn fundamental(&self, fitter: Fitter, mut trial: Trial) -> Trial {
-        if matches!(self.trials, Trials::Fixed(_)) {
+        let is_noise = trial.surprise < self.enough - HOPELESS && self.times.len() > FEW_POINTS;
+        if is_noise || matches!(self.trials, Trials::Fixed(_)) {
             return trial;
         }
         let most_surprising = |a: &Trial, b: &Trial| a.surprise.total_cmp(&b.surprise);
