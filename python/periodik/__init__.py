@@ -9,6 +9,9 @@ flag its anomalies, and `periodik.spark` does so on a cluster. `graph`, `trace` 
 κ for any directed graph.
 """
 
+import importlib
+import typing
+
 from ._detection import Candidate, Detection, detect, explain
 from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
 from ._graphs import GraphReport, VerifyReport, graph, trace, verify
@@ -42,3 +45,11 @@ __all__ = [
 # Pickles and tracebacks then use the public names, which will not move.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+if not typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports `periodik.spark` on first use, since PySpark may be absent."""
+        if name == "spark":
+            return importlib.import_module(".spark", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

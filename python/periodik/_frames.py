@@ -103,6 +103,8 @@ def wrap(frame: Any) -> Frame:
         return PandasFrame(frame)
     if is_a(frame, "polars", "DataFrame", "LazyFrame", "Series"):
         return PolarsFrame(frame)
+    if is_a(frame, "pyspark.sql", "DataFrame"):
+        raise TypeError("for a Spark DataFrame use periodik.spark, or collect it with toArrow()")
     if is_frame(frame):
         return Frame(frame)
     raise TypeError(

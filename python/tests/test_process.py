@@ -66,6 +66,8 @@ def test_each_library_works_without_the_others():
     hide = "import sys; sys.modules.update(dict.fromkeys({})); import periodik; "
     bare = hide.format(["numpy", "pandas", "polars", "pyarrow"])
     assert run(bare + "print(periodik.detect([1, None, 3, 4] * 20).period)") == "4.0"
+    no_spark = hide.format(["pyspark"]) + "\ntry: periodik.spark\nexcept ImportError as e: print(e)"
+    assert "periodik[spark]" in run(no_spark)
     frame = "import polars; y = polars.DataFrame({'y': [1, 2, 3] * 20}); "
     polars = hide.format(["numpy", "pandas", "pyarrow"]) + frame
     assert (

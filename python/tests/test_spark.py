@@ -13,7 +13,6 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 import periodik
-import periodik.spark
 from periodik.spark._q_values import with_q_values
 from periodik.spark._task import whole_series
 
@@ -182,6 +181,11 @@ def test_the_schema_is_known_before_any_row_is_read(spark, frame):
 def test_bad_options_are_refused_on_the_driver(frame, options, words):
     with pytest.raises(periodik.UsageError, match=words):
         periodik.spark.scan(frame.withColumn("other", sql.rand(0)), **options)
+
+
+def test_a_spark_frame_is_never_collected_by_mistake(frame):
+    with pytest.raises(TypeError, match=r"periodik\.spark"):
+        periodik.scan(frame)
 
 
 def test_a_clash_of_names_is_refused_on_the_driver(frame):

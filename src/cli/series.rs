@@ -2,14 +2,11 @@
 
 use super::shared::{InputArgs, remark};
 use crate::files::Dataset;
-use crate::table::{Layout, ScanOptions, Source, TimeUnit};
+use crate::table::{Layout, ScanOptions, Source, TimeUnit, parse_memory};
 use crate::{Length, Result};
 
 const SERIES: &str = "Choosing the series";
 const SEARCH: &str = "The search";
-
-/// The least that `--memory` may be; a bare `512` surely does not mean bytes.
-const LEAST_MEMORY: f64 = 1024.0 * 1024.0;
 
 #[derive(clap::Args)]
 pub(super) struct SeriesArgs {
@@ -67,7 +64,7 @@ pub(super) struct SeriesArgs {
     alpha: Option<f64>,
 
     /// Memory for regrouping rows, beyond which a temporary file is used [default: 1GiB]
-    #[arg(long, value_name = "SIZE", value_parser = bytes, help_heading = "General")]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory, help_heading = "General")]
     memory: Option<usize>,
 
     /// Put this in front of the name of every added column
@@ -119,31 +116,4 @@ pub(super) fn layout(source: &dyn Source, options: &ScanOptions) -> Result<Layou
     let layout = Layout::infer(source, options)?;
     layout.remarks.iter().for_each(remark);
     Ok(layout)
-}
-
-fn bytes(text: &str) -> Result<usize, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
-    let size = number.trim().parse::<f64>().ok().zip(power);
-    let size = size.map(|(number, power)| number * 1024_f64.powi(power as i32));
-    let size = size.filter(|size| *size >= LEAST_MEMORY).map(|size| size as usize);
-    size.ok_or_else(|| "expected a size of 1MiB or more, such as 500MiB or 4GiB".to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::bytes;
-
-    #[test]
-    fn sizes_are_read_with_their_units() {
-        assert_eq!(bytes("1GiB"), Ok(1 << 30));
-        assert_eq!(bytes("1.5 g"), Ok(3 << 29));
-        assert_eq!(bytes("64MB"), Ok(64 << 20));
-        assert_eq!(bytes("2097152"), Ok(2 << 20));
-        for wrong in ["512", "", "lots", "-1G", "1X", "nan"] {
-            assert!(bytes(wrong).is_err(), "{wrong}");
-        }
-    }
 }

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::table::{AnnotateOptions, ScanOptions};
+use crate::table::{AnnotateOptions, ScanOptions, parse_memory};
 use crate::{Error, Length, Result};
 
 /// The options for a table of series.
@@ -50,7 +50,7 @@ impl Options {
                 scan.periods(lengths.collect::<Result<Vec<_>>>()?)
             }
             "alpha" => scan.alpha(value.extract()?),
-            "memory" => scan.memory(text()?.parse()?),
+            "memory" => scan.memory(parse_memory(&text()?)?),
             "prefix" => scan.prefix(text()?),
             "q_values" => scan.q_values(value.extract()?),
             "threads" => return Ok(Self { scan, threads: count(name, value.extract()?)?, ..self }),

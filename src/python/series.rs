@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::frame::Table;
 use super::options::{Options, annotating};
 use super::{to_json, work};
-use crate::table::{self, AnnotateOptions, Annotated, Explained, Layout, ScanOptions};
+use crate::table::{self, Annotated, Explained, Layout, ScanOptions};
 use crate::{Result, plot};
 
 type Remarks = Vec<String>;
@@ -47,8 +47,7 @@ pub(super) fn annotate(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Ta
 #[pyfunction]
 pub(super) fn annotate_schema(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<Table> {
     let Options { scan, threshold, .. } = Options::new(options)?;
-    let options: AnnotateOptions = annotating(scan, threshold);
-    Ok(table::annotate_schema(&rows.schema, &options)?.into())
+    Ok(table::annotate_schema(&rows.schema, &annotating(scan, threshold))?.into())
 }
 
 fn unpack(annotated: Annotated) -> (Table, Remarks) {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::table::check_threads;
 use crate::{Error, Result};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -60,11 +61,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Asks for the GIL, so that no other thread forks while the list is locked.
 fn take_pool(_gil: Python<'_>, threads: usize) -> Result<ThreadPool> {
-    if !(1..=4096).contains(&threads) {
-        return Err(Error::usage(format!(
-            "the number of threads must be from 1 to 4096, not {threads}"
-        )));
-    }
+    check_threads(threads)?;
     let mut idle = lock(&IDLE_POOLS);
     if idle.first().is_some_and(|(process, _)| *process != std::process::id()) {
         // Dropping a pool would signal threads that stayed behind in the parent.

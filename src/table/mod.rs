@@ -33,6 +33,10 @@ pub(crate) use explain::{Explained, explain};
 pub(crate) use graphs::{Traced, graph_source};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;
+#[cfg(feature = "python")]
+pub(crate) use options::check_threads;
+#[cfg(any(feature = "cli", feature = "python"))]
+pub(crate) use options::parse_memory;
 pub(crate) use scan::scan_source;
 pub(crate) use scan_row::{ScanRow, check_names, scan_batch};
 pub(crate) use source::{Batches, Source};

@@ -249,10 +249,8 @@ impl ScanOptions {
 
     /// Runs `work` where rayon uses the threads that were asked for.
     pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        self.threads.into_iter().try_for_each(check_threads)?;
         match self.threads {
-            Some(threads) if !(1..=MOST_THREADS).contains(&threads) => Err(Error::usage(format!(
-                "the number of threads must be from 1 to {MOST_THREADS}, not {threads}"
-            ))),
             // rayon is not asked for its count outside a pool, since that would start the global one.
             Some(threads)
                 if rayon::current_thread_index().is_none()
@@ -271,6 +269,48 @@ impl ScanOptions {
                 Err(Error::new(ErrorKind::Interrupted, "interrupted"))
             }
             _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn check_threads(threads: usize) -> Result<()> {
+    match (1..=MOST_THREADS).contains(&threads) {
+        true => Ok(()),
+        false => Err(Error::usage(format!(
+            "the number of threads must be from 1 to {MOST_THREADS}, not {threads}"
+        ))),
+    }
+}
+
+/// Reads a size such as `500MiB`.
+#[cfg(any(feature = "cli", feature = "python"))]
+pub(crate) fn parse_memory(text: &str) -> Result<usize> {
+    // A bare `512` surely does not mean bytes.
+    const LEAST_MEMORY: f64 = 1024.0 * 1024.0;
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
+    let size = number.trim().parse::<f64>().ok().zip(power);
+    let size = size.map(|(number, power)| number * 1024_f64.powi(power as i32));
+    let size = size.filter(|size| *size >= LEAST_MEMORY).map(|size| size as usize);
+    size.ok_or_else(|| {
+        Error::usage("the memory must be a size of 1MiB or more, such as 500MiB or 4GiB")
+    })
+}
+
+#[cfg(all(test, feature = "cli"))]
+mod tests {
+    use super::parse_memory;
+
+    #[test]
+    fn sizes_are_read_with_their_units() {
+        assert_eq!(parse_memory("1GiB").unwrap(), 1 << 30);
+        assert_eq!(parse_memory("1.5 g").unwrap(), 3 << 29);
+        assert_eq!(parse_memory("64MB").unwrap(), 64 << 20);
+        assert_eq!(parse_memory("2097152").unwrap(), 2 << 20);
+        for wrong in ["512", "", "lots", "-1G", "1X", "nan"] {
+            assert!(parse_memory(wrong).is_err(), "{wrong}");
         }
     }
 }
