@@ -152,6 +152,9 @@ def detect(values: Any, time: Any = None, **options: Unpack[SeriesOptions]) -> D
     else:
         columns, names = _columns_of(values, time)
         given = prepare(SeriesOptions, options, **names)
+    if len(columns[-1][1]) == 0:
+        # A table with no rows holds no series, so one gap stands in for the empty one.
+        columns, given = [("value", column([math.nan], "the values"), False)], {"time": []}
     table = _native.Table.from_columns(columns)
     return _judge(table, None, {"threads": 1, **given, "id": []})
 
@@ -160,23 +163,23 @@ def _columns_of(
     values: Any, time: Any
 ) -> tuple[list[tuple[str, _native.Column, bool]], dict[str, Any]]:
     """The table for one series, and the options that name its columns."""
-    label = getattr(values, "name", None)
-    name = label if isinstance(label, str) and label.strip() and label != "time" else "value"
+    labels = values.index if is_a(values, "pandas", "Series") else None
+    taken = ["time", *([] if labels is None else map(str, labels.names))]
+    name = getattr(values, "name", None)
+    name = name if isinstance(name, str) and name.strip() else "value"
+    while name in taken:
+        name += "_"
     cells = column(values, "the values")
-    if time is not None:
-        times = column(time, "time")
-        if len(times) != len(cells):
-            raise UsageError(
-                f"there are {len(times)} times but {len(cells)} values; each value needs one time"
-            )
-    if len(cells) == 0:
-        # A table with no rows holds no series, so one gap stands in for the empty one.
-        return [(name, column([math.nan], "the values"), False)], {"value": name, "time": []}
-    if time is not None:
-        return [("time", times, False), (name, cells, False)], {"value": name, "time": "time"}
-    levels = index_levels(values.index, [name]) if is_a(values, "pandas", "Series") else []
-    index = [(level, column(labels, "the index"), mark) for level, labels, mark in levels]
-    return [*index, (name, cells, False)], {"value": name}
+    if time is None:
+        levels = [] if labels is None else index_levels(labels, [name])
+        index = [(level, column(own, "the index"), mark) for level, own, mark in levels]
+        return [*index, (name, cells, False)], {"value": name}
+    times = column(time, "time")
+    if len(times) != len(cells):
+        raise UsageError(
+            f"there are {len(times)} times but {len(cells)} values; each value needs one time"
+        )
+    return [("time", times, False), (name, cells, False)], {"value": name, "time": "time"}
 
 
 def explain(

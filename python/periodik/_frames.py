@@ -25,11 +25,14 @@ class Frame:
 
     def to_arrow(self) -> Any:
         """The rows, as an object that the extension can read."""
+        # DuckDB's `execute` gives the connection, which holds the result.
+        if is_a(self.frame, "duckdb", "DuckDBPyConnection"):
+            return (getattr(self.frame, "to_arrow_table", None) or self.frame.fetch_arrow_table)()
         return self.frame
 
     def like(self, results: Table, id_columns: int = 0) -> Any:
         """`results` as the user's kind of frame. Its first columns are the user's ids."""
-        if is_a(self.frame, "duckdb", "DuckDBPyRelation"):
+        if is_a(self.frame, "duckdb", "DuckDBPyRelation", "DuckDBPyConnection"):
             return sys.modules["duckdb"].from_arrow(results)
         if importlib.util.find_spec("pyarrow") is None:
             return results
@@ -60,8 +63,7 @@ class PolarsFrame(Frame):
         super().__init__(frame.collect() if self.is_lazy else frame)
 
     def to_arrow(self) -> Any:
-        odd = [name for name, dtype in self.frame.schema.items() if str(dtype) in _POLARS_ONLY]
-        return self.frame.with_columns([portable(self.frame[name]) for name in odd])
+        return self.frame.with_columns([portable(series) for series in self.frame.get_columns()])
 
     def like(self, results: Table, id_columns: int = 0) -> Any:
         import polars as pl
@@ -78,19 +80,29 @@ class PolarsFrame(Frame):
         return frame.lazy() if self.is_lazy else frame
 
 
-_POLARS_ONLY = ("Null", "Object", "Int128", "UInt128")
-
-
 def portable(series: Any) -> Any:
     """A Polars Series, in a type that other Arrow libraries can read."""
     import polars as pl
 
-    if str(series.dtype) not in _POLARS_ONLY:
-        return series
     if series.dtype == pl.Object:
         cells = [None if cell is None else str(cell) for cell in series]
         return pl.Series(series.name, cells, pl.String)
-    return series.cast(pl.Float64 if series.dtype == pl.Null else pl.Decimal(38, 0))
+    try:
+        return series.cast(_portable_type(series.dtype, pl.Decimal(38, 0)))
+    except pl.exceptions.InvalidOperationError:
+        return series.cast(_portable_type(series.dtype, pl.String))
+
+
+def _portable_type(dtype: Any, for_huge_integers: Any) -> Any:
+    import polars as pl
+
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: _portable_type(inner, for_huge_integers) for name, inner in dtype})
+    if isinstance(dtype, pl.List | pl.Array):
+        inner = _portable_type(dtype.inner, for_huge_integers)
+        return dtype if inner == dtype.inner else pl.List(inner)
+    replacements = {"Null": pl.Float64, "Int128": for_huge_integers, "UInt128": for_huge_integers}
+    return replacements.get(str(dtype), dtype)
 
 
 def wrap(frame: Any) -> Frame:
@@ -118,5 +130,6 @@ def is_frame(value: object) -> bool:
     return (
         is_a(value, "pandas", "DataFrame")
         or is_a(value, "polars", "LazyFrame")
+        or is_a(value, "duckdb", "DuckDBPyConnection")
         or hasattr(value, "__arrow_c_stream__")
     )

@@ -83,6 +83,7 @@ def test_a_series_brings_its_time_index():
     series = pd.Series(WAVE, HOURS, name="load, total").sample(frac=0.8, random_state=0)
     assert periodik.detect(series).period_label == "1d"
     assert periodik.detect(series.sort_index(), no_time=True).period_unit == "rows"
+    assert periodik.detect(series.rename_axis(series.name)).period_label == "1d"
     years = pd.Series(WAVE, pd.Index(1000 + 2 * np.arange(480), name="year"))
     assert periodik.detect(years).period == pytest.approx(48, rel=0.005)
 
@@ -187,6 +188,11 @@ def test_a_detection_prints_draws_and_pickles():
 def test_what_is_no_series_is_refused(values):
     with pytest.raises(TypeError):
         periodik.detect(values)
+
+
+def test_an_empty_series_is_too_short_whatever_is_asked():
+    assert periodik.detect(pd.Series(WAVE, HOURS)[:0], min_period="1d").verdict == "too_short"
+    assert periodik.detect([], events=True).verdict == "too_short"
 
 
 def test_times_and_values_must_pair_up():

@@ -130,6 +130,14 @@ def test_wide_frames_may_have_any_labels(metrics):
     assert periodik.annotate(numbered, value=0).columns.tolist() == [0, 1, 2, 3, *ADDED]
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_row_labels_read_back_from_a_file_are_no_series(metrics, tmp_path, library):
+    metrics.pivot(index="ts", columns="host", values="load").reset_index().to_csv(
+        tmp_path / "a.csv"
+    )
+    assert list(periodik.scan(library.read_csv(tmp_path / "a.csv"))["verdict"]) == VERDICTS
+
+
 def test_columns_that_arrow_cannot_hold_come_back_untouched(metrics):
     names = {"id": "host", "time": "ts", "value": "load"}
     odd = metrics.assign(mixed=[1, "a", None, object] * 504, wave=1j, huge=2**70)
@@ -138,7 +146,9 @@ def test_columns_that_arrow_cannot_hold_come_back_untouched(metrics):
         pl.col("host").cast(pl.Enum(["walk", "noise", "flat", "daily"])),
         pl.Series("thing", [object()] * len(metrics)),
         nothing=None,
-        huge=pl.lit(1, pl.Int128),
+        wide=pl.lit(1, pl.Int128),
+        huge=pl.lit(2**127 - 1, pl.Int128),
+        nested=pl.Series([{"tags": [], "gone": None}] * len(metrics)),
     )
     assert periodik.annotate(frame, **names).drop(ADDED).schema == frame.schema
     assert periodik.scan(frame, **names).schema["host"] == frame.schema["host"]
@@ -152,6 +162,13 @@ def test_slices_and_chunks_are_read_from_their_own_rows(metrics):
         periodik.scan(pl.concat([frame[600:777], frame[777:]], rechunk=False)).to_dicts()
         == expected
     )
+
+
+def test_the_result_of_a_duckdb_query_is_read(metrics):
+    with duckdb.connect() as connection:
+        connection.register("metrics", metrics)
+        found = periodik.scan(connection.execute("from metrics"))
+    assert found.select("verdict").fetchall() == [(verdict,) for verdict in VERDICTS]
 
 
 def test_what_was_inferred_is_logged(metrics, caplog):

@@ -127,7 +127,9 @@ pub(super) fn unreadable(cause: ArrowError) -> Error {
 }
 
 pub(super) fn take_stream(producer: &Bound<'_, PyAny>) -> PyResult<FFI_ArrowArrayStream> {
-    let capsule = producer.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+    // Early releases of Polars have no default for `requested_schema`.
+    let capsule = producer.call_method1("__arrow_c_stream__", (producer.py().None(),))?;
+    let capsule = capsule.cast_into::<PyCapsule>()?;
     let stream = capsule.pointer_checked(Some(STREAM))?;
     // SAFETY: a capsule of this name holds an ArrowArrayStream. `from_raw` moves it out, and
     // leaves a released one for the capsule's destructor.

@@ -64,7 +64,9 @@ impl Column {
 
     /// Whether it is the row labels that pandas saves.
     pub(super) fn is_index(&self) -> bool {
-        self.marked("index").is_some() || self.name().starts_with("__index_level_")
+        // pandas and Polars give these names to the labels when they read such a file back.
+        let is_read_back = self.index == 0 && matches!(self.name(), "" | "Unnamed: 0");
+        self.marked("index").is_some() || is_read_back || self.name().starts_with("__index_level_")
     }
 
     /// Whether the file reader added it, from the files' paths.
