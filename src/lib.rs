@@ -1,6 +1,8 @@
 //! Finds the periods in time series, and says no when there are none.
 
 #![warn(missing_docs)]
+// Some of the crate's private items serve only the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub use arrow;
 
