@@ -19,10 +19,6 @@ pub(crate) struct InputArgs {
 }
 
 impl InputArgs {
-    pub(crate) fn open(&self) -> Result<Dataset> {
-        self.read.open(&self.inputs)
-    }
-
     /// Opens the input knowing which columns were named as ids and which as values.
     pub(crate) fn open_for(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
         let ids = ids.iter().map(|name| (name.clone(), Role::Id));
@@ -75,10 +71,6 @@ pub(crate) struct ReadArgs {
 const HEADING: &str = "Reading";
 
 impl ReadArgs {
-    pub(crate) fn open(&self, inputs: &[PathBuf]) -> Result<Dataset> {
-        self.open_with_roles(inputs, Vec::new())
-    }
-
     /// Keeps the named columns of text files as they were written, whatever they look like.
     pub(crate) fn open_with_text(&self, inputs: &[PathBuf], columns: &[&str]) -> Result<Dataset> {
         let roles = columns.iter().map(|name| (name.to_string(), Role::Text));

@@ -39,6 +39,12 @@ fn titles_units_and_footers_are_skipped_with_a_remark() {
 }
 
 #[test]
+fn three_hundred_lines_of_preamble_are_found_unaided() {
+    let read = read(format!("{}ds,y\n{}", "Remark,none\n".repeat(300), ROWS.repeat(400)));
+    assert_eq!((shown(&read.table.slice(0, 3)).as_str(), read.table.num_rows()), (CLEAN, 1200));
+}
+
+#[test]
 fn margins_and_repeated_headers_make_no_columns_or_rows() {
     for text in [
         "ds,y,\n2024-01-01,1.5,\n2024-01-02,2,\n2024-01-03,-3.25,\n",
@@ -70,6 +76,7 @@ fn headers_are_told_from_data() {
             "when:Utf8[2024-01|2024-02] v_7:Int64[1|3] v_b:Int64[2|4]",
         ),
         ("k,n\nvalue,1;2\ny,1\nc,2\nd,3\ne,4\n", "k:Utf8[value|y|c|d|e] n:Int64[|1|2|3|4]"),
+        ("Load, hourly\nk,a,b\nx,1,2\nz,3,4\n", "k:Utf8[x|z] a:Int64[1|3] b:Int64[2|4]"),
         ("mode\non\noff\n", "mode:Utf8[on|off]"),
         ("when,101,102\n2024-01,5,6\n", "when:Utf8[2024-01] 101:Int64[5] 102:Int64[6]"),
         (",0\n0,7\n1,8\n", "index:Int64[0|1] 0:Int64[7|8]"),
@@ -168,8 +175,9 @@ fn types_come_from_the_whole_file() {
 #[test]
 fn words_among_numbers_are_never_lost_in_silence() {
     let rows = |every: usize| -> String {
-        let cell =
-            |row: usize| if row % every == 0 { "offline".into() } else { format!("{row}.5") };
+        let cell = |row: usize| {
+            if row.is_multiple_of(every) { "offline".into() } else { format!("{row}.5") }
+        };
         (0..100).map(|row| format!("{row},{}\n", cell(row))).collect()
     };
     let few = read(format!("t,load\n{}", rows(50)));

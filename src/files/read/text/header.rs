@@ -26,95 +26,118 @@ struct Rank {
 
 /// The header's row if there is one, and the first row of data.
 pub(super) fn find(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
-    let Some(body) = first_clean_run(rows, profile) else {
+    let Some(clean) = first_clean_run(rows, profile) else {
         return infer_among_words(rows, profile);
     };
+    let (above, body) = rows.split_at(clean);
+    let top = Top { above, body, profile, has_dates: profile.looks.contains(&Look::Stamp) };
+    let best = top.best_header();
+    if !best.is_some_and(|best| best.is_whole && best.is_plain) && is_numeric_header(body, profile)
+    {
+        return (Some(clean), clean + 1);
+    }
+    let header = best.map(|best| best.place);
+    (header, top.first_row(header))
+}
 
-    let width = profile.width();
-    let is_data = |row: &Row| {
-        let fit = profile.fit(&row.cells);
-        fit.is_dated || profile.shares_label(&row.cells, &rows[body..])
-    };
-    // With no dates to go by, a label right below a header starts the data, as in `web,offline`.
-    let is_labelled = |row: &Row| {
-        !profile.looks.contains(&Look::Stamp)
-            && row.cells.len() == width
-            && profile.looks[0] == Look::Word
-            && look(row.cells[0].trimmed()) == Look::Word
-    };
-    let mut blank_rows = 0;
-    let mut rank = |place: usize, row: &Row| {
-        blank_rows += usize::from(row.is_blank());
-        let (fit, cells) = (profile.fit(&row.cells), &row.cells);
+/// The rows above the first clean ones: titles, the header, units, and data with something amiss.
+struct Top<'a> {
+    above: &'a [Row<'a>],
+    body: &'a [Row<'a>],
+    profile: &'a Profile,
+    has_dates: bool,
+}
+
+impl Top<'_> {
+    fn best_header(&self) -> Option<Rank> {
+        let width = self.profile.width();
+        let (mut best, mut blank_rows) = (None::<Rank>, 0);
+        for (place, row) in self.above.iter().enumerate() {
+            blank_rows += usize::from(row.is_blank());
+            let rank = self.rank(place, blank_rows);
+            // Once data has followed a header, what clashes is a fault in the data.
+            if let Some(best) = best.filter(|best| best.is_whole) {
+                let fit = self.profile.fit(&row.cells);
+                let follows = best.place + 1 == place && best.is_plain && best.filled == width;
+                if fit.clashes == 0 && fit.matches >= width.min(2)
+                    || follows && self.is_labelled(row) && !rank.is_some_and(|rank| rank.is_known)
+                {
+                    break;
+                }
+            }
+            best = best.max(rank);
+        }
+        best
+    }
+
+    /// None if the row cannot be the header.
+    fn rank(&self, place: usize, blank_rows: usize) -> Option<Rank> {
+        let (profile, row) = (self.profile, &self.above[place]);
+        let (fit, cells, width) = (profile.fit(&row.cells), &row.cells, profile.width());
+        let texts = || cells.iter().map(|cell| cell.trimmed()).filter(|text| !text.is_empty());
         // Among labels, a word such as `value` may as well be data.
-        let mut columns = cells.iter().zip(&profile.looks);
-        let is_known =
-            columns.any(|(cell, &usual)| usual != Look::Word && is_known_name(cell.trimmed()));
+        let is_known = (cells.iter().zip(&profile.looks))
+            .any(|(cell, &usual)| usual != Look::Word && is_known_name(cell.trimmed()));
         let is_lone = profile.used_width() > 1 && fit.filled == 1 && !cells[0].is_blank();
-        let is_title = is_lone && !is_known && !lacks_row_names(cells, &rows[body..], profile);
-        let has_words = cells.iter().any(|cell| look(cell.trimmed()) == Look::Word);
-        if fit.clashes == 0 && (fit.matches > 0 || !has_words)
-            || is_title
-            || is_note(cells, width)
-            || is_data(row)
-        {
+        let is_title = is_lone && !is_known && !lacks_row_names(cells, self.body, profile);
+        let has_names =
+            fit.clashes > 0 || fit.matches == 0 && texts().any(|t| look(t) == Look::Word);
+        if !has_names || is_title || is_note(cells, width) || self.is_data(row) {
             return None;
         }
-        let is_full = fit.filled + usize::from(cells[0].is_blank()) >= width.min(cells.len());
+        let is_comment = cells[0].trimmed().starts_with('#');
         let is_name = |text: &str| {
             look(text) == Look::Word && text.split(' ').all(|word| form(word) != Form::Point)
         };
-        let is_wordy = cells.iter().all(|cell| cell.is_blank() || is_name(cell.trimmed()));
-        let is_units = cells.iter().all(|c| c.is_blank() || c.trimmed().starts_with(['[', '(']));
-        let is_comment = cells[0].trimmed().starts_with('#');
-        let spans =
-            cells.len().abs_diff(width) <= 1 && fit.filled <= width + usize::from(is_comment);
-        let is_plain = !is_comment && !is_units;
-        let (is_whole, filled) = (spans && is_full, fit.filled);
-        Some(Rank { is_whole, is_plain, blank_rows, is_known, is_wordy, filled, place })
-    };
-    let mut best: Option<Rank> = None;
-    for (place, row) in rows[..body].iter().enumerate() {
-        let fit = profile.fit(&row.cells);
-        // Once a sound row has followed a header, what clashes is a fault in the data.
-        let is_sound = fit.clashes == 0 && fit.matches >= width.min(2);
-        let follows = best.is_some_and(|best| best.place + 1 == place && best.is_plain);
-        if best.is_some_and(|best| best.is_whole) && (is_sound || follows && is_labelled(row)) {
-            break;
-        }
-        best = best.max(rank(place, row));
+        Some(Rank {
+            is_whole: cells.len().abs_diff(width) <= 1
+                && fit.filled <= width + usize::from(is_comment)
+                && fit.filled + usize::from(cells[0].is_blank()) >= width.min(cells.len()),
+            is_plain: !is_comment && !texts().all(|text| text.starts_with(['[', '('])),
+            blank_rows,
+            is_known,
+            is_wordy: texts().all(is_name),
+            filled: fit.filled,
+            place,
+        })
     }
-    if !best.is_some_and(|best| best.is_whole && best.is_plain)
-        && is_numeric_header(&rows[body..], profile)
-    {
-        return (Some(body), body + 1);
-    }
-    let header = best.map(|best| best.place);
 
-    // Between the header and the first clean rows lie units, or data with something amiss.
-    let after = header.map_or(0, |header| header + 1);
-    let belongs = |row: &Row| {
-        let fit = profile.fit(&row.cells);
-        // With no date it is no gap, but a row of units such as `-,-`.
-        let is_gap = !profile.looks.contains(&Look::Stamp)
-            && row.cells.iter().all(|c| look(c.trimmed()) == Look::Nothing);
-        let is_row = header.is_some() || row.cells.len() == width;
-        let mut columns = row.cells.iter().zip(&profile.looks);
-        let heads_dates = columns.any(|(cell, &usual)| {
-            usual == Look::Stamp
-                && !cell.trimmed().contains(|c: char| c.is_ascii_digit())
-                && look(cell.trimmed()) == Look::Word
+    /// The first row of data, past any units below the header.
+    fn first_row(&self, header: Option<usize>) -> usize {
+        let after = header.map_or(0, |header| header + 1);
+        let belongs = |place: usize| self.belongs(&self.above[place], header.is_some());
+        let filled =
+            (after..self.above.len()).find(|&at| !self.above[at].is_blank() && belongs(at));
+        let last_foreign = (after..filled.unwrap_or(self.above.len())).rfind(|&at| !belongs(at));
+        last_foreign.map_or(after, |place| place + 1)
+    }
+
+    fn belongs(&self, row: &Row, has_header: bool) -> bool {
+        let texts = || row.cells.iter().map(|cell| cell.trimmed());
+        // Where there are dates, a row without one is no gap, but units such as `-,-`.
+        let is_gap = !self.has_dates && texts().all(|text| look(text) == Look::Nothing);
+        let heads_dates = texts().zip(&self.profile.looks).any(|(text, &usual)| {
+            usual == Look::Stamp && look(text) == Look::Word && !text.contains(char::is_numeric)
         });
-        is_row
-            && (fit.matches > 0 && !heads_dates
-                || is_data(row)
-                || header.is_some() && is_labelled(row)
-                || is_gap && (header.is_some() || !row.is_blank()))
-    };
-    let is_foreign = |row: &Row| !belongs(row);
-    let start = (after..body).find(|&place| !rows[place].is_blank() && belongs(&rows[place]));
-    let last_foreign = (after..start.unwrap_or(body)).rfind(|&place| is_foreign(&rows[place]));
-    (header, last_foreign.map_or(after, |place| place + 1))
+        let fits = self.profile.fit(&row.cells).matches > 0 && !heads_dates || self.is_data(row);
+        if has_header {
+            fits || is_gap || self.is_labelled(row)
+        } else {
+            row.cells.len() == self.profile.width() && (fits || is_gap && !row.is_blank())
+        }
+    }
+
+    fn is_data(&self, row: &Row) -> bool {
+        self.profile.fit(&row.cells).is_dated || self.profile.shares_label(&row.cells, self.body)
+    }
+
+    /// With no dates to go by, a label below a header starts the data, as in `web,offline`.
+    fn is_labelled(&self, row: &Row) -> bool {
+        !self.has_dates
+            && row.cells.len() == self.profile.width()
+            && self.profile.looks[0] == Look::Word
+            && look(row.cells[0].trimmed()) == Look::Word
+    }
 }
 
 /// A comment with more words than the table has columns, which therefore does not name them.
