@@ -74,7 +74,11 @@ impl Progress {
         let bar = self.bar.get_or_init(|| {
             let style = ProgressStyle::with_template("{prefix} {bar:30} {percent:>3}%  {eta} left")
                 .expect("the template is valid");
-            BARS.add(ProgressBar::no_length().with_style(style).with_prefix(self.task))
+            let bar = ProgressBar::hidden().with_style(style).with_prefix(self.task);
+            // What was done before the bar appeared would count as done in no time.
+            bar.set_position(self.done.load(Relaxed));
+            bar.reset_eta();
+            BARS.add(bar)
         });
         bar.set_length(self.total.load(Relaxed).max(1));
         bar.set_position(self.done.load(Relaxed));

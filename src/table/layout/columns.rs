@@ -1,5 +1,7 @@
 //! A table's columns, and what their names suggest.
 
+use std::sync::OnceLock;
+
 use arrow::datatypes::{FieldRef, Schema};
 
 use crate::table::decode::Addition;
@@ -36,6 +38,8 @@ pub(super) struct Column {
     pub kind: Kind,
     /// The name's words, in lower case, joined by `_`.
     pub words: String,
+    /// What the name suggests as an id and as a time, once that has been asked.
+    hints: [OnceLock<Hint>; 2],
 }
 
 impl Column {
@@ -45,6 +49,7 @@ impl Column {
             field: field.clone(),
             kind: Kind::of(field.data_type()),
             words: words(field.metadata().get("periodik:field").unwrap_or(field.name())),
+            hints: Default::default(),
         };
         schema.fields().iter().enumerate().map(column).collect()
     }
@@ -85,6 +90,10 @@ impl Column {
     }
 
     pub(super) fn id_hint(&self) -> Hint {
+        *self.hints[0].get_or_init(|| self.find_id_hint())
+    }
+
+    fn find_id_hint(&self) -> Hint {
         // `user_count` and `item_price` are amounts: only the last word of a number's name tells.
         let last = self.words.rsplit('_').next().unwrap_or_default();
         let is_label = matches!(last, "nbr" | "no" | "number" | "code")
@@ -96,7 +105,7 @@ impl Column {
     }
 
     pub(super) fn time_hint(&self) -> Hint {
-        self.hint(TIME_NAMES, TIME_WORDS)
+        *self.hints[1].get_or_init(|| self.hint(TIME_NAMES, TIME_WORDS))
     }
 
     /// Whether the name is a word for time and no more, but for a unit: `step`, or `Time (s)`.

@@ -84,7 +84,8 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
     }
     if chunks.iter().map(|(_, rows)| rows).sum::<usize>() == 1 && is_frame_by_columns(&keys) {
         return Err(Error::data(
-            "it is one JSON object, not one for each row; in pandas, write it with orient=\"records\"",
+            "it is one JSON object, not one for each row; in pandas, write it with \
+             orient=\"records\"",
         ));
     }
     let quotes_numbers = keys.iter().all(|key| !key.has_numbers);
@@ -100,7 +101,10 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
 /// Whether a lone object is a data frame as pandas writes it by default, or with `orient="split"`.
 fn is_frame_by_columns(keys: &[Key]) -> bool {
     let has = |name: &str| keys.iter().any(|key| key.name == name);
-    let is_by_label = |key: &Key| matches!(&key.data_type, DataType::Struct(cells) if cells.iter().all(|cell| !cell.data_type().is_nested()));
+    let is_by_label = |key: &Key| match &key.data_type {
+        DataType::Struct(cells) => cells.iter().all(|cell| !cell.data_type().is_nested()),
+        _ => false,
+    };
     has("columns") && has("data") || keys.iter().all(is_by_label)
 }
 

@@ -77,6 +77,7 @@ fn headers_are_told_from_data() {
         ),
         ("k,n\nvalue,1;2\ny,1\nc,2\nd,3\ne,4\n", "k:Utf8[value|y|c|d|e] n:Int64[|1|2|3|4]"),
         ("Load, hourly\nk,a,b\nx,1,2\nz,3,4\n", "k:Utf8[x|z] a:Int64[1|3] b:Int64[2|4]"),
+        ("k,n\n---,---\n7,\nb,2\nc,3\nd,4\n", "k:Utf8[7|b|c|d] n:Int64[|2|3|4]"),
         ("mode\non\noff\n", "mode:Utf8[on|off]"),
         ("when,101,102\n2024-01,5,6\n", "when:Utf8[2024-01] 101:Int64[5] 102:Int64[6]"),
         (",0\n0,7\n1,8\n", "index:Int64[0|1] 0:Int64[7|8]"),
@@ -243,7 +244,9 @@ fn damage_is_an_error_that_names_the_file_and_the_place() {
     ] {
         assert_refused(refusal(bytes), message);
     }
-    assert_refused(refusal("a,".repeat(MAX_COLUMNS) + "a\n"), "the limit is 200000");
+    for columns in [MAX_COLUMNS, 10 * MAX_COLUMNS] {
+        assert_refused(refusal("a,".repeat(columns) + "a\n"), "the limit is 200000");
+    }
 }
 
 #[test]

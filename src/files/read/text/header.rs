@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::number::{Form, form, value};
-use super::profile::{Look, Profile, is_known_name, look};
+use super::profile::{Look, Profile, is_known_name, is_rule, look};
 use super::records::Cell;
 use super::sample::Row;
 use crate::files::DecimalMark;
@@ -121,7 +121,8 @@ impl Top<'_> {
         });
         let fits = self.profile.fit(&row.cells).matches > 0 && !heads_dates || self.is_data(row);
         if has_header {
-            fits || is_gap || self.is_labelled(row)
+            let is_ruled = texts().all(|text| text.len() > 2 && is_rule(text));
+            !is_ruled && (fits || is_gap || self.is_labelled(row))
         } else {
             row.cells.len() == self.profile.width() && (fits || is_gap && !row.is_blank())
         }
@@ -136,7 +137,7 @@ impl Top<'_> {
         !self.has_dates
             && row.cells.len() == self.profile.width()
             && self.profile.looks[0] == Look::Word
-            && look(row.cells[0].trimmed()) == Look::Word
+            && !row.cells[0].is_blank()
     }
 }
 

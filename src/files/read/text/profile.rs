@@ -50,10 +50,14 @@ pub(super) fn look(cell: &str) -> Look {
         Form::Blank | Form::Missing => Look::Nothing,
         form if form.is_number() => Look::Number,
         _ if is_stamp(cell) => Look::Stamp,
-        // The rule that a database client draws under its header.
-        _ if cell.bytes().all(|byte| b"-=+:".contains(&byte)) => Look::Nothing,
+        _ if is_rule(cell) => Look::Nothing,
         _ => Look::Word,
     }
+}
+
+/// The line that a database client draws under its header.
+pub(super) fn is_rule(cell: &str) -> bool {
+    cell.bytes().all(|byte| b"-=+:".contains(&byte))
 }
 
 fn is_stamp(cell: &str) -> bool {

@@ -7,6 +7,7 @@ use super::records::{Cell, Dialect, Records, is_empty_line};
 use crate::files::NO_DELIMITER;
 use crate::files::read::chunks::{MAX_RECORD_BYTES, as_text, too_long};
 use crate::files::read::content::Content;
+use crate::files::read::{MAX_COLUMNS, check_width};
 use crate::files::words::excerpt;
 use crate::{Error, Result};
 
@@ -62,6 +63,7 @@ impl Sample {
                     whole = 0;
                 }
                 let text = as_text(&bytes[..whole], line, newline)?.to_owned();
+                check_lines(&text, newline)?;
                 return Ok(Self { text, offset, line, newline, declared: None }.past_declaration());
             } else {
                 size *= 8;
@@ -201,6 +203,17 @@ impl Sample {
         };
         2 * lines.iter().filter(is_spaced).count() > lines.len()
     }
+}
+
+/// Refuses a line that is far too wide before its cells take up memory.
+fn check_lines(text: &str, newline: u8) -> Result<()> {
+    for line in text.split(char::from(newline)).filter(|line| line.len() > MAX_COLUMNS) {
+        let cells = |delimiter| memchr::memchr_iter(delimiter, line.as_bytes()).count() + 1;
+        // Decimal commas and quoted text hold delimiters too.
+        let most = DELIMITERS.into_iter().map(cells).max().filter(|&most| most > 5 * MAX_COLUMNS);
+        most.map_or(Ok(()), check_width)?;
+    }
+    Ok(())
 }
 
 /// A line feed, unless lines more often end in a carriage return alone, as on old Macs.
