@@ -142,3 +142,12 @@ fn nonsensical_options_are_refused() {
         assert_eq!(detector.detect(&noise(18, 50)).unwrap_err().kind(), ErrorKind::Usage);
     }
 }
+
+#[test]
+fn two_missed_cycles_are_not_a_second_period() {
+    for seed in 0..12 {
+        let missed = [3.0, 12.0 + seed as f64];
+        let signal = |t: f64| wave(t, 48.0) * step(!missed.contains(&(t / 48.0).floor()));
+        assert_periods(&series(seed, 1344, 0.1, signal), &[48.0]);
+    }
+}

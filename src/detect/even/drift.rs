@@ -132,8 +132,9 @@ impl Mixture {
         factors.iter().any(|&factor| factor != 1.0)
     }
 
-    /// The mean deviance of the bands, which is about 1 if the mixture fits.
-    pub fn deviance(&self, observed: &Observed) -> f32 {
+    /// The mean deviance of the bands, which is about 1 if the mixture fits. No band counts as more
+    /// than `most` frequencies, since in a wide one even a harmless error is significant.
+    pub fn deviance(&self, observed: &Observed, most: f32) -> f32 {
         let bands = || {
             self.levels
                 .iter()
@@ -142,7 +143,8 @@ impl Mixture {
                 .filter(|band| *band.0.1 > 0.0)
         };
         let deviance = |((level, count), total): ((&f32, &f32), &f32)| {
-            2.0 * (total / level - count - count * quick_ln(total / level / count))
+            let ratio = total / level / count;
+            2.0 * count.min(most) * (ratio - 1.0 - quick_ln(ratio))
         };
         bands().map(deviance).sum::<f32>() / bands().count() as f32
     }

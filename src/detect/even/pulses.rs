@@ -4,7 +4,7 @@
 
 use super::vector;
 
-/// Intervals within this share of the median count as regular.
+/// Intervals within this share of the median, or of the one before, count as regular.
 const TOLERANCE: f64 = 0.12;
 /// The chance of that for random arrivals, which is at most 2·`TOLERANCE`/e, with room for a dead time.
 const CHANCE: f64 = 0.13;
@@ -17,7 +17,7 @@ pub(super) fn regular_pulses(values: &[f32]) -> Option<(f64, f64)> {
         std::iter::successors(Some(6), |width| Some(width * 3))
             .take_while(|width| width * 20 <= values.len())
     };
-    let charge = (4.0 * widths().count() as f64).ln();
+    let charge = (6.0 * widths().count() as f64).ln();
     let trains = widths().filter_map(|width| regularity(&pulses(values, width)?, width));
     trains.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(period, nats)| (period, nats - charge))
 }
@@ -54,18 +54,17 @@ fn pulses(values: &[f32], width: usize) -> Option<Vec<usize>> {
 }
 
 fn regularity(pulses: &[usize], width: usize) -> Option<(f64, f64)> {
-    let mut intervals: Vec<f64> =
-        pulses.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
-    let median = vector::quantile(&mut intervals, 0.5);
-    // The median is regular by definition, and does not count.
+    let intervals: Vec<f64> = pulses.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
+    let median = vector::quantile(&mut intervals.clone(), 0.5);
+    let is_near = |a: f64, b: f64| (a / b - 1.0).abs() <= TOLERANCE;
+    // The median is near itself, which does not count.
+    let steady =
+        intervals.iter().filter(|&&interval| is_near(interval, median)).count().saturating_sub(1);
+    let gliding = intervals.windows(2).filter(|pair| is_near(pair[1], pair[0])).count();
     let tries = intervals.len() as f64 - 1.0;
-    let share =
-        (intervals.iter().filter(|&&interval| (interval / median - 1.0).abs() <= TOLERANCE).count()
-            as f64
-            - 1.0)
-            / tries;
+    let share = steady.max(gliding) as f64 / tries;
     let surprise =
         |share: f64, chance: f64| if share > 0.0 { share * (share / chance).ln() } else { 0.0 };
     let nats = tries * (surprise(share, CHANCE) + surprise(1.0 - share, 1.0 - CHANCE));
-    (median >= 3.0 * width as f64 && share > 0.55).then_some((median, nats))
+    (median >= 2.5 * width as f64 && share > 0.5).then_some((median, nats))
 }

@@ -11,34 +11,36 @@ const POOR_FIT: f32 = 2.0;
 
 /// The evidence for a comb in nats, allowing for the search.
 pub(super) fn evidence(survey: &Survey, comb: &Comb, scope: Scope) -> f64 {
-    let null_score = score_against_null(survey, comb);
-    // That score is a lower bound on the likelihood ratio, and here it already settles the matter.
-    let is_plain = null_score > 100.0 + 5.0 * comb.tally.shape;
-    let mut fitted = None;
-    let score = if is_plain {
-        null_score
-    } else {
-        likelihood_ratio(survey, comb, fitted.insert(whitened_wave(survey, comb)))
-    };
-    let score = if comb.skip.is_some() { score / unevenness(survey, comb) } else { score };
-    let nats = scope.evidence(comb.origin, comb.frequency, Tally { score, ..comb.tally });
-    match spike_limit(survey, comb, fitted) {
-        Some(limit) => nats.min(
-            limit
-                - scope.charge(
-                    comb.origin,
-                    comb.frequency,
-                    Tally { score: limit + comb.tally.shape, ..comb.tally },
-                ),
-        ),
-        None => nats,
-    }
-}
-
-fn whitened_wave(survey: &Survey, comb: &Comb) -> Vec<f32> {
     let mut wave = comb.fold.dial.unroll(&comb.waveform.shape, survey.coverage.len);
     survey.coverage.blank(&mut wave);
-    wave
+    let null_score = score_against_null(survey, comb);
+    // That score is a lower bound on the likelihood ratio, and may already settle the matter.
+    let is_plain = null_score > 100.0 + 5.0 * comb.tally.shape;
+    let mut score = if is_plain { null_score } else { likelihood_ratio(survey, comb, &wave) };
+    if comb.skip.is_some() {
+        score /= unevenness(survey, &wave);
+    }
+    let tally = |score: f64| Tally { score, ..comb.tally };
+    let nats = scope.evidence(comb.origin, comb.frequency, tally(score));
+    let limit =
+        if recurs(survey, comb, &wave) { spike_limit(survey, comb, &wave) } else { Some(0.0) };
+    limit.map_or(nats, |limit| {
+        nats.min(limit - scope.charge(comb.origin, comb.frequency, tally(limit + comb.tally.shape)))
+    })
+}
+
+/// Whether the fit draws on most of a few cycles, or on several of many, and not on one or two events.
+fn recurs(survey: &Survey, comb: &Comb, wave: &[f32]) -> bool {
+    let cycles = comb.frequency * survey.coverage.count as f64;
+    let length = (comb.frequency.recip().max(survey.span() / 32.0)).ceil() as usize;
+    let shares: Vec<f32> = survey
+        .whitened
+        .chunks(length)
+        .zip(wave.chunks(length))
+        .map(|(values, wave)| vector::dot(values, wave))
+        .collect();
+    f64::from(vector::sum(&shares).powi(2) / vector::dot(&shares, &shares))
+        >= (0.55 * cycles).min(2.2)
 }
 
 /// The harmonics in the comb's tally: each one's bin and score.
@@ -88,7 +90,7 @@ fn likelihood_ratio(survey: &Survey, comb: &Comb, wave: &[f32]) -> f64 {
     // Bartlett's correction, found by simulation, for the noise parameters that a short series must supply.
     let ratio =
         ratio * (1.0 - 2.0 / survey.coverage.count as f64) / misfit(survey, comb, &power, &noise);
-    if alternative.deviance(&unfitted) > POOR_FIT {
+    if alternative.deviance(&unfitted, 30.0) > POOR_FIT {
         ratio.min(local_score(survey, comb, &power))
     } else {
         ratio
@@ -158,7 +160,7 @@ fn misfit(survey: &Survey, comb: &Comb, power: &[f32], noise: &[f32]) -> f64 {
 /// The most evidence that a series of a few spikes can give, since any two spikes fit some period.
 ///
 /// The spikes that fall on the comb's peak are taken as a Poisson count. `None` if the series is not spiky.
-fn spike_limit(survey: &Survey, comb: &Comb, wave: Option<Vec<f32>>) -> Option<f64> {
+fn spike_limit(survey: &Survey, comb: &Comb, wave: &[f32]) -> Option<f64> {
     if comb.tally.order < 3 {
         return None;
     }
@@ -166,9 +168,9 @@ fn spike_limit(survey: &Survey, comb: &Comb, wave: Option<Vec<f32>>) -> Option<f
     if spikes > survey.coverage.count as f64 / 8.0 {
         return None;
     }
-    let wave = wave.unwrap_or_else(|| whitened_wave(survey, comb));
+
     let shares: Vec<f32> =
-        survey.whitened.iter().zip(&wave).map(|(value, fit)| value * fit).collect();
+        survey.whitened.iter().zip(wave).map(|(value, fit)| value * fit).collect();
     let on_peak = f64::from(vector::sum(&shares).powi(2) / vector::dot(&shares, &shares));
     let width = 1.0 / (2.0 * comb.tally.order as f64);
     let expected = spikes * width;
@@ -208,11 +210,10 @@ fn remove_lines(power: &mut [f32], survey: &Survey) -> bool {
 /// How much louder the noise is where the comb's wave is large than it is on average; at least 1.
 ///
 /// Noise that varies with the phase of one cycle makes that cycle's multiples look significant.
-fn unevenness(survey: &Survey, comb: &Comb) -> f64 {
-    let wave = whitened_wave(survey, comb);
+fn unevenness(survey: &Survey, wave: &[f32]) -> f64 {
     let residual: Vec<f32> =
-        survey.whitened.iter().zip(&wave).map(|(value, fit)| value - fit).collect();
-    concentration(&residual, &wave, survey.coverage.count).max(1.0)
+        survey.whitened.iter().zip(wave).map(|(value, fit)| value - fit).collect();
+    concentration(&residual, wave, survey.coverage.count).max(1.0)
 }
 
 /// The mean of a²b² over the product of the means of a² and b²: 1 if their sizes are unrelated.

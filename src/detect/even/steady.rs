@@ -1,5 +1,7 @@
 //! Tames growth, outliers and level shifts.
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 
 use super::coverage::Coverage;
@@ -11,28 +13,32 @@ const SPIKE_LIMIT: f64 = 2.5;
 const OUTLIER_SHARE: f64 = 0.04;
 /// A level shift is a step of at least this many standard deviations.
 const JUMP_LIMIT: f64 = 4.0;
+/// Spikes are first cut back as if the steps were this many times as large, before any logarithm.
+const GROSS: f64 = 20.0;
 
 /// Steadies the values, which lie in `range`, in place. Says whether anything changed.
-pub(super) fn steady(values: &mut [f64], range: (f64, f64), coverage: &Coverage) -> bool {
-    let blocks = Blocks::of(values, range);
-    let origin = blocks.log_origin(range);
-    if let Some(origin) = origin {
+pub(super) fn steady(values: &mut [f64], mut range: (f64, f64), coverage: &Coverage) -> bool {
+    let mut blocks = Blocks::of(values, range);
+    let mut sigma = blocks.has_wild_step(coverage.count).then(|| step_deviation(values, coverage));
+    // A sentinel such as -1e30 would leave the logarithm no digits for the other values.
+    let largest_step = f64::from(blocks.largest_step) * (range.1 - range.0);
+    let gross = sigma.map(|sigma| GROSS * sigma).filter(|&gross| largest_step > 10.0 * gross);
+    let mut changed = gross.is_some_and(|gross| clip_spikes(values, gross));
+    if changed {
+        range = vector::range(values);
+        blocks = Blocks::of(values, range);
+    }
+    if let Some(origin) = blocks.log_origin(range) {
         values.iter_mut().for_each(|value| *value = (*value - range.0 - origin).abs().ln());
+        let is_wild = Blocks::of(values, (0.0, 1.0)).has_wild_step(coverage.count);
+        (sigma, changed) = (is_wild.then(|| step_deviation(values, coverage)), true);
     }
-    let blocks = if origin.is_some() { Blocks::of(values, (0.0, 1.0)) } else { blocks };
-    if !blocks.has_wild_step(coverage.count) {
-        return origin.is_some();
+    if let Some(sigma) = sigma {
+        changed |= clip_spikes(values, sigma);
+        changed |= close_jumps(values, sigma);
+        coverage.bridge(values);
     }
-    let mut steps: Vec<f64> = coverage
-        .runs
-        .iter()
-        .flat_map(|run| values[run.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs()))
-        .collect();
-    let sigma = step_deviation(&mut steps);
-    let clipped = clip_spikes(values, sigma);
-    let closed = close_jumps(values, sigma);
-    coverage.bridge(values);
-    origin.is_some() || clipped || closed
+    changed
 }
 
 /// The level and the mean step in each short block of a series, as shares of its range.
@@ -131,8 +137,11 @@ fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
         + sum_pairs(levels, levels, |level, _| quick_ln((level - origin).abs())) / n
 }
 
-/// A robust standard deviation of the steps, from their sizes.
-fn step_deviation(steps: &mut [f64]) -> f64 {
+/// A robust standard deviation of the steps.
+fn step_deviation(values: &[f64], coverage: &Coverage) -> f64 {
+    let sizes =
+        |run: &Range<usize>| values[run.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
+    let steps = &mut coverage.runs.iter().flat_map(sizes).collect::<Vec<f64>>();
     // Counts and held values have many steps of zero, which hide the scale from the median.
     let by_median = quantile(steps, 0.5) / 0.6745;
     let sigma = by_median.max(quantile(steps, 0.8) / 1.2816);

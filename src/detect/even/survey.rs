@@ -58,7 +58,7 @@ impl<'a> Survey<'a> {
             let trimmed = bands.observe(&without_lines(&power, &noise));
             let refitted = bands.fit(&trimmed, Some(&background), 8);
             let before = std::mem::replace(&mut background, refitted);
-            is_misfit = background.deviance(&trimmed) > 1.2;
+            is_misfit = background.deviance(&trimmed, f32::INFINITY) > 1.2;
             noise = bands.spread(&background);
             if before
                 .levels

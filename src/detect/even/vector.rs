@@ -140,3 +140,19 @@ pub(super) fn running_totals(values: &[f32]) -> Vec<f64> {
 pub(super) fn effective_count(values: &[f32]) -> f32 {
     dot(values, values).powi(2) / sum_pairs(values, values, |a, _| (a * a) * (a * a))
 }
+
+/// The least and the greatest of some values.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn range(values: &[f64]) -> (f64, f64) {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let (mut lows, mut highs) = ([values[0]; 8], [values[0]; 8]);
+    for block in blocks {
+        for i in 0..8 {
+            lows[i] = if block[i] < lows[i] { block[i] } else { lows[i] };
+            highs[i] = if block[i] > highs[i] { block[i] } else { highs[i] };
+        }
+    }
+    let (lows, highs) = std::hint::black_box((lows, highs));
+    let low = lows.iter().chain(rest).fold(f64::INFINITY, |a, &b| a.min(b));
+    (low, highs.iter().chain(rest).fold(low, |a, &b| a.max(b)))
+}

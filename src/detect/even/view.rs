@@ -22,31 +22,16 @@ pub(super) struct View {
 pub(super) fn views(values: &[f64], coverage: &Coverage) -> Vec<View> {
     let mut values = values.to_vec();
     coverage.bridge(&mut values);
-    let (low, high) = range(&values);
+    let (low, high) = vector::range(&values);
     // Halves keep the difference finite; a power of two keeps the scaling exact.
     let scale = (-(high / 2.0 - low / 2.0).log2().floor().clamp(-1000.0, 1000.0)).exp2();
     values.iter_mut().for_each(|value| *value *= scale);
     let mut views = vec![View::new(&values, (low * scale, high * scale))];
     if steady::steady(&mut values, (low * scale, high * scale), coverage) {
-        let (low, high) = range(&values);
+        let (low, high) = vector::range(&values);
         views.extend((high > low).then(|| View::new(&values, (low, high))));
     }
     views
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn range(values: &[f64]) -> (f64, f64) {
-    let (blocks, rest) = values.as_chunks::<8>();
-    let (mut lows, mut highs) = ([values[0]; 8], [values[0]; 8]);
-    for block in blocks {
-        for i in 0..8 {
-            lows[i] = if block[i] < lows[i] { block[i] } else { lows[i] };
-            highs[i] = if block[i] > highs[i] { block[i] } else { highs[i] };
-        }
-    }
-    let (lows, highs) = std::hint::black_box((lows, highs));
-    let low = lows.iter().chain(rest).fold(f64::INFINITY, |a, &b| a.min(b));
-    (low, highs.iter().chain(rest).fold(low, |a, &b| a.max(b)))
 }
 
 impl View {

@@ -67,7 +67,7 @@ pub(super) fn wandering_cycle(search: &Search, is_spiky: bool) -> Option<Cycle> 
         .filter(is_harmonic)
         .map(|cycle| cycle.p_value)
         .fold(echo_p_value(survey, period), f64::min);
-    if let Some((_, nats)) = pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < 0.08) {
+    if let Some((_, nats)) = pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < 0.15) {
         best.p_value = best.p_value.min(p_value(nats));
     }
     let is_better = unexplained(values, coverage, &best, period)
