@@ -1,5 +1,6 @@
 //! Turns a finished search into findings: which cycles matter, and the states of each.
 
+use super::comb::alias;
 use super::cycle::Cycle;
 use super::odds::Scope;
 use super::search::{FAINT_SHARE, Search};
@@ -69,9 +70,15 @@ fn take_cycles_that_matter(search: &mut Search) -> (Vec<Cycle>, f32) {
         noise / search.coverage.count as f32
             + cycles.iter().filter(is_faster).map(Cycle::variance).sum::<f32>()
     });
+    let frequencies: Vec<f64> = cycles.iter().map(|cycle| cycle.frequency).collect();
     let mut kept = Vec::new();
     for cycle in cycles {
-        let is_minor = !is_named && cycle.variance() < (MINOR_SHARE * total).min(0.25 * strongest);
+        // A pair of one-off events can pass for a few cycles of a period that is tied to no other.
+        let divides =
+            |other: &f64| *other > cycle.frequency && alias(other / cycle.frequency) < 1e-6;
+        let is_doubtful = cycle.frequency * scope.span < 4.5 && !frequencies.iter().any(divides);
+        let share = if is_doubtful { 3.0 * MINOR_SHARE } else { MINOR_SHARE };
+        let is_minor = !is_named && cycle.variance() < (share * total).min(0.25 * strongest);
         if !cycle.is_within(scope) {
             search.reject(cycle.frequency, cycle.p_value, Rejection::OutOfRange);
         } else if is_minor || !stands_out(&cycle) {

@@ -102,8 +102,8 @@ fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec
     let (hop, length) = (k / states, window * k);
     let everything = fold(values, bins, k);
     let mut cumulative = vec![0.0; values.len() + k];
-    for i in 0..values.len() {
-        cumulative[i + k] = cumulative[i] + values[i];
+    for (i, value) in values.iter().enumerate() {
+        cumulative[i + k] = cumulative[i] + value;
     }
     let filled = cells.shares.as_ref().map(|shares| super::vector::running_totals(shares));
     let is_seen = |start: usize| {
@@ -128,8 +128,8 @@ fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec
         for (block, out) in matches.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let mut sums = [0.0; 8];
             for (value, turned) in own.iter().zip(shape[8 * block..].windows(8)) {
-                for r in 0..8 {
-                    sums[r] += value * turned[r];
+                for (sum, turned) in sums.iter_mut().zip(turned) {
+                    *sum += value * turned;
                 }
             }
             *out = sums;
