@@ -27,7 +27,9 @@ CORES = 2
 
 
 def write_table(folder: Path, series: int) -> None:
+    """Writes a row for each point, and in `arrays` beside it a row for each series."""
     folder.mkdir()
+    folder.with_name("arrays").mkdir()
     rng, steps = np.random.default_rng(0), np.arange(POINTS)
     hours = np.datetime64("2024-01-01", "us") + steps.astype("timedelta64[h]")
     for first in range(0, series, SERIES_PER_FILE):
@@ -36,7 +38,10 @@ def write_table(folder: Path, series: int) -> None:
         days = 2 * np.sin(2 * np.pi * steps / 24 + ids[:, None])
         y = np.where(ids[:, None] % 2, noise.cumsum(axis=1), noise + days)
         rows = {"id": ids.repeat(POINTS), "ds": np.tile(hours, len(ids)), "y": y.ravel()}
-        pl.DataFrame(rows).write_parquet(folder / f"part-{first:09}.parquet")
+        frame, name = pl.DataFrame(rows), f"part-{first:09}.parquet"
+        frame.write_parquet(folder / name)
+        arrays = frame.group_by("id", maintain_order=True).agg("ds", "y")
+        arrays.write_parquet(folder.with_name("arrays") / name, row_group_size=500)
 
 
 def race(jobs: dict[str, Callable[[], object]], series: int, runs: int) -> None:
@@ -72,8 +77,11 @@ def race_on_spark(table: Path, out: Path, series: int, runs: int) -> None:
         rows = spark.read.parquet(str(table))
         found = periodik.spark.scan(rows, id="id", time="ds", value="y")
         shuffled = rows.repartition("id").sortWithinPartitions("id")
+        arrays = spark.read.parquet(str(table.with_name("arrays")))
+        packed = periodik.spark.scan(arrays, id="id", time="ds", value="y")
         jobs: dict[str, Callable[[], object]] = {
             "Spark scan": lambda: found.write.parquet(str(out), mode="overwrite"),
+            "Spark scan of arrays": lambda: packed.write.parquet(f"{out}-arrays", mode="overwrite"),
             "Spark read, shuffle and sort": lambda: shuffled.write.save(None, "noop", "overwrite"),
         }
         race(jobs, series, runs)
@@ -100,8 +108,9 @@ def main() -> None:
         assert_frame_equal(periodik.scan(frame), expected, check_exact=True)
         if args.spark:
             race_on_spark(table, Path(scratch, "spark"), args.series, args.runs)
-            found = pl.read_parquet(f"{scratch}/spark/*.parquet").sort("id")
-            assert_frame_equal(found.drop("q_value"), expected.drop("q_value"), check_exact=True)
+            for folder in ("spark", "spark-arrays"):
+                found = pl.read_parquet(f"{scratch}/{folder}/*.parquet").sort("id").drop("q_value")
+                assert_frame_equal(found, expected.drop("q_value"), check_exact=True)
     print("The results are equal.")
 
 

@@ -51,7 +51,9 @@ def run_periodik(binary: str, path: Path, min_period: float) -> tuple[float, Per
 
 def run_nifty(path: Path, min_period: float) -> tuple[float, Periods]:
     groups = pl.read_parquet(path).drop_nulls().sort("t").group_by("series")
-    curves = {name: (g["t"].to_numpy().copy(), g["value"].to_numpy().copy()) for (name,), g in groups}
+    curves = {
+        name: (g["t"].to_numpy().copy(), g["value"].to_numpy().copy()) for (name,), g in groups
+    }
     periods = {}
     start = time.process_time()
     for name, (t, value) in curves.items():

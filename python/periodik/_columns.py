@@ -27,7 +27,8 @@ def column(cells: Any, role: str) -> Column:
     if is_a(cells, "numpy", "ndarray") and dimensions == 1:
         return _from_numpy(cells)
     if is_a(cells, "polars", "Series"):
-        return Column.from_arrow(portable(cells))
+        # Older releases export a Series of times wrongly, and a frame rightly.
+        return Column.from_arrow(portable(cells).to_frame())
     if is_a(cells, "pyarrow", "Array"):
         return Column.from_arrow(sys.modules["pyarrow"].chunked_array([cells]))
     if hasattr(cells, "__arrow_c_stream__"):

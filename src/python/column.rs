@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Float64Array, Int64Array, LargeStringArray, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Float64Array, Int64Array, LargeStringArray, StructArray,
+    new_empty_array,
+};
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{DataType, TimeUnit};
 use arrow::ffi_stream::ArrayStreamReader;
@@ -49,12 +52,12 @@ impl Column {
         Self(Arc::new(LargeStringArray::from(cells)))
     }
 
-    /// From anything whose `__arrow_c_stream__` gives arrays.
+    /// From anything whose `__arrow_c_stream__` gives arrays, or a table of one column.
     #[staticmethod]
     fn from_arrow(column: &Bound<'_, PyAny>) -> PyResult<Self> {
         let reader = ArrayStreamReader::try_new(take_stream(column)?).map_err(unreadable)?;
         let chunks = drain(column.py(), reader)?;
-        let chunks: Vec<&dyn Array> = chunks.iter().map(AsRef::as_ref).collect();
+        let chunks: Vec<&dyn Array> = chunks.iter().map(only_column).collect();
         Ok(Self(match chunks.is_empty() {
             true => new_empty_array(&DataType::Float64),
             false => concat(&chunks).map_err(unreadable)?,
@@ -63,6 +66,13 @@ impl Column {
 
     fn __len__(&self) -> usize {
         self.0.len()
+    }
+}
+
+fn only_column(cells: &ArrayRef) -> &dyn Array {
+    match cells.as_struct_opt().map(StructArray::columns) {
+        Some([only]) => only.as_ref(),
+        _ => cells.as_ref(),
     }
 }
 
