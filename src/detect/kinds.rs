@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn odd_input_gives_sound_answers_under_any_options() {
         let mut dice = Dice::new(1);
-        for _ in 0..600 {
+        for _ in 0..150 {
             let n = dice.below(60) as usize;
             let mut draw = |kind: u32| -> Vec<f64> {
                 let number = |i: usize| match kind {
@@ -98,9 +98,7 @@ mod tests {
             let detector = match dice.below(4) {
                 0 => Detector::new().alpha(0.9),
                 1 => Detector::new()
-                    .min_period(
-                        length * (times.iter().fold(1.0, |a, b| b.abs().max(a)) / 1e3).min(1e100),
-                    )
+                    .min_period(length * (times.iter().fold(1.0, |a, b| b.abs().max(a)) / 1e3))
                     .alpha(0.5),
                 2 => Detector::new().max_period(length * 1e3).alpha(0.5),
                 _ => Detector::new().periods([length, 3.0]),

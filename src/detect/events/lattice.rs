@@ -11,9 +11,11 @@ pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
         return None;
     }
     let ticks: Vec<&[f64]> = times.chunk_by(|a, b| b - a < step / 2.0).collect();
+    // Every beat may be logged several times.
+    let copies = ticks.iter().map(|tick| tick.len()).fold(0, greatest_common_divisor);
     // Only the ticks just after an event count, so that a long silence does not.
     let next = |pair: &[&[f64]]| {
-        if pair[1][0] - pair[0][0] < 1.5 * step { pair[1].len() as f64 } else { 0.0 }
+        if pair[1][0] - pair[0][0] < 1.5 * step { (pair[1].len() / copies) as f64 } else { 0.0 }
     };
     let counts: Vec<f64> = ticks.windows(2).map(next).collect();
     let n = counts.len() as f64;
@@ -31,4 +33,8 @@ pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
         surprise: (n - 1.0) / 2.0 * (dispersion - 1.0 - dispersion.ln()),
         wanders: false,
     })
+}
+
+fn greatest_common_divisor(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -52,7 +52,40 @@ pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Ve
     beats.iter().for_each(|beat| came[(beat - beats[0]) as usize] = 1.0);
     let unlimited =
         Detector { min_period: None, max_period: None, periods: Vec::new(), ..detector.clone() };
-    (cycles_in(&unlimited, &came, 1.0 / arc.frequency), following as f64 / beats.len() as f64)
+    let cycles = cycles_in(&unlimited, &came, 1.0 / arc.frequency);
+    let longest = cycles.iter().min_by(|a, b| a.frequency.total_cmp(&b.frequency));
+    let jobs = longest.and_then(|&cycle| as_jobs(&came, cycle, arc.frequency));
+    (jobs.unwrap_or(cycles), following as f64 / beats.len() as f64)
+}
+
+/// The plain jobs that make up `cycle`, where it is only the time that they take to fall together.
+fn as_jobs(came: &[f64], cycle: Beat, grid_frequency: f64) -> Option<Vec<Beat>> {
+    let slots = (grid_frequency / cycle.frequency).round() as usize;
+    let is_usual = |slot: usize| {
+        let column = came.iter().skip(slot).step_by(slots);
+        2.0 * column.clone().sum::<f64>() > column.count() as f64
+    };
+    let usual: Vec<bool> = (0..slots).map(is_usual).collect();
+    let mut left = usual.clone();
+    let mut steps = Vec::new();
+    for step in (2..slots).filter(|&step| slots.is_multiple_of(step)) {
+        for first in 0..step {
+            let own = (first..slots).step_by(step);
+            if own.clone().all(|slot| usual[slot]) && own.clone().any(|slot| left[slot]) {
+                own.for_each(|slot| left[slot] = false);
+                steps.push(step as f64);
+            }
+        }
+    }
+    steps.dedup();
+    let beats_per_slot: f64 = steps.iter().map(|step| 1.0 / step).sum();
+    let job = |step: &f64| Beat {
+        frequency: grid_frequency / step,
+        error: cycle.error * slots as f64 / step,
+        strength: 1.0 / (step * beats_per_slot),
+        ..cycle
+    };
+    (steps.len() > 1 && !left.contains(&true)).then(|| steps.iter().map(job).collect())
 }
 
 fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Beat> {

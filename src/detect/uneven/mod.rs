@@ -28,6 +28,9 @@ use significance::Trials;
 /// The most cycles per span that are searched, unless there are more points than that.
 const MOST_CYCLES: f64 = 1e7;
 
+/// Tight clumps make the typical step tiny, so a search goes past this only if it is asked to.
+const MOST_CYCLES_PER_POINT: f64 = 500.0;
+
 /// The most cycles that are subtracted in turn, echoes included.
 const MOST_ROUNDS: usize = 6;
 
@@ -48,7 +51,10 @@ pub(super) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
     }
     let span = times[times.len() - 1] - times[0];
     let typical_step = irregular::median(&mut timeline::gaps(times));
-    let limits = (span / (2.0 * typical_step), MOST_CYCLES.max(times.len() as f64));
+    let n = times.len() as f64;
+    let unasked =
+        if detector.min_period.is_none() { MOST_CYCLES_PER_POINT * n } else { f64::INFINITY };
+    let limits = (span / (2.0 * typical_step), MOST_CYCLES.max(n).min(unasked));
     let band = Band::new(detector, span, timeline::resolution(times), limits, &mut notes);
     let mut findings = Findings { notes, ..Findings::new(times.len(), missing, span) };
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
