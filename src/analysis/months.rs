@@ -6,8 +6,8 @@ use super::naming::{matching, rescaled, round_to, span};
 use crate::Result;
 use crate::detect::{Detection, Period, Verdict};
 use crate::series::{
-    Clock, DAY, Fold, MONTH, MONTH_SLOTS, Merge, PeriodUnit, WEEK, Weekdays, detrended, fill_grid,
-    median,
+    Clock, DAY, Fold, MONTH, MONTH_SLOTS, Merge, Month, PeriodUnit, WEEK, Weekdays, detrended,
+    fill_grid, median,
 };
 
 /// A shorter series is not tried on a month clock.
@@ -174,8 +174,13 @@ impl Days {
     fn places(&self, clock: Clock) -> Vec<Option<usize>> {
         let is_off = |day| matches!(clock, Clock::MonthWorkdays(workdays) if !workdays.holds(day));
         let (mut places, mut first) = (Vec::with_capacity(self.slots.len()), None);
+        let mut month = Month::holding(self.slots[0].0);
         for slots in self.slots.chunk_by(|a, b| a.0 == b.0) {
-            let day = Some(slots[0].0).filter(|&day| !is_off(day)).map(|day| clock.month_day(day));
+            let day = slots[0].0;
+            if day >= month.end {
+                month = Month::holding(day);
+            }
+            let day = (!is_off(day)).then(|| clock.month_day(month, day));
             let passed = day.map(|day| (day - *first.get_or_insert(day)).max(0) as usize);
             places.extend(slots.iter().map(|slot| Some(passed? * self.per_day + slot.1)));
         }

@@ -16,6 +16,9 @@ const MOST_KNOTS: usize = 20_160;
 /// Where samples fall between knots, each knot has about this many.
 const SAMPLES_PER_KNOT: usize = 4;
 
+/// The share of a step by which a row's place in a cycle may be wrong.
+const TIMING: f64 = 0.2;
+
 /// A way to lay out the cycle must leave this much less variance than a plainer one, to replace it.
 const CLEAR_GAIN: f64 = 0.95;
 
@@ -29,6 +32,8 @@ pub(super) struct Cycle {
     pub start: f64,
     /// Whether each row falls on a knot.
     pub is_stepped: bool,
+    /// How far from its phase a row may truly lie, in cycles, when rows fall between knots.
+    pub slack: f64,
     pub shape: Vec<f64>,
 }
 
@@ -64,8 +69,13 @@ impl Cycle {
             return 0.0;
         }
         let value = self.value(phase);
-        shape::edge_at(&self.shape, phase, 3.0 * noise)
-            .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+        shape::edge_at(
+            &self.shape,
+            phase,
+            self.slack.max(1.0 / self.shape.len() as f64),
+            3.0 * noise,
+        )
+        .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
     }
 
     /// Whether the cycle would keep its times of day.
@@ -75,7 +85,10 @@ impl Cycle {
     }
 
     pub(super) fn is_sound(&self) -> bool {
-        self.length > 0.0 && !self.shape.is_empty() && self.clock.is_sound()
+        self.length > 0.0
+            && (0.0..=0.5).contains(&self.slack)
+            && !self.shape.is_empty()
+            && self.clock.is_sound()
     }
 }
 
@@ -132,7 +145,11 @@ impl Planner<'_> {
         }
         let free = self.thinned(free, values);
         match self.stepped(cycle.clock, length, doubt, known) {
-            Some(stepped) => best(stepped, &mut std::iter::once(free)),
+            // A whole number of steps is likely in itself, and a fraction must earn its place.
+            Some(whole) if (whole.shape.len() as f64) < 1.5 * length / self.sampling.step => {
+                best(whole, &mut std::iter::once(free))
+            }
+            Some(fraction) => best(free, &mut std::iter::once(fraction)),
             None => free,
         }
     }
@@ -188,6 +205,7 @@ impl Planner<'_> {
         // The first of a month may come a little before the mean month begins.
         let knot = ((first - zero) / spacing + if length >= MONTH { 0.1 } else { 1e-6 }).floor();
         let start = first - knot.rem_euclid(knots as f64) * spacing;
-        Cycle { clock, length, start, is_stepped, shape: vec![0.0; knots] }
+        let slack = self.axis.step.map_or(0.0, |step| (TIMING * step / length).min(0.5));
+        Cycle { clock, length, start, is_stepped, slack, shape: vec![0.0; knots] }
     }
 }

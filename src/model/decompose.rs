@@ -167,7 +167,8 @@ impl Problem<'_> {
         let floor = match self.measure {
             // Straight lines between knots only come so close to a shape with no noise.
             Measure::Difference => {
-                parts.iter().map(|part| 1e-3 * height(part)).fold(self.floor, f64::max)
+                let share = |part: &Part| if part.cycle.is_stepped { 1e-3 } else { 5e-3 };
+                parts.iter().map(|part| share(part) * height(part)).fold(self.floor, f64::max)
             }
             Measure::Deviance => 1.0,
         };

@@ -123,18 +123,21 @@ impl<'a> History<'a> {
     fn best_fit(&self) -> (Decomposition, bool) {
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
-        let least_gain = self.least_gain();
+
         let is_counts = self.is_counts(&fit);
-        let log = Transform::log(&self.quantities, if is_counts { 2.0 } else { 100.0 });
         // With no cycle to multiply, a value of zero or less outweighs what a logarithm could gain.
-        let may_multiply =
-            !fit.parts.is_empty() || !self.quantities.iter().any(|&value| value <= 0.0);
-        if let Some(log) = log.filter(|_| may_multiply && spans_a_wide_ratio(&fit)) {
-            let problem = self.problem(log, Measure::Difference);
-            let other = problem.solve(self.parts(&problem.values));
-            if other.cost < fit.cost - least_gain {
-                fit = other;
-            }
+        let has_zero = self.quantities.iter().any(|&value| value <= 0.0);
+        if (!fit.parts.is_empty() || !has_zero) && spans_a_wide_ratio(&fit) {
+            // A count of zero is no outage, so there only the shifted logarithm will do.
+            let logs = Transform::logs(&self.quantities)
+                .into_iter()
+                .skip(usize::from(is_counts && has_zero));
+            let fits = logs.map(|log| {
+                let problem = self.problem(log, Measure::Difference);
+                problem.solve(self.parts(&problem.values))
+            });
+            let best = fits.min_by(|a, b| a.cost.total_cmp(&b.cost));
+            fit = best.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
         }
         let problem = self.problem(fit.transform, Measure::Difference);
         let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
@@ -217,7 +220,12 @@ impl<'a> History<'a> {
         if !(period.wanders || slips(&own, &rigid, first.samples)) {
             return None;
         }
-        let cycle = Cycle { length: period.length, is_stepped: false, ..first.cycle.clone() };
+        let cycle = Cycle {
+            length: period.length,
+            is_stepped: false,
+            slack: 2.0 * first.cycle.slack,
+            ..first.cycle.clone()
+        };
         let Alignment { phases, knots, cost } =
             beat::align(&self.turns(&cycle), &rest, first.samples, problem.floor);
         let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
@@ -314,7 +322,7 @@ impl<'a> History<'a> {
                 slope: fit.drift.slope.max(LEAST_DRIFT.slope),
             },
             patience: shortest.map_or(8, |samples| (samples / 2).clamp(6, 24)),
-            horizon: 100.0 * (at[at.len() - 1] - at[0]),
+            horizon: 10.0 * (at[at.len() - 1] - at[0]),
             noise: Noise { scale: 2.0 * fit.noise.scale, ..fit.noise.clone() },
             rows: if counts_rows { at.len() as u64 } else { 0 },
             state: start.clone(),

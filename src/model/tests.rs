@@ -1,1 +1,252 @@
+use rand::Rng;
+use rand_distr::Poisson;
 
+use super::*;
+use crate::analysis::{Options, analyse};
+use crate::series::testing::*;
+use crate::series::{DAY, NO_TIME, Stamps, YEAR};
+
+const SPIKES: [usize; 4] = [101, 460, 830, 905];
+
+/// Where the history ends and the new rows begin.
+const CUT: usize = 720;
+
+fn hours() -> Vec<i64> {
+    steps("2024-01-01", 3600, 960)
+}
+
+fn rows() -> Vec<usize> {
+    (0..960).collect()
+}
+
+fn spiked(mut values: Vec<f64>, size: f64) -> Vec<f64> {
+    SPIKES.iter().for_each(|&row| values[row] += size);
+    values
+}
+
+fn fitted(series: Series<'_>) -> (Vec<Row>, Option<Tracker>) {
+    fit(&series, &analyse(&series, &Options::default()).unwrap(), true).unwrap()
+}
+
+fn flagged(rows: &[Row]) -> Vec<usize> {
+    (0..rows.len()).filter(|&row| rows[row].is_anomaly(DEFAULT_THRESHOLD)).collect()
+}
+
+fn tracker(times: &[i64], values: &[f64]) -> Tracker {
+    fitted(naive(&times[..CUT], &values[..CUT])).1.unwrap()
+}
+
+/// The rows after the history that its model flags.
+fn flagged_later(times: &[i64], values: &[f64]) -> Vec<usize> {
+    let applied = tracker(times, values).apply(&naive(&times[CUT..], &values[CUT..]), None);
+    flagged(&applied.unwrap().rows).iter().map(|row| CUT + row).collect()
+}
+
+#[track_caller]
+fn assert_flags(times: &[i64], values: &[f64], anomalies: &[usize]) {
+    assert_eq!(flagged(&fitted(naive(times, values)).0), anomalies, "with hindsight");
+    let later: Vec<usize> = anomalies.iter().copied().filter(|&row| row >= CUT).collect();
+    assert_eq!(flagged_later(times, values), later, "on new rows");
+}
+
+fn day_wave(row: usize) -> f64 {
+    wave(row as f64, 24.0)
+}
+
+fn poisson(rate: impl Fn(usize) -> f64) -> Vec<f64> {
+    let mut rng = rng(5);
+    rows().into_iter().map(|row| rng.sample(Poisson::new(rate(row)).unwrap())).collect()
+}
+
+#[test]
+fn trend_and_cycle_are_recovered_across_a_shift() {
+    let trend = |row: usize| 0.01 * row as f64 + 15.0 * f64::from(row >= 333);
+    let values = spiked(noisy(&rows(), 1.0, |row| trend(row) + 3.0 * day_wave(row)), 50.0);
+    let (fit, _) = fitted(naive(&hours(), &values));
+    for (i, row) in fit.iter().enumerate() {
+        assert!((row.trend - trend(i)).abs() < 0.5, "trend at {i}");
+        assert!((row.seasonal - 3.0 * day_wave(i)).abs() < 0.5, "cycle at {i}");
+        assert!((row.expected() + row.residual - values[i]).abs() < 1e-9);
+        assert_eq!(row.phase, (i % 24) as f64 / 24.0);
+    }
+    assert_flags(&hours(), &values, &SPIKES);
+}
+
+#[test]
+fn a_series_with_no_period_gets_residuals() {
+    let mut level = 0.0;
+    let mut walk = noisy(&rows(), 1.0, |_| 0.0);
+    walk.iter_mut().for_each(|step| (level, *step) = (level + *step, level + *step));
+    let values = spiked(walk, 14.0);
+    let (fit, _) = fitted(naive(&hours(), &values));
+    assert!(fit.iter().all(|row| row.seasonal == 0.0 && row.phase.is_nan() && row.state.is_none()));
+    assert_flags(&hours(), &values, &SPIKES);
+}
+
+#[test]
+fn scores_have_unit_spread_on_new_rows_too() {
+    let values = noisy(&rows(), 2.0, |row| 8.0 * f64::from(row % 24 > 8 && row / 24 % 7 < 5));
+    let times = hours();
+    let later =
+        tracker(&times, &values).apply(&naive(&times[CUT..], &values[CUT..]), None).unwrap();
+    for fit in [fitted(naive(&times, &values)).0, later.rows] {
+        let spread =
+            (fit.iter().map(|row| row.score.powi(2)).sum::<f64>() / fit.len() as f64).sqrt();
+        assert!((spread - 1.0).abs() < 0.12, "{spread}");
+    }
+}
+
+#[test]
+fn cycles_may_multiply() {
+    let logs = noisy(&rows(), 0.04, |row| row as f64 / 300.0 + 0.4 * day_wave(row));
+    let values: Vec<f64> = spiked(logs, 0.4).into_iter().map(f64::exp).collect();
+    assert_flags(&hours(), &values, &SPIKES);
+}
+
+#[test]
+fn noise_may_vary_with_phase() {
+    let sizes = spiked(noisy(&rows(), 1.0, |_| 0.0), 11.0);
+    let value = |row: usize| 5.0 * day_wave(row) + (2.2 + 2.0 * day_wave(row)) * sizes[row];
+    assert_flags(&hours(), &rows().into_iter().map(value).collect::<Vec<_>>(), &SPIKES);
+}
+
+#[test]
+fn small_counts_are_scored_as_counts() {
+    assert_flags(&hours(), &spiked(poisson(|_| 0.05), 12.0), &SPIKES);
+    assert_flags(&hours(), &spiked(poisson(|row| 2.0 * day_wave(row).exp()), 30.0), &SPIKES);
+}
+
+#[test]
+fn a_counter_is_scored_by_its_rises() {
+    let mut totals = spiked(poisson(|row| 100.0 + 60.0 * day_wave(row)), 150.0);
+    for row in (1..totals.len()).filter(|row| ![300, 800].contains(row)) {
+        totals[row] += totals[row - 1];
+    }
+    [200, 201, 202, 850].iter().for_each(|&row| totals[row] = f64::NAN);
+    assert_flags(&hours(), &totals, &SPIKES);
+}
+
+#[test]
+fn a_steep_trend_is_not_a_counter() {
+    let values = noisy(&rows(), 1.0, |row| 1e9 + 30.0 * row as f64 + 4.0 * day_wave(row));
+    assert_flags(&hours(), &spiked(values, 10.0), &SPIKES);
+}
+
+#[test]
+fn a_beat_that_fails_to_come_is_an_anomaly() {
+    let missed = [4 + 24 * 10, 4 + 24 * 35];
+    for noise in [0.0, 1.0] {
+        let runs = |row: usize| row % 24 == 4 && !missed.contains(&row);
+        assert_flags(&hours(), &noisy(&rows(), noise, |row| 12.0 * f64::from(runs(row))), &missed);
+    }
+}
+
+#[test]
+fn a_missed_cycle_is_not_a_bend_in_the_trend() {
+    let values =
+        noisy(&rows(), 1.0, |row| 12.0 * wave(row as f64, 48.0) * f64::from(row / 48 != 7));
+    let flags = flagged(&fitted(in_rows(&values)).0);
+    assert!(flags.len() >= 24 && flags.iter().all(|row| row / 48 == 7), "{flags:?}");
+}
+
+#[test]
+fn beats_that_wander_are_followed() {
+    let phase = |row: usize| {
+        row as f64 / 30.0 + 0.4 * wave(row as f64, 410.0) + 0.2 * wave(row as f64, 270.0)
+    };
+    let is_missed = |row: usize| [9.0, 27.0].contains(&phase(row).floor());
+    let beat = |row: usize| (-((phase(row).rem_euclid(1.0) - 0.5) / 0.06).powi(2)).exp();
+    let values = noisy(&rows(), 0.7, |row| 15.0 * beat(row) * f64::from(!is_missed(row)));
+    let cycles = |flags: Vec<usize>| {
+        let mut cycles: Vec<f64> = flags.into_iter().map(|row| phase(row).floor()).collect();
+        cycles.dedup();
+        cycles
+    };
+    assert_eq!(cycles(flagged(&fitted(naive(&hours(), &values)).0)), [9.0, 27.0]);
+    assert_eq!(cycles(flagged_later(&hours(), &values)), [27.0]);
+}
+
+#[test]
+fn shapes_without_noise_raise_no_alarm() {
+    let shapes: [&dyn Fn(f64) -> f64; 5] = [
+        &|_| 0.1,
+        &|at| 0.3 * at,
+        &|at| wave(at, 37.3) + at / 500.0,
+        &|at| at / 7.5 % 1.0,
+        &|at| (at / 200.0).exp() * (2.0 + wave(at, 24.0)),
+    ];
+    for shape in shapes {
+        assert_flags(&hours(), &noisy(&rows(), 0.0, |row| shape(row as f64)), &[]);
+    }
+}
+
+#[test]
+fn uneven_times_are_annotated() {
+    let mut rng = rng(3);
+    let times: Vec<f64> = (0..960).map(|_| rng.random_range(0.0..500.0)).collect();
+    let values = spiked(noisy(&times, 1.0, |time| 5.0 * wave(time, 7.3)), 10.0);
+    assert_eq!(flagged(&fitted(numbered(&times, &values)).0), SPIKES);
+}
+
+#[test]
+fn calendar_cycles_add_up() {
+    let days = steps("2020-01-01", 86_400, 1200);
+    let values = noisy(&days, 1.0, |day| {
+        let is_month_end = date_of(day + 86_400).day() == 1;
+        let is_weekend = date_of(day).weekday().to_monday_zero_offset() >= 5;
+        12.0 * f64::from(is_month_end) - 4.0 * f64::from(is_weekend) + 5.0 * wave(day as f64, YEAR)
+    });
+    assert_eq!(flagged(&fitted(naive(&days, &spiked(values, 10.0))).0), SPIKES);
+}
+
+#[test]
+fn new_rows_show_which_clock_a_series_follows() {
+    let (times, zone) = (steps("2024-02-25", 3600, 1200), berlin());
+    let stamps = Stamps::Zoned(&zone);
+    for clock in [in_berlin, |second| second] {
+        let values =
+            noisy(&times, 1.0, |time| 12.0 * f64::from(clock(time) % DAY as i64 == 18_000));
+        let mut tracker = fitted(stamped(&times[..CUT], stamps, &values[..CUT])).1.unwrap();
+        let later = tracker.apply(&stamped(&times[CUT..], stamps, &values[CUT..]), None).unwrap();
+        assert_eq!(flagged(&later.rows), [0; 0]);
+    }
+}
+
+#[test]
+fn a_lasting_shift_stops_alarming_and_so_does_its_end() {
+    let level = |row: usize| 12.0 * f64::from((760..860).contains(&row));
+    let values = noisy(&rows(), 1.0, |row| level(row) + 3.0 * day_wave(row));
+    assert_eq!(flagged_later(&hours(), &values), (760..772).chain(860..862).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_stray_time_does_not_move_the_model() {
+    let (times, values) = (hours(), noisy(&rows(), 1.0, |row| 3.0 * day_wave(row)));
+    let mut tracker = tracker(&times, &values);
+    let before = tracker.clone();
+    let applied = tracker.apply(&naive(&[0, midnight("9999-12-31"), NO_TIME], &[1.0; 3]), None);
+    assert_eq!(applied.unwrap().late, 1);
+    assert_eq!(tracker, before);
+}
+
+#[test]
+fn odd_series_never_panic() {
+    let odd = [0.0, 1.0, -1.0, 1e300, -1e300, 1e-300, f64::MAX, f64::NAN, f64::INFINITY];
+    for seed in 0..200 {
+        let mut rng = rng(seed);
+        let (count, share) = (rng.random_range(0..70), rng.random::<f64>().powi(3));
+        let usual = |row: usize| [5.0, (row % 4) as f64, (row * row) as f64][seed as usize % 3];
+        let value =
+            |row| if rng.random_bool(share) { odd[rng.random_range(0..9)] } else { usual(row) };
+        let values: Vec<f64> = (0..count).map(value).collect();
+        let times: Vec<i64> = (0..count as i64)
+            .map(|row| row * 3600 / rng.random_range(1..2 + seed as i64 % 2))
+            .collect();
+        let series = naive(&times, &values);
+        let (fit, tracker) = fitted(series);
+        assert_eq!(fit.len(), count);
+        if let Some(mut tracker) = tracker.filter(Tracker::can_be_saved) {
+            assert_eq!(tracker.apply(&series, None).unwrap().rows.len(), count);
+        }
+    }
+}

@@ -35,7 +35,7 @@ pub(crate) struct Tracker {
     pub(super) drift: Drift,
     /// After this many rows in a row on one side, the level has shifted.
     pub(super) patience: usize,
-    /// A row further than this from the latest is a stray.
+    /// Rows further ahead than this are strays, unless there are `patience` of them.
     pub(super) horizon: f64,
     pub(super) noise: Noise,
     /// For a series with no times, how many rows it has had.
@@ -126,29 +126,36 @@ impl Tracker {
             self.rows = self.rows.saturating_add(values.len() as u64);
         }
         let mut applied = Applied { rows: vec![Row::BLANK; values.len()], late: 0 };
-        let (mut state, mut past) = (self.state.clone(), None);
+        let mut state = self.state.clone();
+        let (mut past, mut beyond) = (None, Vec::new());
         for (&row, &at) in line.rows.iter().zip(&line.at) {
-            if (at - state.at).abs() > self.horizon {
-                continue;
-            }
-            let state = if at < state.at {
+            let from = if at < state.at {
                 applied.late += 1;
                 past.get_or_insert_with(|| self.rewound(&line.calendar, at))
             } else {
+                // The state before each leap is kept until the rows after it prove to be many.
+                if at - state.at > self.horizon {
+                    beyond.push((state.clone(), 0));
+                }
+                beyond.last_mut().into_iter().for_each(|leap| leap.1 += 1);
+                if beyond.last().is_some_and(|leap| leap.1 >= self.patience) {
+                    beyond.clear();
+                }
                 &mut state
             };
-            applied.rows[row] = self.step(state, &line.calendar, at, values[row]).row;
+            applied.rows[row] = self.step(from, &line.calendar, at, values[row]).row;
         }
-        self.state = state;
+        self.state = beyond.into_iter().next().map_or(state, |leap| leap.0);
         Ok(applied)
     }
 
     /// A state to score older rows from, which leaves the true one alone.
     fn rewound(&self, calendar: &Calendar, at: f64) -> State {
         let now = &self.state;
-        let back = self.sampling.steps_between(calendar, at, now.at);
-        let trend = Belief { level: now.trend.level - back * now.trend.slope, ..now.trend };
-        let trend = if back > self.patience as f64 { trend.loosened() } else { trend };
+        let trend = match self.sampling.steps_between(calendar, at, now.at) {
+            back if back > self.patience as f64 => now.trend.loosened(),
+            back => Belief { level: now.trend.level - back * now.trend.slope, ..now.trend },
+        };
         let beat = now.beat.as_ref().map(Beat::forgetting);
         State { beat, rivalry: now.rivalry, ..State::new(at, trend) }
     }

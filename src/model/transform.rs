@@ -13,8 +13,8 @@ const LARGEST: f64 = 1e12;
 pub(super) enum Transform {
     /// `(value - centre) / size`.
     Linear { centre: f64, size: f64 },
-    /// `ln(max(value, floor))`, for cycles and noise that grow with the level.
-    Log { floor: f64 },
+    /// `ln(max(value + shift, floor))`, for cycles and noise that grow with the level.
+    Log { shift: f64, floor: f64 },
 }
 
 impl Transform {
@@ -29,13 +29,18 @@ impl Transform {
         Self::Linear { centre, size: size.max(centre.abs() * 1e-10) }
     }
 
-    /// The logarithm, if all but a few of `values` are above zero. Those few are put `depth`
-    /// times lower than the least of the others.
-    pub(super) fn log(values: &[f64], depth: f64) -> Option<Self> {
-        let least = values.iter().copied().filter(|&value| value > 0.0).reduce(f64::min)?;
+    /// The logarithms worth trying: none unless all but a few of `values` are above zero. Those few
+    /// may be outages, which the plain one sets far apart, or merely the lowest of the low.
+    pub(super) fn logs(values: &[f64]) -> Vec<Self> {
+        let mut positive: Vec<f64> = values.iter().copied().filter(|&value| value > 0.0).collect();
         let others = values.iter().filter(|&&value| value <= 0.0).count();
-        let floor = least / depth;
-        (others * 50 <= values.len() && floor.is_normal()).then_some(Self::Log { floor })
+        let [least, low] = [0.0, 0.05].map(|share| quantile(&mut positive, share));
+        let floor = least / 100.0;
+        match others {
+            _ if others * 50 > values.len() || !floor.is_normal() => Vec::new(),
+            0 => vec![Self::Log { shift: 0.0, floor }],
+            _ => vec![Self::Log { shift: 0.0, floor }, Self::Log { shift: low, floor }],
+        }
     }
 
     /// NaN for a value that is not finite.
@@ -43,14 +48,14 @@ impl Transform {
         match self {
             _ if !value.is_finite() => f64::NAN,
             Self::Linear { centre, size } => ((value - centre) / size).clamp(-LARGEST, LARGEST),
-            Self::Log { floor } => value.max(floor).ln(),
+            Self::Log { shift, floor } => (value + shift).max(floor).ln(),
         }
     }
 
     pub(super) fn undo(self, x: f64) -> f64 {
         match self {
             Self::Linear { centre, size } => centre + size * x,
-            Self::Log { .. } => x.exp(),
+            Self::Log { shift, .. } => x.exp() - shift,
         }
     }
 
@@ -72,7 +77,9 @@ impl Transform {
 
     pub(super) fn is_sound(self) -> bool {
         match self {
-            Self::Linear { size: positive, .. } | Self::Log { floor: positive } => positive > 0.0,
+            Self::Linear { size: positive, .. } | Self::Log { floor: positive, .. } => {
+                positive > 0.0
+            }
         }
     }
 }

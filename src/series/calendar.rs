@@ -10,13 +10,13 @@ use super::{DAY, MONTH, WEEK};
 pub(crate) const MONTH_SLOTS: usize = 31;
 
 /// On [`Clock::MonthEnds`], later days than this are counted back from the month's end.
-const DAYS_FROM_START: usize = 20;
+const DAYS_FROM_START: i64 = 20;
 
 /// On [`Clock::MonthWorkdays`], later working days than this are counted back from the end.
-const WORKDAYS_FROM_START: usize = 12;
+const WORKDAYS_FROM_START: i64 = 12;
 
 /// Where [`Clock::MonthWorkdays`] puts the days off; no working day falls there.
-const DAY_OFF_SLOT: usize = 14;
+const DAY_OFF_SLOT: i64 = 14;
 
 /// Days of the week, as bits from Monday up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,24 +86,41 @@ impl Clock {
         }
     }
 
-    /// Where a month clock puts a day since 1970, in its own days since 1970.
-    pub(crate) fn month_day(self, day: i64) -> i64 {
-        let second = Timestamp::from_second(day.saturating_mul(DAY as i64));
-        let date = Offset::UTC.to_datetime(second.unwrap_or(Timestamp::MAX)).date();
-        let (passed, length) = (date.day() as usize - 1, date.days_in_month() as usize);
+    /// Where a month clock puts a day of `month`, in its own days since 1970.
+    pub(crate) fn month_day(self, month: Month, day: i64) -> i64 {
+        let (passed, slots) = (day - month.first, MONTH_SLOTS as i64);
         let slot = match self {
-            Self::MonthEnds if passed >= DAYS_FROM_START => MONTH_SLOTS - (length - passed),
+            Self::MonthEnds if passed >= DAYS_FROM_START => slots - (month.end - day),
             Self::MonthWorkdays(workdays) if !workdays.holds(day) => DAY_OFF_SLOT,
             Self::MonthWorkdays(workdays) => {
-                let (first, now) = (day - passed as i64, workdays.before(day));
-                let worked = (now - workdays.before(first)) as usize;
-                let left = (workdays.before(first + length as i64) - now) as usize;
-                if worked < WORKDAYS_FROM_START { worked } else { MONTH_SLOTS.saturating_sub(left) }
+                match workdays.before(day) - workdays.before(month.first) {
+                    worked @ ..WORKDAYS_FROM_START => worked,
+                    _ => slots - (workdays.before(month.end) - workdays.before(day)),
+                }
             }
             _ => passed,
         };
-        let months = (i64::from(date.year()) - 1970) * 12 + i64::from(date.month()) - 1;
-        months * MONTH_SLOTS as i64 + slot as i64
+        month.number * slots + slot
+    }
+}
+
+/// A month of the calendar, in days since 1970.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Month {
+    /// How many months since 1970 came before it.
+    number: i64,
+    first: i64,
+    /// The first day of the next.
+    pub end: i64,
+}
+
+impl Month {
+    pub(crate) fn holding(day: i64) -> Self {
+        let second = Timestamp::from_second(day.saturating_mul(DAY as i64));
+        let date = Offset::UTC.to_datetime(second.unwrap_or(Timestamp::MAX)).date();
+        let first = day - i64::from(date.day() - 1);
+        let number = (i64::from(date.year()) - 1970) * 12 + i64::from(date.month() - 1);
+        Self { number, first, end: first + i64::from(date.days_in_month()) }
     }
 }
 
@@ -147,7 +164,8 @@ impl Calendar {
                 days(workdays.before(self.day(wall))) * WEEK / f64::from(workdays.count())
             }
             Clock::MonthStarts | Clock::MonthEnds | Clock::MonthWorkdays(_) => {
-                days(clock.month_day(self.day(wall))) * MONTH / MONTH_SLOTS as f64
+                let day = self.day(wall);
+                days(clock.month_day(Month::holding(day), day)) * MONTH / MONTH_SLOTS as f64
             }
         }
     }
@@ -166,7 +184,7 @@ mod tests {
     const LEAP_DAY: i64 = 19_782;
 
     fn slot(clock: Clock, day: i64) -> i64 {
-        clock.month_day(day) % 31
+        clock.month_day(Month::holding(day), day) % 31
     }
 
     #[test]
@@ -174,10 +192,7 @@ mod tests {
         let end_of_march = LEAP_DAY + 31;
         assert_eq!(slot(Clock::MonthStarts, LEAP_DAY), 28);
         assert_eq!(slot(Clock::MonthEnds, LEAP_DAY), 30);
-        assert_eq!(
-            Clock::MonthEnds.month_day(end_of_march),
-            Clock::MonthEnds.month_day(LEAP_DAY) + 31
-        );
+        assert_eq!(slot(Clock::MonthEnds, end_of_march), 30);
         assert_eq!(slot(Clock::MonthEnds, LEAP_DAY + 1), 0);
     }
 
@@ -187,7 +202,7 @@ mod tests {
         let (friday_29_march, monday_3_june) = (LEAP_DAY + 29, LEAP_DAY + 95);
         assert_eq!(slot(clock, LEAP_DAY), 30);
         assert_eq!(slot(clock, friday_29_march), 30);
-        assert_eq!(slot(clock, friday_29_march + 1), DAY_OFF_SLOT as i64);
+        assert_eq!(slot(clock, friday_29_march + 1), DAY_OFF_SLOT);
         assert_eq!(slot(clock, monday_3_june), 0);
     }
 

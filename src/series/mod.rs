@@ -10,7 +10,7 @@ pub(crate) mod testing;
 mod timeline;
 mod zone;
 
-pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Weekdays};
+pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Month, Weekdays};
 pub(crate) use counter::{Counter, increments};
 pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
