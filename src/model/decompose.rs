@@ -94,6 +94,9 @@ impl Problem<'_> {
         let skipped = shortest.map_or(vec![false; n], |part| missed_beats(part, &rest));
         let (mut shifts, mut trusts) = self.outline(&rest, &skipped, reach, &parts);
 
+        // An odd day is an anomaly and not a trend, unless the series never comes back from one.
+        let slowest = (!parts.is_empty() && comes_back(&rest, reach)).then_some(3.0 * reach as f64);
+
         let mut fit = Decomposition {
             transform: self.transform,
             parts,
@@ -116,7 +119,8 @@ impl Problem<'_> {
             if TUNING_ROUNDS.contains(&round) {
                 fit.drift = course.best_drift(self.floor);
             }
-            fit.trend = course.smooth(fit.drift);
+            fit.trend =
+                course.smooth(slowest.map_or(fit.drift, |steps| fit.drift.slower_than(steps)));
             let doubts = self.refit_shapes(&mut fit, &order, &mut rest, &weights);
             self.weigh(&mut fit, &doubts, &mut trusts, &mut variances);
             trusts.iter_mut().zip(&skipped).for_each(|(trust, &skip)| *trust *= f64::from(!skip));
@@ -262,6 +266,18 @@ impl Problem<'_> {
         }
         (fit.noise, fit.spreads, fit.cost) = (noise, spreads, cost);
     }
+}
+
+/// Whether values far apart differ little more than those `near` apart do. In a random walk they
+/// would differ nearly three times as much.
+fn comes_back(values: &[f64], near: usize) -> bool {
+    let spread = |lag: usize| {
+        let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| b - a);
+        let mut changes: Vec<f64> = changes.filter(|change| change.is_finite()).collect();
+        let usual = median(&mut changes);
+        median(&mut changes.iter().map(|change| (change - usual).abs()).collect::<Vec<_>>())
+    };
+    values.len() >= 16 * near && spread(8 * near) < 1.5 * spread(near)
 }
 
 pub(super) fn phases_of(parts: &[Part]) -> Vec<Phases<'_>> {

@@ -25,6 +25,14 @@ pub(super) struct Drift {
     pub slope: f64,
 }
 
+impl Drift {
+    /// The same, but too stiff to follow a swing that lasts under `steps`.
+    pub(super) fn slower_than(self, steps: f64) -> Self {
+        let frequency = std::f64::consts::TAU / steps;
+        Self { level: self.level.min(frequency.powi(2)), slope: self.slope.min(frequency.powi(4)) }
+    }
+}
+
 /// What is believed of the trend at one time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

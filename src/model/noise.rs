@@ -172,9 +172,9 @@ fn allowance(variance: f64) -> f64 {
 fn ranked(levels: &[f64], groups: usize) -> (Vec<f64>, Vec<f64>) {
     const LEAST_RANGE: f64 = 0.3;
     let n = levels.len();
-    let (least, most) =
-        levels.iter().fold((f64::MAX, f64::MIN), |all, &x| (all.0.min(x), all.1.max(x)));
-    if groups < 2 || most - least < LEAST_RANGE {
+    let mut sorted = levels.to_vec();
+    if groups < 2 || n == 0 || quantile(&mut sorted, 0.9) - quantile(&mut sorted, 0.1) < LEAST_RANGE
+    {
         return (Vec::new(), Vec::new());
     }
     let mut order: Vec<usize> = (0..n).collect();
