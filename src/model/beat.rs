@@ -19,7 +19,7 @@ const MOST_COST: f64 = 60.0;
 const PIECE: usize = 1 << 16;
 
 /// A score beyond this, where the shape stands out, means that the beat did not come.
-const MISSED: f64 = 5.0;
+const MISSED: f64 = 7.0;
 
 /// How unlikely each offset of the phase is, given the rows so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,31 +79,30 @@ impl Beat {
         best
     }
 
-    /// The phase of a new row, and the value to expect there. A late beat is waited for; once a
-    /// missed one explains the rows better, it is expected at the row that shows that.
+    /// The phase of a new row, and the height of a beat that has failed to come. A late beat is
+    /// waited for; once a missed one explains the rows better, it is due at the row that shows that.
     pub(super) fn follow(
         &mut self,
         shape: &[f64],
         moment: Moment,
         x: f64,
         noise: f64,
-    ) -> (f64, f64) {
+    ) -> (f64, Option<f64>) {
         let sources = self.pass(moment.advance);
         let best = self.see(shape, moment.turns, x, noise);
         let n = self.costs.len();
-        let value = |offset: usize| value_at(shape, shifted(moment.turns, offset, n));
-        let is_off = |value: f64| (x - value).abs() > MISSED * noise;
+        let lacks = |height: f64| (x - height).abs() > MISSED * noise && (x / height).abs() < 0.4;
         let owed = |(offset, source): (usize, &u8)| {
-            let (before, now) = (self.overdue[usize::from(*source)], value(offset));
-            if is_off(now) && now.abs() > x.abs().max(before.abs()) { now } else { before }
+            let before = self.overdue[usize::from(*source)];
+            let now = value_at(shape, shifted(moment.turns, offset, n));
+            if lacks(now) && now.abs() > before.abs() { now } else { before }
         };
         self.overdue = sources.iter().enumerate().map(owed).collect();
-        let due = Some(self.overdue[best]).filter(|&height| height != 0.0 && is_off(height));
-        let expected = due.unwrap_or(value(best));
-        if is_off(expected) {
+        let due = Some(self.overdue[best]).filter(|&height| lacks(height));
+        if due.is_some() {
             self.overdue.fill(0.0);
         }
-        (shifted(moment.turns, best, n), expected)
+        (shifted(moment.turns, best, n), due)
     }
 }
 

@@ -6,9 +6,7 @@ use super::observations::Sampling;
 use super::shape;
 use crate::analysis::Axis;
 use crate::detect::Period;
-use crate::series::{
-    Calendar, Clock, DAY, Fold, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK, bin_of,
-};
+use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK, bin_of};
 
 /// A shape has no more knots than this.
 const MOST_KNOTS: usize = 20_160;
@@ -69,13 +67,8 @@ impl Cycle {
             return 0.0;
         }
         let value = self.value(phase);
-        shape::edge_at(
-            &self.shape,
-            phase,
-            self.slack.max(1.0 / self.shape.len() as f64),
-            3.0 * noise,
-        )
-        .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+        shape::edge_at(&self.shape, phase, self.slack, 3.0 * noise)
+            .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
     }
 
     /// Whether the cycle would keep its times of day.
@@ -106,19 +99,9 @@ impl Planner<'_> {
     pub(super) fn plan(&self, period: &Period, values: &[f64]) -> Cycle {
         let (clock, length) = (self.axis.clock_of(period.length), period.length);
         let known = values.iter().filter(|value| value.is_finite()).count();
-        let left = |cycle: &Cycle| {
-            let knots = cycle.shape.len();
-            let bins = self.at.iter().map(|&at| bin_of(cycle.turns(self.calendar, at), knots));
-            Fold::new(knots, bins.zip(values.iter().copied())).left()
-        };
-        let best = |first: Cycle, others: &mut dyn Iterator<Item = Cycle>| {
-            let bar = CLEAR_GAIN * left(&first);
-            let tried = others.map(|cycle| (left(&cycle), cycle)).filter(|pair| pair.0 < bar);
-            tried.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(first, |pair| pair.1)
-        };
         let lay = |clock, length| {
-            self.stepped(clock, length, 0.0, known)
-                .unwrap_or_else(|| self.free(clock, length, known))
+            let stepped = self.stepped(clock, length, 0.0, known);
+            stepped.unwrap_or_else(|| self.thinned(self.free(clock, length, known), values))
         };
         let mut clocks = Vec::new();
         if self.calendar.changes() && matches!(clock, Clock::Elapsed | Clock::Wall) {
@@ -127,30 +110,48 @@ impl Planner<'_> {
         if self.is_calendar_unit(length) && length >= MONTH && self.sampling.step < 2.0 * DAY {
             clocks.extend(Clock::monthly(self.axis.workdays()));
         }
-        let cycle = best(lay(clock, length), &mut clocks.into_iter().map(|c| lay(c, length)));
+        let others = clocks.into_iter().map(|clock| lay(clock, length));
+        let cycle = self.best(lay(clock, length), others, CLEAR_GAIN, values);
         if self.is_calendar_unit(length) {
-            return if cycle.is_stepped { cycle } else { self.thinned(cycle, values) };
+            return cycle;
         }
 
         // A sharp shape fixes the length far better than its spectrum does.
         let turns = (self.at[self.at.len() - 1] - self.at[0]) / length;
-        let doubt =
-            (period.high - period.low).max(0.5 * self.sampling.step / turns).min(length / 20.0);
-        let mut free = self.free(cycle.clock, length, known);
-        for width in [doubt, doubt / 5.0] {
-            let around = free.length;
-            let lengths = (-5..=5).map(|k| around + width * f64::from(k) / 5.0);
-            let mut others = lengths.map(|length| self.free(cycle.clock, length, known));
-            free = best(free, &mut others);
+        let doubt = (period.high - period.low).max(0.5 * self.sampling.step / turns);
+        let doubt = doubt.min(length / 20.0);
+        let finest = self.free(cycle.clock, length, known);
+        let knots = (2 * cycle.shape.len()).min(finest.shape.len());
+        let mut free = Cycle { shape: vec![0.0; knots], ..finest.clone() };
+        for width in [doubt, doubt / 4.0, doubt / 16.0] {
+            let moved = |k: f64| Cycle { length: free.length + width * k / 3.0, ..free.clone() };
+            let others = [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0].map(moved);
+            free = self.best(free, others, CLEAR_GAIN, values);
         }
-        let free = self.thinned(free, values);
-        match self.stepped(cycle.clock, length, doubt, known) {
-            // A whole number of steps is likely in itself, and a fraction must earn its place.
-            Some(whole) if (whole.shape.len() as f64) < 1.5 * length / self.sampling.step => {
-                best(whole, &mut std::iter::once(free))
-            }
-            Some(fraction) => best(free, &mut std::iter::once(fraction)),
-            None => free,
+        let free = self.thinned(Cycle { length: free.length, ..finest }, values);
+        let Some(stepped) = self.stepped(cycle.clock, length, doubt, known) else { return free };
+        // A whole number of steps is likely in itself, and a fraction less so.
+        let is_whole = (stepped.shape.len() as f64) < 1.5 * length / self.sampling.step;
+        self.best(stepped, [free], if is_whole { CLEAR_GAIN } else { 0.995 }, values)
+    }
+
+    /// `first`, unless one of `others` has under `gain` times its error.
+    fn best(
+        &self,
+        first: Cycle,
+        others: impl IntoIterator<Item = Cycle>,
+        gain: f64,
+        values: &[f64],
+    ) -> Cycle {
+        let error = |cycle: &Cycle| {
+            let phase = |&at: &f64| cycle.phase(cycle.turns(self.calendar, at));
+            let phases: Vec<f64> = self.at.iter().map(phase).collect();
+            shape::forecast_error(&phases, values, cycle.shape.len())
+        };
+        let tried = others.into_iter().map(|cycle| (error(&cycle), cycle));
+        match tried.min_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((least, cycle)) if least < gain * error(&first) => cycle,
+            _ => first,
         }
     }
 
@@ -159,7 +160,7 @@ impl Planner<'_> {
     }
 
     /// A cycle whose samples may fall anywhere between its knots.
-    pub(super) fn free(&self, clock: Clock, length: f64, known: usize) -> Cycle {
+    fn free(&self, clock: Clock, length: f64, known: usize) -> Cycle {
         let finest = self.axis.step.map_or(256.0, |step| 8.0 * length / step) as usize;
         let per_step = self.axis.step.map_or(0.0, |step| length / step) as usize;
         let knots = (known / SAMPLES_PER_KNOT).max(per_step.min(known / 2)).min(finest);

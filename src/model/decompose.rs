@@ -307,6 +307,15 @@ fn missed_beats(part: &Part, rest: &[f64]) -> Vec<bool> {
     let losses: Vec<f64> =
         (0..=rest.len() - width).map(|first| loss(first).unwrap_or(0.0)).collect();
     let usual = median(&mut losses.iter().map(|loss| loss.abs()).collect::<Vec<_>>()) / 0.6745;
+    // A shift of the level can look the same from inside the window, but not from beside it.
+    let level = |first: usize| {
+        let beside = rest.iter().skip(first).take(width / 2).copied().filter(|x| x.is_finite());
+        median(&mut beside.collect::<Vec<_>>())
+    };
+    let rise = |first: usize| level(first + width) - level(first.saturating_sub(width / 2));
+    let rises = (0..losses.len()).step_by(width).map(rise).filter(|rise| rise.is_finite());
+    let usual_rise = median(&mut rises.collect::<Vec<_>>());
+    let height = part.cycle.shape.iter().fold(0.0, |most, x| x.abs().max(most));
     let is_missed = |first: &usize| {
         let [both, _, left] = sums(*first);
         (f64::max(0.6, 5.0 * usual)..1.5).contains(&losses[*first])
@@ -316,7 +325,8 @@ fn missed_beats(part: &Part, rest: &[f64]) -> Vec<bool> {
     for run in starts.chunk_by(|a, b| b - a < width) {
         // Of a run of windows that all see the loss, the ends reach past it.
         let slack = ((run[run.len() - 1] - run[0]) / 2).min(width / 3);
-        missed[run[0] + slack..run[run.len() - 1] + width - slack].fill(true);
+        let is_shift = (rise(run[run.len() / 2]) - usual_rise).abs() > 0.7 * height;
+        missed[run[0] + slack..run[run.len() - 1] + width - slack].fill(!is_shift);
     }
     missed
 }

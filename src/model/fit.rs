@@ -220,6 +220,8 @@ impl<'a> History<'a> {
         if !(period.wanders || slips(&own, &rigid, first.samples)) {
             return None;
         }
+        // With no noise at all, a slight error in the shape would pass for wandering.
+        let floor = own.iter().fold(problem.floor, |floor, height| floor.max(0.02 * height.abs()));
         let cycle = Cycle {
             length: period.length,
             is_stepped: false,
@@ -227,9 +229,9 @@ impl<'a> History<'a> {
             ..first.cycle.clone()
         };
         let Alignment { phases, knots, cost } =
-            beat::align(&self.turns(&cycle), &rest, first.samples, problem.floor);
+            beat::align(&self.turns(&cycle), &rest, first.samples, floor);
         let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
-        let noise = robust_scale(&mut sizes).max(problem.floor);
+        let noise = robust_scale(&mut sizes).max(floor);
         let rigid_cost: f64 = sizes.iter().map(|size| surprise(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
         parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };

@@ -218,7 +218,11 @@ fn profile(sizes: &[f64], phases: &[f64], groups: usize, floor: f64) -> Option<(
         members[group_of(phase, groups)].push(size);
     }
     let judge = |sizes: &mut Vec<f64>| {
-        (sizes.len() >= 4).then(|| (robust_scale(sizes), SCALE_VARIANCE / sizes.len() as f64))
+        // Among so few, one spike could make its own group look loud, and hide in it.
+        sizes.sort_by(f64::total_cmp);
+        let [_, _, .., second, largest] = sizes.as_mut_slice() else { return None };
+        *largest = largest.min(1.3 * *second);
+        Some((robust_scale(sizes), SCALE_VARIANCE / sizes.len() as f64))
     };
     let scales: Vec<Option<(f64, f64)>> = members.iter_mut().map(judge).collect();
     let mean = |of: &dyn Fn(f64, f64) -> f64| {
@@ -231,7 +235,7 @@ fn profile(sizes: &[f64], phases: &[f64], groups: usize, floor: f64) -> Option<(
     let chance = mean(&|_, variance| variance);
     let excess = mean(&|scale, _| (log(scale) - centre).powi(2)) - chance;
     let between = if excess > chance * 4.0 * (2.0 / groups as f64).sqrt() { excess } else { 0.0 };
-    let is_loud = |&(scale, variance): &(f64, f64)| log(scale) - centre > 3.5 * variance.sqrt();
+    let is_loud = |&(scale, variance): &(f64, f64)| log(scale) - centre > 4.0 * variance.sqrt();
     if between == 0.0 && !scales.iter().flatten().any(is_loud) {
         return None;
     }

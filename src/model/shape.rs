@@ -33,45 +33,45 @@ pub(super) fn value_at(shape: &[f64], phase: f64) -> f64 {
 /// The least and the greatest value within `slack` of a phase, if the shape moves by more than
 /// `sharp` between two knots there. A sample that falls on an edge may land on either side of it.
 pub(super) fn edge_at(shape: &[f64], phase: f64, slack: f64, sharp: f64) -> Option<(f64, f64)> {
-    let n = shape.len();
+    let (n, (knot, ..)) = (shape.len(), between(phase, shape.len()));
+    // At a corner, the knots themselves cannot say where the edge is.
+    let [a, b, c, d] = [n - 1, 0, 1, 2].map(|ahead| shape[(knot + ahead) % n]);
+    let turn = (a - 2.0 * b + c).abs().max((b - 2.0 * c + d).abs());
+    let slack = if turn > sharp { slack.max(1.0 / n as f64) } else { slack };
     let [first, last] = [-slack, slack].map(|side| ((phase + 1.0 + side) * n as f64) as usize);
-    let is_edge =
-        (first..=last).any(|knot| (shape[(knot + 1) % n] - shape[knot % n]).abs() > sharp);
+    let moves = |knot: usize| (shape[(knot + 1) % n] - shape[knot % n]).abs() > sharp;
     let ends = [-slack, slack].map(|side| value_at(shape, (phase + side).rem_euclid(1.0)));
     let near = (first + 1..=last).map(|knot| shape[knot % n]).chain(ends);
-    is_edge
-        .then(|| near.fold((f64::MAX, f64::MIN), |all, value| (all.0.min(value), all.1.max(value))))
+    let widen = |all: (f64, f64), value: f64| (all.0.min(value), all.1.max(value));
+    (first..=last).any(moves).then(|| near.fold((f64::MAX, f64::MIN), widen))
 }
 
-/// The fewest knots, up to `most`, that would foretell further values at these phases about as
-/// well as any number.
-pub(super) fn best_knots(phases: &[f64], values: &[f64], most: usize) -> usize {
-    const FEWEST: usize = 12;
-    let known: Vec<(f64, f64)> = phases
-        .iter()
-        .zip(values)
-        .map(|(at, &x)| (at - at.floor(), x))
-        .filter(|p| p.1.is_finite())
-        .collect();
-    let count = known.len() as f64;
-    let error = |knots: usize| {
-        let mut shape = vec![0.0; knots];
-        for _ in 0..3 {
-            let left = known.iter().map(|&(at, x)| (bin_of(at, knots), x - value_at(&shape, at)));
-            let fold = Fold::new(knots, left);
-            let mut moves: Vec<f64> = (0..knots).map(|knot| fold.mean(knot)).collect();
-            bridge(&mut moves);
+/// The mean square by which a shape fitted to `values` would miss further ones.
+pub(super) fn forecast_error(turns: &[f64], values: &[f64], knots: usize) -> f64 {
+    let pairs = turns.iter().zip(values).filter(|pair| pair.1.is_finite());
+    let known: Vec<(f64, f64)> = pairs.map(|(at, &x)| (at - at.floor(), x)).collect();
+    let mut shape = vec![0.0; knots];
+    for _ in 0..3 {
+        let left = known.iter().map(|&(at, x)| (bin_of(at, knots), x - value_at(&shape, at)));
+        let fold = Fold::new(knots, left);
+        let mut moves: Vec<f64> = (0..knots).map(|knot| fold.mean(knot)).collect();
+        bridge(&mut moves);
+        shape.iter_mut().zip(moves).for_each(|(value, by)| *value += by);
+    }
+    let squares: f64 = known.iter().map(|&(at, x)| (x - value_at(&shape, at)).powi(2)).sum();
+    // Differences this small beside the shape itself do not matter.
+    let trifle = 1e-4 * shape.iter().map(|value| value * value).sum::<f64>() / knots as f64;
+    let (count, knots) = (known.len() as f64, knots as f64);
+    squares / (count - knots).max(1.0) * (1.0 + knots / count) + trifle
+}
 
-            shape.iter_mut().zip(moves).for_each(|(value, by)| *value += by);
-        }
-        let squares: f64 = known.iter().map(|&(at, x)| (x - value_at(&shape, at)).powi(2)).sum();
-        squares / (count - knots as f64).max(1.0) * (1.0 + knots as f64 / count)
-    };
-    let counts =
-        std::iter::successors(Some(most), |&knots| Some(knots * 2 / 3).filter(|&k| k >= FEWEST));
-    let tried: Vec<(usize, f64)> = counts.map(|knots| (knots, error(knots))).collect();
-    let variance = known.iter().map(|pair| pair.1 * pair.1).sum::<f64>() / count;
-    let bar = tried.iter().fold(f64::MAX, |least, t| least.min(t.1)) * 1.01 + variance * 1e-6;
+/// The fewest knots, up to `most`, that would foretell further values about as well as any number.
+pub(super) fn best_knots(turns: &[f64], values: &[f64], most: usize) -> usize {
+    const FEWEST: usize = 12;
+    let fewer = |&knots: &usize| Some(knots * 2 / 3).filter(|&knots| knots >= FEWEST);
+    let counts = std::iter::successors(Some(most), fewer);
+    let tried: Vec<_> = counts.map(|knots| (knots, forecast_error(turns, values, knots))).collect();
+    let bar = 1.01 * tried.iter().fold(f64::MAX, |least, t| least.min(t.1));
     tried.iter().rfind(|t| t.1 <= bar).map_or(most, |t| t.0)
 }
 

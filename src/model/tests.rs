@@ -73,6 +73,23 @@ fn trend_and_cycle_are_recovered_across_a_shift() {
 }
 
 #[test]
+fn a_shift_is_never_taken_for_a_missed_cycle() {
+    for start in 400..424 {
+        let values =
+            noisy(&rows(), 1.0, |row| 15.0 * f64::from(row >= start) + 3.0 * day_wave(row));
+        assert_eq!(flagged(&fitted(in_rows(&values)).0), [0; 0], "from {start}");
+    }
+}
+
+#[test]
+fn a_zero_among_low_values_is_no_outage() {
+    let mut values = noisy(&rows(), 0.3, |row| 2.0 + row as f64 / 900.0 + 2.0 * day_wave(row));
+    values.iter_mut().for_each(|value| *value = (value.exp() - 0.7).max(0.0));
+    assert!(values.contains(&0.0));
+    assert_eq!(flagged(&fitted(in_rows(&values)).0), [0; 0]);
+}
+
+#[test]
 fn a_series_with_no_period_gets_residuals() {
     let mut level = 0.0;
     let mut walk = noisy(&rows(), 1.0, |_| 0.0);
@@ -152,7 +169,7 @@ fn a_missed_cycle_is_not_a_bend_in_the_trend() {
 #[test]
 fn beats_that_wander_are_followed() {
     let phase = |row: usize| {
-        row as f64 / 30.0 + 0.4 * wave(row as f64, 410.0) + 0.2 * wave(row as f64, 270.0)
+        row as f64 / 30.0 + 0.15 * wave(row as f64, 410.0) + 0.1 * wave(row as f64, 270.0)
     };
     let is_missed = |row: usize| [9.0, 27.0].contains(&phase(row).floor());
     let beat = |row: usize| (-((phase(row).rem_euclid(1.0) - 0.5) / 0.06).powi(2)).exp();

@@ -245,8 +245,10 @@ impl Tracker {
             };
             let own = if is_gathered { f64::NAN } else { x - level - others };
             let (phase, due) = beat.follow(&cycle.shape, moment, own, noise);
-            (phases[0], seasonal) =
-                (phase, others + if is_gathered { value(cycle, phase) } else { due });
+            (phases[0], seasonal) = (phase, others + due.unwrap_or(value(cycle, phase)));
+            if due.is_some() {
+                return (seasonal, phases);
+            }
         }
         for (cycle, &phase) in self.cycles.iter().zip(&phases) {
             seasonal += cycle.give(phase, x - level - seasonal, noise);
