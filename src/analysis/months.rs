@@ -79,17 +79,18 @@ pub(super) fn judge(
         grid.detect(&slots.iter().zip(values).map(without).collect::<Vec<_>>(), options)?;
     let short = plain.periods.iter().filter(|period| period.length < 1.1 * WEEK);
     period.strength *= 1.0 - short.map(|period| period.strength).sum::<f64>().min(0.99);
-    Ok(Some((joined(period, monthly, others, plain), clock)))
+    Ok(Some((joined(period, length, monthly, others, plain), clock)))
 }
 
 /// One answer from the monthly period and from what was found once it was taken out.
+/// `length` is the series'.
 fn joined(
     period: Period,
+    length: f64,
     monthly: Detection,
     mut others: Detection,
     plain: &Detection,
 ) -> Detection {
-    let length = span(&monthly);
     let is_echo = |other: &Period| {
         let ratio = (other.length / period.length).max(period.length / other.length);
         ratio < 6.5 && (ratio / ratio.round() - 1.0).abs() < 0.01

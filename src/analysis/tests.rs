@@ -166,6 +166,7 @@ fn monthly_jobs_are_a_month() {
         let analysis = judged(naive(&times, &noisy(&times, 1.0, |time| pulse(runs(time)))));
         assert_eq!(labels(&analysis), ["1mo"], "job {job}");
         assert_eq!(analysis.detection.period(), Some(MONTH));
+        assert_eq!(analysis.detection.cycles.map(f64::round), Some(36.0));
     }
 }
 
