@@ -84,7 +84,7 @@ fn a_shift_is_never_taken_for_a_missed_cycle() {
 #[test]
 fn a_zero_among_low_values_is_no_outage() {
     let mut values = noisy(&rows(), 0.3, |row| 2.0 + row as f64 / 900.0 + 2.0 * day_wave(row));
-    values.iter_mut().for_each(|value| *value = (value.exp() - 0.7).max(0.0));
+    values.iter_mut().for_each(|value| *value = (value.exp() - 0.95).max(0.0));
     assert!(values.contains(&0.0));
     assert_eq!(flagged(&fitted(in_rows(&values)).0), [0; 0]);
 }
