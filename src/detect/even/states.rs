@@ -96,7 +96,6 @@ fn fold(values: &[f32], bins: &[u16], per_cycle: usize) -> Vec<f32> {
 
 /// For windows of `window` cycles, one state apart: the rotation of the shape that each matches best.
 /// The shape is learned from the cells outside the window.
-
 fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec<Option<u32>> {
     let (k, values) = (cells.per_cycle, &cells.values);
     let (hop, length) = (k / states, window * k);
