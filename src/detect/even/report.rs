@@ -73,9 +73,10 @@ fn take_cycles_that_matter(search: &mut Search) -> (Vec<Cycle>, f32) {
     let frequencies: Vec<f64> = cycles.iter().map(|cycle| cycle.frequency).collect();
     let mut kept = Vec::new();
     for cycle in cycles {
-        // A pair of one-off events can pass for a few cycles of a period that is tied to no other.
-        let divides =
-            |other: &f64| *other > cycle.frequency && alias(other / cycle.frequency) < 1e-6;
+        // A pair of one-off events can pass for a few cycles of a period that is no small multiple of another.
+        let divides = |other: &f64| {
+            (1.5..7.5).contains(&(other / cycle.frequency)) && alias(other / cycle.frequency) < 1e-6
+        };
         let is_doubtful = cycle.frequency * scope.span < 4.5 && !frequencies.iter().any(divides);
         let share = if is_doubtful { 3.0 * MINOR_SHARE } else { MINOR_SHARE };
         let is_minor = !is_named && cycle.variance() < (share * total).min(0.25 * strongest);

@@ -1,0 +1,79 @@
+"""Measures how a whole scan scales with threads, series, points and the order of the rows.
+
+    python benches/scaling.py target/release/periodik [--large]
+
+Half the series have a daily cycle and half are random walks. `--large` adds two tables of
+200 million rows, which need 4 GB in the temporary folder. Needs numpy and pyarrow, and GNU time.
+"""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROWS_AT_ONCE = 1_000_000
+
+
+def blocks(series: int, points: int, by_time: bool) -> Iterator[pa.Table]:
+    """The rows a block at a time, grouped by id or ordered by time."""
+    rng, levels = np.random.default_rng(0), np.zeros((series, 1))
+    outer, inner = (points, series) if by_time else (series, points)
+    size = max(1, ROWS_AT_ONCE // inner)
+    for first in range(0, outer, size):
+        some = np.arange(first, min(first + size, outer))
+        ids, hours = (np.arange(series), some) if by_time else (some, np.arange(points))
+        noise = rng.standard_normal((ids.size, hours.size))
+        walks = levels[ids] + noise.cumsum(axis=1)
+        levels[ids] = walks[:, -1:]
+        y = np.where(ids[:, None] % 2, walks, noise + 2 * np.sin(np.pi * hours / 12))
+        ds = np.datetime64("2024-01-01", "ms") + hours.astype("timedelta64[h]")
+        columns = np.broadcast_arrays(ids[:, None], ds, y)
+        flat = [column.ravel("F" if by_time else "C") for column in columns]
+        yield pa.table(flat, names=["unique_id", "ds", "y"])
+
+
+def write(path: Path, series: int, points: int, by_time: bool = False) -> None:
+    schema = next(blocks(1, 1, by_time)).schema
+    with pq.ParquetWriter(path, schema, use_dictionary=["ds"]) as writer:
+        for block in blocks(series, points, by_time):
+            writer.write_table(block, row_group_size=250_000)
+
+
+def scan(label: str, binary: str, table: Path, threads: int = 2, runs: int = 3) -> None:
+    """Prints the median wall time and the peak memory."""
+    command = ["/usr/bin/time", "-f", "%M", binary, "scan", str(table), "--quiet"]
+    command += ["--threads", str(threads), "-o", str(table.with_name("out.parquet"))]
+    seconds, peak = [], 0
+    for _ in range(runs):
+        start = time.perf_counter()
+        done = subprocess.run(command, check=True, capture_output=True, text=True)
+        seconds.append(time.perf_counter() - start)
+        peak = max(peak, int(done.stderr.split()[-1]))
+    print(f"{label:<40}{statistics.median(seconds):8.3f} s{peak / 1024:7.0f} MiB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", help="the periodik command")
+    parser.add_argument("--large", action="store_true", help="also 200 million rows")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        table = Path(scratch, "table.parquet")
+        for series, points in [(40, 10**4), (40, 10**5), (40, 10**6), (2000, 1024), (20_000, 1024)]:
+            write(table, series, points)
+            scan(f"{series:,} series of {points:,}", args.binary, table)
+        scan("the same on one thread", args.binary, table, threads=1)
+        for by_time in (False, True) if args.large else ():
+            write(table, 200_000, 1000, by_time)
+            scan(f"200 million rows by {'time' if by_time else 'id'}", args.binary, table, runs=1)
+
+
+if __name__ == "__main__":
+    main()
