@@ -15,6 +15,8 @@ use super::vector;
 const REQUIRED_GAIN: f32 = 0.8;
 /// A resemblance above this many standard errors in the residual is worth following.
 const NOTABLE_Z: f64 = 4.5;
+/// In a long series, the drift model's own small errors give a correlation up to this.
+const LEAST_RESEMBLANCE: f64 = 0.015;
 
 /// The wandering cycle, if any, of the view in which `search` has found the strict ones.
 pub(super) fn wandering_cycle(search: &Search, is_spiky: bool) -> Option<Cycle> {
@@ -24,7 +26,8 @@ pub(super) fn wandering_cycle(search: &Search, is_spiky: bool) -> Option<Cycle> 
         .then(|| regular_pulses(&search.residual))
         .flatten()
         .filter(|pulses| p_value(pulses.1) <= alpha);
-    if leftover.z < NOTABLE_Z && !search.is_restless && pulses.is_none() {
+    let notable = NOTABLE_Z.max(LEAST_RESEMBLANCE * (coverage.count as f64).sqrt());
+    if leftover.z < notable && !search.is_restless && pulses.is_none() {
         return None;
     }
     let fresh =
