@@ -1,4 +1,22 @@
 //! Finds the periods in time series, and says no when there are none.
+//!
+//! A series is turned into states, and is periodic exactly when the map from each state to its
+//! dominant successor has κ > 0.
+//!
+//! ```
+//! let values: Vec<f64> = (0..500).map(|t| (f64::from(t) / 4.0).sin()).collect();
+//! let period = periodik::detect(&values).period().unwrap();
+//! assert!((period - 25.13).abs() < 0.01);
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | One series | [`detect()`], and [`Detector`] for options, uneven times, events and states |
+//! | Tables of series, with clocks and anomalies | [`table`] |
+//! | κ of a map or of any directed graph | [`dynamics`], [`graph`] |
+//! | The exhaustive check of the theorem | [`verify`] |
+//!
+//! Name Arrow's types as `periodik::arrow`, since its version changes with this crate's.
 
 #![warn(missing_docs)]
 // Some of the crate's private items serve only the command line.

@@ -28,6 +28,14 @@ impl Detector {
     ///
     /// # Errors
     /// If an option makes no sense.
+    ///
+    /// # Example
+    /// ```
+    /// let values: Vec<f64> = (0..700).map(|day| if day % 7 < 5 { 10.0 } else { 2.0 }).collect();
+    /// let detection = periodik::Detector::new().alpha(0.001).max_period(30.0).detect(&values)?;
+    /// assert_eq!((detection.period(), detection.kappa), (Some(7.0), Some(1)));
+    /// # Ok::<(), periodik::Error>(())
+    /// ```
     pub fn detect(&self, values: &[f64]) -> Result<Detection> {
         self.validate()?;
         Ok(even::judge(self, values))
