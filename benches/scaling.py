@@ -46,7 +46,7 @@ def write(path: Path, series: int, points: int, by_time: bool = False) -> None:
             writer.write_table(block, row_group_size=250_000)
 
 
-def scan(label: str, binary: str, table: Path, threads: int = 2, runs: int = 3) -> None:
+def scan(label: str, binary: str, table: Path, threads: int = 2, runs: int = 5) -> None:
     """Prints the median wall time and the peak memory."""
     command = ["/usr/bin/time", "-f", "%M", binary, "scan", str(table), "--quiet"]
     command += ["--threads", str(threads), "-o", str(table.with_name("out.parquet"))]
