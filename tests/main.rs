@@ -2,6 +2,7 @@
 
 mod annotate;
 mod detect;
+mod examples;
 mod explain;
 mod files;
 mod graph;
