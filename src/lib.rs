@@ -24,7 +24,7 @@
 
 pub use arrow;
 
-mod analysis;
+mod axis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -40,6 +40,7 @@ pub mod plot;
 #[cfg(feature = "python")]
 mod python;
 mod series;
+mod stats;
 pub mod table;
 pub mod verify;
 

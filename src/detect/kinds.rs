@@ -1,6 +1,7 @@
 //! The entry points for series other than evenly spaced numbers.
 
-use super::{Detection, Detector, events, symbols, uneven};
+use super::candidates::{events, symbols, uneven};
+use super::{Detection, Detector};
 use crate::{Error, Result};
 
 impl Detector {
@@ -70,7 +71,7 @@ impl Detector {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::detect::irregular::testing::Dice;
+    use crate::detect::testing::Dice;
 
     #[test]
     fn odd_input_gives_sound_answers_under_any_options() {

@@ -1,26 +1,25 @@
 //! One series in, one [`Detection`] out.
 
+mod candidates;
 mod detector;
-mod even;
-mod events;
-mod evidence;
-mod irregular;
 mod kinds;
+mod map;
 mod outcome;
-mod recurrence;
-mod symbols;
-mod uneven;
+mod states;
+#[cfg(test)]
+mod testing;
 
+pub use candidates::spectral::stages::{each_stage, scanning};
 pub use detector::Detector;
-pub use even::stages::{each_stage, scanning};
-pub use evidence::{Evidence, StateKind};
+pub use map::{Evidence, StateKind};
 pub use outcome::{Candidate, Detection, Period, Rejection, Spectrum, Verdict};
 
 use crate::Result;
+use candidates::spectral;
 
 /// Judges evenly spaced values with the default options. NaN and infinities are gaps.
 pub fn detect(values: &[f64]) -> Detection {
-    even::judge(&Detector::default(), values)
+    spectral::judge(&Detector::default(), values)
 }
 
 impl Detector {
@@ -38,6 +37,6 @@ impl Detector {
     /// ```
     pub fn detect(&self, values: &[f64]) -> Result<Detection> {
         self.validate()?;
-        Ok(even::judge(self, values))
+        Ok(spectral::judge(self, values))
     }
 }

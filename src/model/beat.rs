@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::noise::{robust_scale, surprise};
+use super::noise::{loss, robust_scale};
 use super::shape::{best_knots, denoised, medians, value_at};
-use crate::series::tamed;
+use crate::stats::tamed;
 
 /// The variance that the phase gains in one cycle: about 6% of a cycle, squared.
 const WANDER: f64 = 0.0036;
@@ -70,7 +70,7 @@ impl Beat {
         let n = self.costs.len();
         if x.is_finite() {
             for (offset, cost) in self.costs.iter_mut().enumerate() {
-                *cost += surprise((x - value_at(shape, shifted(turns, offset, n))) / noise);
+                *cost += loss((x - value_at(shape, shifted(turns, offset, n))) / noise);
             }
         }
         let best = (0..n).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a });
@@ -168,7 +168,7 @@ fn cost(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64
         for (offset, near) in ring.windows(moves.len()).enumerate() {
             let reached = near.iter().zip(&moves).map(|(a, b)| a * b).sum::<f64>() / all;
             let score = (x - value_at(shape, shifted(turns[i], offset, n))) / noise;
-            let fits = if x.is_finite() { (-surprise(score)).exp() / noise } else { 1.0 };
+            let fits = if x.is_finite() { (-loss(score)).exp() / noise } else { 1.0 };
             chances[offset] = (reached + 1e-30) * fits;
         }
         let total: f64 = chances.iter().sum();

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::observations::Sampling;
 use super::shape;
-use crate::analysis::Axis;
+use crate::axis::Axis;
 use crate::detect::Period;
-use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK, bin_of};
+use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK};
+use crate::stats::bin_of;
 
 /// A shape has no more knots than this.
 const MOST_KNOTS: usize = 20_160;

@@ -5,11 +5,11 @@
 
 use super::cycle::Cycle;
 use super::level::{Belief, Course, Drift};
-use super::noise::{Measure, Noise, Phases, robust_scale, surprise, trust};
+use super::noise::{Measure, Noise, Phases, loss, robust_scale, trust};
 use super::shape::{self, Residuals};
 use super::shifts::Outline;
 use super::transform::Transform;
-use crate::series::{detrended, median, quantile};
+use crate::stats::{detrended, median, quantile};
 
 /// How often trend and shapes are refitted, and in which of those rounds the trend's drift is chosen.
 const ROUNDS: usize = 5;
@@ -259,7 +259,7 @@ impl Problem<'_> {
             if score.is_finite() {
                 // Each observation is charged as if the fit had been made without it.
                 let unseen = spread / stretches[i].min(1.0);
-                cost += surprise(score) + unseen.ln() + self.transform.log_stretch(expected(i));
+                cost += loss(score) + unseen.ln() + self.transform.log_stretch(expected(i));
             }
             (trusts[i], variances[i]) = (trust(score), noise.relative_variance(spread));
             spreads.push(spread * stretches[i]);

@@ -4,15 +4,16 @@ use super::beat::{self, Alignment, Beat};
 use super::cycle::{Cycle, Planner};
 use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
 use super::level::{Belief, Drift};
-use super::noise::{Measure, Noise, robust_scale, surprise};
+use super::noise::{Measure, Noise, loss, robust_scale};
 use super::observations::{Basis, Expectation, Sampling, Total};
 use super::tracker::{Rivalry, State, Tracker};
 use super::transform::Transform;
 use super::{Row, numbers};
 use crate::Result;
-use crate::analysis::{Analysis, Samples};
+use crate::axis::{Analysis, Samples};
 use crate::detect::{Period, StateKind, Verdict};
-use crate::series::{Calendar, Clock, DAY, Series, Times, median, quantile, tamed};
+use crate::series::{Calendar, Clock, DAY, Series, Times};
+use crate::stats::{median, quantile, tamed};
 
 /// The least noise, on a scale where the series' range is about 1.
 const LEAST_NOISE: f64 = 1e-5;
@@ -232,7 +233,7 @@ impl<'a> History<'a> {
             beat::align(&self.turns(&cycle), &rest, first.samples, floor);
         let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
         let noise = robust_scale(&mut sizes).max(floor);
-        let rigid_cost: f64 = sizes.iter().map(|size| surprise(size / noise) + noise.ln()).sum();
+        let rigid_cost: f64 = sizes.iter().map(|size| loss(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
         parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };
         (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))

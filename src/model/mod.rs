@@ -17,7 +17,7 @@ mod transform;
 pub(crate) use fit::fit;
 pub(crate) use tracker::Tracker;
 
-use crate::analysis::Analysis;
+use crate::axis::Analysis;
 use crate::series::{Series, Values};
 use crate::{Error, Result};
 

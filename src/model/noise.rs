@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::transform::Transform;
-use crate::series::quantile;
+use crate::stats::quantile;
 
 /// A spread is judged from at least this many deviations.
 const FEWEST_IN_GROUP: usize = 14;
@@ -148,7 +148,7 @@ pub(super) fn trust(score: f64) -> f64 {
 }
 
 /// The negative log-likelihood of a score: Gaussian near 0, with heavy tails.
-pub(super) fn surprise(score: f64) -> f64 {
+pub(super) fn loss(score: f64) -> f64 {
     let square = score * score;
     if square <= 9.0 { square / 2.0 } else { 4.5 + 3.0 * (square / 9.0).ln() }
 }

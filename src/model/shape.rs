@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex;
 
-use crate::series::{Fold, bin_of, median};
+use crate::stats::{Fold, bin_of, median};
 
 /// A harmonic with this many times the noise's power is kept whatever its neighbours hold.
 const CLEAR_HARMONIC: f64 = 7.0;

@@ -2,7 +2,7 @@
 //! stand apart. Running medians keep edges sharp and pass over bursts.
 
 use super::noise::robust_scale;
-use crate::series::median;
+use crate::stats::median;
 
 /// A jump is a shift if it is this many times the usual difference between neighbouring stretches.
 const SHIFT: f64 = 5.0;

@@ -2,7 +2,7 @@ use rand::Rng;
 use rand_distr::Poisson;
 
 use super::*;
-use crate::analysis::{Options, analyse};
+use crate::axis::{Options, analyse};
 use crate::series::testing::*;
 use crate::series::{DAY, NO_TIME, Stamps, YEAR};
 

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::beat::{Beat, Moment};
 use super::cycle::Cycle;
 use super::level::{Belief, Drift};
-use super::noise::{Noise, surprise, trust};
+use super::noise::{Noise, loss, trust};
 use super::observations::{Basis, Expectation, Sampling, Total};
 use super::transform::Transform;
 use super::{Row, numbers};
 use crate::Result;
-use crate::series::{Anchor, Calendar, Clock, Series, Timeline, Times, Zone, median};
+use crate::series::{Anchor, Calendar, Clock, Series, Timeline, Times, Zone};
+use crate::stats::median;
 
 /// Rows with scores beyond this, all on one side, may be the start of a new level.
 const ASIDE: f64 = 2.0;
@@ -228,7 +229,7 @@ impl Tracker {
         let (mut seasonal, mut phases) = read(0.0);
         if let Some(rivalry) = state.rivalry.as_mut().filter(|r| r.offset != calendar.offset(at)) {
             let by_wall = read(calendar.offset(at) - rivalry.offset);
-            let cost = |seasonal: f64| surprise((x - level - seasonal) / noise);
+            let cost = |seasonal: f64| loss((x - level - seasonal) / noise);
             if x.is_finite() {
                 rivalry.lead =
                     (rivalry.lead + cost(seasonal) - cost(by_wall.0)).clamp(-MOST_LEAD, MOST_LEAD);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::series::quantile;
+use crate::stats::quantile;
 
 /// Transformed values stay within this, so that their squares are finite.
 const LARGEST: f64 = 1e12;

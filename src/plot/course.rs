@@ -1,6 +1,6 @@
 //! A series in time order, beside what the model expects of it.
 
-use crate::analysis::{Analysis, Samples};
+use crate::axis::{Analysis, Samples};
 use crate::model::{self, Row};
 use crate::series::{PeriodUnit, Series, Values, increments};
 

@@ -5,7 +5,7 @@ use plotters::style::RGBColor;
 use super::course::Course;
 use super::panels;
 use super::scene::{Area, CYCLE, DRIFT, GRID, INK, MUTED, Scene, Type};
-use crate::analysis::Analysis;
+use crate::axis::Analysis;
 use crate::model::DEFAULT_THRESHOLD;
 use crate::series::Series;
 use crate::{Error, Result, Verdict};

@@ -3,8 +3,9 @@
 use super::course::{Course, Quantity};
 use super::scene::Point;
 use super::ticks::{self, FIRST_MONDAY, Tick};
-use crate::analysis::Analysis;
-use crate::series::{Clock, DAY, WEEK, YEAR, detrended, median};
+use crate::axis::Analysis;
+use crate::series::{Clock, DAY, WEEK, YEAR};
+use crate::stats::{detrended, median};
 
 /// Up to this many samples in a cycle, the typical shape has a point for each.
 const MOST_SLOTS: f64 = 200.0;

@@ -17,7 +17,7 @@ mod ticks;
 pub(crate) use explanation::Explanation;
 pub(crate) use pages::report;
 
-use crate::analysis::{Analysis, Axis};
+use crate::axis::{Analysis, Axis};
 use crate::series::{Clock, PeriodUnit, Series, Times, Values};
 use crate::{Detection, Result};
 

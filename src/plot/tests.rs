@@ -3,7 +3,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Explanation;
 use super::folded::Folded;
-use crate::analysis::{Options, analyse};
+use crate::axis::{Options, analyse};
 use crate::series::{DAY, Series, Stamps, Times, Values};
 
 fn explain(times: Times<'_>, values: Values<'_>) -> Explanation {

@@ -1,6 +1,7 @@
 //! Finding the step at which a series was sampled, and putting its values on that grid.
 
-use super::{MONTH, quantile};
+use super::MONTH;
+use crate::stats::quantile;
 
 /// A gap between two times is a whole number of steps if it is within this share of a step of one.
 const NEAR: f64 = 0.3;

@@ -1,21 +1,23 @@
 //! Values on a time axis.
 
 mod calendar;
+mod cells;
 mod counter;
+mod coverage;
 mod lattice;
 mod length;
-mod smooth;
 #[cfg(test)]
 pub(crate) mod testing;
 mod timeline;
 mod zone;
 
 pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Month, Weekdays};
+pub(crate) use cells::Cells;
 pub(crate) use counter::{Counter, increments};
+pub(crate) use coverage::Coverage;
 pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
 pub(crate) use length::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
-pub(crate) use smooth::{Fold, bin_of, detrended, median, quantile, tamed};
 pub(crate) use timeline::{Anchor, Regular, Timeline};
 pub(crate) use zone::Zone;
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::layout::listed;
 use super::{Item, Layout, Outcome, Scan, ScanOptions, ScanRow, Source, fetch, scan_batch};
-use crate::analysis::{self, Analysis};
+use crate::axis::{self, Analysis};
 use crate::series::Series;
 use crate::{Candidate, Error, Evidence, Result, StateKind};
 
@@ -39,7 +39,7 @@ pub(crate) fn explain<T: Send>(
         )));
     }
     let column = named.unwrap_or(0);
-    let search = analysis::Options { explains: true, ..options.analysis()? };
+    let search = axis::Options { explains: true, ..options.analysis()? };
     let judge = |item: &Item<'_>| {
         if item.column != column {
             return Ok(None);

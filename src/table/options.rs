@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::series::Zone;
-use crate::{Error, ErrorKind, Length, Result, analysis};
+use crate::{Error, ErrorKind, Length, Result, axis};
 
 const DEFAULT_MEMORY: usize = 1 << 30;
 
@@ -85,7 +85,7 @@ pub struct ScanOptions {
     pub(crate) date_format: Option<String>,
     pub(crate) events: bool,
     pub(crate) tz: Option<String>,
-    search: analysis::Options,
+    search: axis::Options,
     threads: Option<usize>,
     pub(crate) memory: usize,
     pub(crate) prefix: String,
@@ -103,7 +103,7 @@ impl Default for ScanOptions {
             date_format: None,
             events: false,
             tz: None,
-            search: analysis::Options::default(),
+            search: axis::Options::default(),
             threads: None,
             memory: DEFAULT_MEMORY,
             prefix: String::new(),
@@ -242,9 +242,9 @@ impl ScanOptions {
     }
 
     /// The options for one series.
-    pub(crate) fn analysis(&self) -> Result<analysis::Options> {
+    pub(crate) fn analysis(&self) -> Result<axis::Options> {
         let zone = self.tz.as_deref().map(Zone::parse).transpose()?;
-        Ok(analysis::Options { zone, ..self.search.clone() })
+        Ok(axis::Options { zone, ..self.search.clone() })
     }
 
     /// Runs `work` where rayon uses the threads that were asked for.

@@ -7,7 +7,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 
 use super::scan_row::{ScanRow, scan_batch, schema_for};
 use super::{Engine, InMemory, Item, Layout, OnProgress, ScanOptions, Source};
-use crate::analysis::{self, Analysis};
+use crate::axis::{self, Analysis};
 use crate::{Error, Result};
 
 /// How many parts a cycle's shape is folded into.
@@ -115,9 +115,9 @@ pub(crate) fn scan_source(
 
 impl Item<'_> {
     /// Judges the series. Not even a bug that one series sets off may cost the rest of the batch.
-    pub(crate) fn analyse(&self, options: &analysis::Options) -> Result<Analysis> {
+    pub(crate) fn analyse(&self, options: &axis::Options) -> Result<Analysis> {
         let series = self.series.as_ref().map_err(Error::clone)?;
-        catch_unwind(AssertUnwindSafe(|| analysis::analyse(series, options)))
+        catch_unwind(AssertUnwindSafe(|| axis::analyse(series, options)))
             .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
     }
 }

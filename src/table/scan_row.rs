@@ -8,7 +8,7 @@ use arrow::array::{
 use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, SchemaRef};
 
 use super::{Item, Layout, Outcome, Scan, ScanOptions, q_values};
-use crate::analysis::Analysis;
+use crate::axis::Analysis;
 use crate::{Error, Result};
 
 /// What is kept of one series' analysis.

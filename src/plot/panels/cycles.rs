@@ -1,13 +1,12 @@
 //! The series folded at each of its periods, or at the best candidate.
 
-use crate::plot::Explanation;
 use crate::plot::course::Quantity;
 use crate::plot::folded::Folded;
 use crate::plot::frame::{Frame, span_of};
 use crate::plot::scene::{Area, Scene};
 use crate::plot::sentences::percent;
-use crate::plot::ticks;
-use crate::series::quantile;
+use crate::plot::{Explanation, ticks};
+use crate::stats::quantile;
 
 const MOST_FOLDS: usize = 2;
 

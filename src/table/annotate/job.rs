@@ -8,12 +8,11 @@ use super::AnnotateOptions;
 use super::columns::Columns;
 use super::model::{Key, Model};
 use super::store::Rows;
-use crate::analysis;
 use crate::model::{self, Row, Tracker};
 use crate::series::{Series, Values};
 use crate::table::layout::{listed, quoted};
 use crate::table::{Engine, Item, Layout, OnProgress, Source};
-use crate::{Error, Result};
+use crate::{Error, Result, axis};
 
 /// A table whose series are known, and what is to be done with them.
 pub(crate) struct Job<'a> {
@@ -152,7 +151,7 @@ impl<'a> Job<'a> {
         &self,
         item: &Item<'_>,
         key: &Key,
-        search: &analysis::Options,
+        search: &axis::Options,
         keeps_model: bool,
         summary: &mut Summary,
     ) -> Result<Vec<Row>, Trouble> {

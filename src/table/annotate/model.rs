@@ -348,7 +348,7 @@ impl Model {
             )));
         }
         let default = ScanOptions::new().analysis()?;
-        if (crate::analysis::Options { zone: None, ..search }) != default {
+        if (crate::axis::Options { zone: None, ..search }) != default {
             layout
                 .remarks
                 .push("the periods are the model's, so the search's options are not used".into());

@@ -1,0 +1,104 @@
+//! Sorted times: their strays, their resolution, and the frequencies to search in them.
+
+use std::ops::Range;
+
+use crate::detect::Detector;
+use crate::stats::tails::median;
+
+/// Times that alone stretch the span by this factor are strays.
+const STRAY_FACTOR: f64 = 20.0;
+
+/// The part of `times` that is left once a few far-off ones at either end are dropped.
+pub(crate) fn without_strays(times: &[f64], notes: &mut Vec<String>) -> Range<usize> {
+    let n = times.len();
+    if n < 12 {
+        return 0..n;
+    }
+    let most = (n / 50).max(1);
+    let (first, last) = (times[most], times[n - 1 - most]);
+    let reach = if last > first { STRAY_FACTOR * (last - first) } else { f64::INFINITY };
+    let start = times.partition_point(|&time| time < first - reach);
+    let end = times.partition_point(|&time| time <= last + reach);
+    match n - (end - start) {
+        0 => {}
+        1 => notes.push("1 stray time left out".to_owned()),
+        strays => notes.push(format!("{strays} stray times left out")),
+    }
+    start..end
+}
+
+/// The gaps between distinct times.
+pub(crate) fn gaps(times: &[f64]) -> Vec<f64> {
+    times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect()
+}
+
+/// The longest step of which every gap is a whole number, or 0 if the times lie on no lattice.
+pub(crate) fn resolution(times: &[f64]) -> f64 {
+    let mut gaps = gaps(times);
+    let Some(least) = gaps.iter().copied().reduce(f64::min) else { return 0.0 };
+    let typical = median(&mut gaps);
+    // A gap of many steps magnifies the rounding in the step, so the step is refitted as it goes.
+    let refitted = |mut step: f64| {
+        let (mut length, mut steps) = (0.0, 0.0);
+        for &gap in &gaps {
+            let count = (gap / step).round();
+            if (gap / step - count).abs() > 0.01 {
+                return None;
+            }
+            (length, steps) = (length + gap, steps + count);
+            step = length / steps;
+        }
+        Some(step)
+    };
+    let steps = (1..=1000).map(|parts| least / f64::from(parts));
+    steps.take_while(|&step| step > 1e-4 * typical).find_map(refitted).unwrap_or(0.0)
+}
+
+/// The frequencies to search, in cycles per span.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Band {
+    pub low: f64,
+    pub high: f64,
+    /// Above this, a lattice of times makes every frequency an alias of a lower one.
+    pub nyquist: f64,
+}
+
+impl Band {
+    /// The band that `detector` asks for, up to `default_high` if it sets no minimum period, and
+    /// never above `limit`.
+    pub fn new(
+        detector: &Detector,
+        span: f64,
+        resolution: f64,
+        (default_high, limit): (f64, f64),
+        notes: &mut Vec<String>,
+    ) -> Self {
+        let nyquist = span / (2.0 * resolution);
+        let low = detector.max_period.map_or(2.0, |max| (span / max).max(1.0));
+        // A maximum below the usual minimum would leave nothing to search.
+        let high = detector.min_period.map_or(default_high.max(4.0 * low), |min| span / min);
+        if high.min(nyquist) > limit && detector.periods.is_empty() {
+            notes.push(format!("periods under 1/{limit:.0} of the span were not searched"));
+        }
+        Self { low, high: high.min(nyquist).min(limit), nyquist }
+    }
+
+    /// Whether an estimate that may be off by `error` can lie in the band.
+    pub fn holds(&self, frequency: f64, error: f64) -> bool {
+        frequency + error >= self.low && frequency - error <= self.high
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resolution_is_the_greatest_common_step() {
+        assert_eq!(resolution(&[0.0, 300.0, 420.0, 420.0, 600.0, 840.0]), 60.0);
+        let tenths = [1e9, 1e9 + 0.3, 1e9 + 0.5, 1e9 + 7.1, 1e9 + 7.9];
+        assert!((resolution(&tenths) - 0.1).abs() < 1e-6);
+        let roots: Vec<f64> = (0..20).map(|i| f64::from(i).sqrt()).collect();
+        assert_eq!(resolution(&roots), 0.0);
+    }
+}

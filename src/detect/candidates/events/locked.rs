@@ -1,0 +1,275 @@
+//! Beats locked to a clock: the events crowd into one arc of the cycle.
+
+use rustfft::num_complex::Complex32;
+
+use super::{Beat, keeps_going, thinned};
+use crate::detect::candidates::band::Band;
+use crate::detect::states::runs::bin_of;
+use crate::stats::nufft::Sweep;
+use crate::stats::peaks::{Peaks, flatten, level};
+use crate::stats::tails::{binomial_surprisal, interval_factor};
+
+const OVERSAMPLING: usize = 4;
+
+/// Phase bins in which arcs are sought. The narrowest arc is four of them.
+const BINS: usize = 1024;
+
+/// Arcs are 1/2, 1/4, … of the cycle wide, down to 1/2^this.
+const HALVINGS: usize = 8;
+
+/// The most harmonics that are summed, and the most cycles per span for each event in the spectrum.
+const HARMONICS: usize = 16;
+
+/// The most cycles per span in the spectrum, which is held whole.
+pub(crate) const MOST_CYCLES: f64 = 4e6;
+
+/// The arc of a cycle in which the beats fall. Phases and widths are in cycles.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Arc {
+    pub frequency: f64,
+    pub centre: f64,
+    pub width: f64,
+    /// The log-likelihood ratio, were all events independent, less the log of the arcs like it.
+    score: f64,
+}
+
+impl Arc {
+    pub fn new(frequency: f64, centre: f64, width: f64) -> Self {
+        Self { frequency, centre, width, score: 0.0 }
+    }
+
+    /// The same arc, twice as wide but no wider than `most`, to take in the tails of the jitter.
+    pub fn widened(self, most: f64) -> Self {
+        Self { width: (2.0 * self.width).min(most), ..self }
+    }
+
+    /// The number of the nearest beat to `time`, and how late `time` is for it.
+    pub fn place(&self, time: f64) -> (f64, f64) {
+        let cycles = time * self.frequency - self.centre;
+        let beat = (cycles + 1.5) as i64 as f64 - 1.0;
+        (beat, cycles - beat)
+    }
+
+    /// The numbers of the beats that came, in order.
+    pub fn beats(&self, times: &[f64]) -> Vec<f64> {
+        let places = times.iter().map(|&time| self.place(time));
+        let mut beats: Vec<f64> =
+            places.filter(|p| p.1.abs() <= self.width / 2.0).map(|p| p.0).collect();
+        beats.dedup();
+        beats
+    }
+}
+
+/// A search among ascending times from 0 to 1. Frequencies are in cycles per span.
+pub(crate) struct ArcSearch<'a> {
+    pub times: &'a [f64],
+    pub band: Band,
+    /// Frequencies to test instead of the band.
+    pub given: &'a [f64],
+}
+
+impl ArcSearch<'_> {
+    /// The most significant beat. A `hint` is tried along with the peaks of the spectrum.
+    pub fn best(&self, hint: Option<f64>) -> Option<(Beat, Arc)> {
+        let powers = self.powers();
+        let judged = |arc: Arc| (self.surprisal(arc, &powers), arc);
+        let more_significant = |a: &(f64, Arc), b: &(f64, Arc)| a.0.total_cmp(&b.0);
+        let (mut surprisal, mut arc) = if self.given.is_empty() {
+            let proposals = self.proposals(&powers).into_iter().chain(hint);
+            proposals.map(|frequency| judged(self.refined(frequency))).max_by(more_significant)?
+        } else {
+            self.given
+                .iter()
+                .map(|&frequency| judged(self.arc_at(frequency)))
+                .max_by(more_significant)?
+        };
+        // A sharp beat has many harmonics as strong as its fundamental.
+        while surprisal > 0.0 {
+            let ratios = [2.0, 3.0, 5.0, 7.0].into_iter().flat_map(|ratio| [ratio, 1.0 / ratio]);
+            let kin = ratios.map(|ratio| arc.frequency * ratio);
+            let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
+            // The surprisal counts a cycle's events once, which flatters a multiple where they are many.
+            let kin = kin.map(|frequency| judged(self.refined(frequency))).filter(|kin| {
+                kin.0 > 0.0 || kin.1.beats(self.times).len() as f64 > 0.7 * kin.1.frequency
+            });
+            match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
+                Some(kin) if kin.1.score > arc.score + 0.3 => {
+                    (surprisal, arc) = (surprisal.max(kin.0), kin.1)
+                }
+                _ => break,
+            }
+        }
+        Some((self.beat(arc, surprisal), arc))
+    }
+
+    /// The periodogram, from frequency 0.
+    fn powers(&self) -> Vec<f32> {
+        let wanted = (HARMONICS * self.times.len()) as f64;
+        let top = wanted.min(HARMONICS as f64 * self.band.high).max(self.band.high);
+        let count = (top.min(self.band.nyquist).min(MOST_CYCLES) as usize + 2) * OVERSAMPLING;
+        let block_len = Sweep::block_len(self.times.len(), count);
+        let points = self.times.iter().map(|&time| (time, 1.0));
+        let mut sweep = Sweep::new(points, 1.0 / OVERSAMPLING as f64, 0, block_len);
+        let mut powers = Vec::with_capacity(count + block_len);
+        while powers.len() < count {
+            powers.extend(sweep.next_block().iter().map(Complex32::norm_sqr));
+        }
+        powers.truncate(count);
+        powers
+    }
+
+    /// The highest peaks of the flattened periodogram, summed over 1, 2, 4, … harmonics.
+    fn proposals(&self, powers: &[f32]) -> Vec<f64> {
+        let mut flat = powers.to_vec();
+        flatten(&mut flat, 0, OVERSAMPLING, self.times.len() as f32);
+        let mut frequencies: Vec<f64> = Vec::new();
+        for harmonics in (0..=HARMONICS.ilog2()).map(|doublings| 1usize << doublings) {
+            // Sums are indexed by their highest harmonic, which needs the finest grid.
+            let per_cycle = (harmonics * OVERSAMPLING) as f64;
+            let first = ((self.band.low * per_cycle) as usize).saturating_sub(2);
+            let end = ((self.band.high * per_cycle) as usize + 3).min(flat.len());
+            let mut sums = vec![0.0; end.saturating_sub(first)];
+            let shift = harmonics.ilog2();
+            for harmonic in 1..=harmonics {
+                for (sum, top) in sums.iter_mut().zip(first..) {
+                    *sum += flat[(top * harmonic + harmonics / 2) >> shift];
+                }
+            }
+            let mut peaks = Peaks::new((3000 / self.times.len()).clamp(2, 4));
+            peaks.feed(&sums);
+            frequencies
+                .extend(peaks.positions(0.5).iter().map(|at| (first as f64 + at) / per_cycle));
+        }
+        frequencies
+    }
+
+    /// The chance that an event with no period falls in an arc, on a lattice and over part cycles too.
+    fn chance(&self, frequency: f64, width: f64) -> f64 {
+        (width + frequency / (2.0 * self.band.nyquist)) * frequency.ceil() / frequency
+    }
+
+    /// The arc into which the events crowd most at `frequency`.
+    fn arc_at(&self, frequency: f64) -> Arc {
+        let mut counts = [0u32; BINS];
+        self.times.iter().for_each(|time| counts[bin_of(time * frequency, BINS) as usize] += 1);
+        let mut below = [0u32; BINS + BINS / 2 + 1];
+        for bin in 0..below.len() - 1 {
+            below[bin + 1] = below[bin] + counts[bin % BINS];
+        }
+        let best_of = |halvings: usize| {
+            let bins = BINS >> halvings;
+            let starts = (0..BINS).step_by((bins / 8).max(1));
+            let (count, start) = starts
+                .map(|start| (below[start + bins] - below[start], start))
+                .max()
+                .unwrap_or_default();
+            let width = bins as f64 / BINS as f64;
+            let score = binomial_surprisal(
+                count.into(),
+                self.times.len() as f64,
+                self.chance(frequency, width),
+            );
+            let centre = (start as f64 / BINS as f64 + width / 2.0).fract();
+            Arc { frequency, centre, width, score: score + (width * width / frequency).ln() }
+        };
+        (2..=HALVINGS)
+            .map(best_of)
+            .fold(best_of(1), |best, arc| if arc.score > best.score { arc } else { best })
+    }
+
+    /// Fits a line through the beats and narrows the arc, for as long as that helps.
+    fn refined(&self, frequency: f64) -> Arc {
+        let mut arc = self.arc_at(frequency);
+        for _ in 0..4 {
+            let frequency = arc.frequency - self.lateness(arc).0;
+            let next = self.arc_at(frequency.max(1.0));
+            if next.score <= arc.score {
+                break;
+            }
+            arc = next;
+        }
+        arc
+    }
+
+    /// The slope of the beats' lateness against time, half the width of its interval, and the
+    /// correlation of one beat's lateness with the next one's.
+    fn lateness(&self, arc: Arc) -> (f64, f64, f64) {
+        // A beat's retries are one observation. The reach takes in the tails of the jitter.
+        let reach = arc.width.min(0.5);
+        let places = self.times.iter().map(|&time| arc.place(time)).filter(|p| p.1.abs() <= reach);
+        let places: Vec<(f64, f64)> = places.collect();
+        let beats = places.chunk_by(|a, b| a.0 == b.0).map(|events| {
+            (
+                events[0].0 / arc.frequency,
+                events.iter().map(|p| p.1).sum::<f64>() / events.len() as f64,
+            )
+        });
+        let beats: Vec<(f64, f64)> = beats.collect();
+        let n = beats.len() as f64;
+        if n < 3.0 {
+            return (0.0, 0.5, 0.0);
+        }
+        let (time, late) =
+            beats.iter().fold((0.0, 0.0), |sum, beat| (sum.0 + beat.0 / n, sum.1 + beat.1 / n));
+        let spread: f64 = beats.iter().map(|beat| (beat.0 - time).powi(2)).sum();
+        let slope =
+            beats.iter().map(|beat| (beat.0 - time) * (beat.1 - late)).sum::<f64>() / spread;
+        let error = |beat: &(f64, f64)| beat.1 - late - slope * (beat.0 - time);
+        let squares = beats.iter().map(|beat| error(beat).powi(2)).sum::<f64>() + n * 1e-14;
+        let lagged: f64 = beats.windows(2).map(|pair| error(&pair[0]) * error(&pair[1])).sum();
+        (slope, interval_factor(n - 2.0) * (squares / (n - 2.0) / spread).sqrt(), lagged / squares)
+    }
+
+    /// Tests an arc, with each burst counted once so that bursts cannot crowd it.
+    fn surprisal(&self, arc: Arc, powers: &[f32]) -> f64 {
+        let beats = arc.beats(self.times);
+        // An arc can be hit once a cycle, so the tries are the stretches of its width with an event.
+        let stretch = arc.width / arc.frequency;
+        let sparse = thinned(self.times, stretch).len().max(beats.len());
+        let cells =
+            self.times.chunk_by(|a, b| (a / stretch) as i64 == (b / stretch) as i64).count();
+        // Thinning undercounts them where events are dense, and cells overcount where bursts straddle.
+        let tries = if cells as f64 * stretch > 0.1 { sparse.max(cells) } else { sparse } as f64;
+        let crowding =
+            binomial_surprisal(beats.len() as f64, tries, self.chance(arc.frequency, arc.width));
+        // Runs of evenly spaced retries raise the spectrum all round their own frequency.
+        let at = (arc.frequency * OVERSAMPLING as f64) as usize;
+        let reach = (at / 3).min(60 * OVERSAMPLING);
+        let around = powers
+            .get(at - reach..at + reach)
+            .filter(|_| reach > 8 * OVERSAMPLING)
+            .unwrap_or_default();
+        let level = f64::from(level(around.iter().copied().step_by(OVERSAMPLING)));
+        let dispersion = (0.8 * level * tries / (self.times.len() as f64).powi(2)).max(1.0);
+        let frequencies = if self.given.contains(&arc.frequency) {
+            self.given.len() as f64
+        } else {
+            // Each octave has the same share of the false alarms.
+            arc.frequency * (self.band.high / self.band.low).ln().max(1.0) / arc.width
+        };
+        let surprisal = crowding / dispersion - (frequencies * HALVINGS as f64 / arc.width).ln();
+        let near = beats.windows(2).filter(|pair| pair[1] - pair[0] <= 3.0).count() as f64;
+        let is_kept_up =
+            keeps_going(beats.len() as f64 / arc.frequency, near / (beats.len() as f64 - 1.0));
+        if is_kept_up && beats.len() >= 3 { surprisal } else { surprisal.min(0.0) }
+    }
+
+    fn beat(&self, arc: Arc, surprisal: f64) -> Beat {
+        let (slope, error, correlation) = self.lateness(arc);
+        let reach = arc.width.min(0.25);
+        let inside =
+            self.times.iter().filter(|&&time| arc.place(time).1.abs() <= reach).count() as f64;
+        let share = (inside / self.times.len() as f64 - 2.0 * reach) / (1.0 - 2.0 * reach);
+        // Background events in the arc drag the line towards where it started.
+        let purity = (share * self.times.len() as f64 / inside).clamp(0.2, 1.0);
+        let is_given = self.given.contains(&arc.frequency);
+        let persistence = correlation.clamp(0.0, 0.95);
+        Beat {
+            frequency: if is_given { arc.frequency } else { arc.frequency - slope },
+            error: error / purity * ((1.0 + persistence) / (1.0 - persistence)).sqrt(),
+            strength: share.clamp(0.0, 1.0),
+            surprisal,
+            wanders: correlation > 0.35,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Cycles in how many events come, which the detector for evenly spaced values finds in counts.
+
+use super::Beat;
+use super::locked::Arc;
+use crate::detect::candidates::spectral;
+use crate::detect::{Detector, Period};
+use crate::stats::nufft::cos_sin;
+
+/// Fewer events show no cycle in their rate.
+const FEWEST_EVENTS: usize = 64;
+
+/// The most bins in which events are counted.
+const MOST_BINS: usize = 1 << 15;
+
+/// A real cycle has this many times the Poisson power at one of its first harmonics.
+const LEAST_POWER: f64 = 5.0;
+
+/// The cycles in the rate of ascending times from 0 to 1. The `detector`'s lengths are in spans.
+pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -> Vec<Beat> {
+    if times.len() < FEWEST_EVENTS {
+        return Vec::new();
+    }
+    let mut width = 1.0 / (times.len() / 2).min(MOST_BINS) as f64;
+    if resolution > 0.0 {
+        // Bins that held unequal numbers of ticks would beat against the lattice.
+        width = (width / resolution).ceil() * resolution;
+    }
+    let mut counts = vec![0.0f64; ((1.0 + resolution / 2.0) / width) as usize];
+    for time in times {
+        if let Some(count) = counts.get_mut(((time + resolution / 2.0) / width) as usize) {
+            *count += 1.0;
+        }
+    }
+    // Square roots even out the variance of counts, and tame bursts.
+    counts.iter_mut().for_each(|count| *count = count.sqrt());
+    let mut beats = cycles_in(detector, &counts, width);
+    // A beat faster than the bins shows in them as a slow one that the times themselves lack.
+    beats.retain(|beat| {
+        (1..=8).any(|harmonic| power(times, beat.frequency * f64::from(harmonic)) > LEAST_POWER)
+    });
+    beats
+}
+
+/// The cycles in which beats come and which are missed, and the share of beats that follow another.
+pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Vec<Beat>, f64) {
+    let beats = arc.widened(1.0).beats(times);
+    let following = beats.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
+    let slots = beats.last().map_or(0.0, |last| last - beats[0] + 1.0) as usize;
+    if slots > 64 * beats.len() || slots == beats.len() {
+        return (Vec::new(), 1.0);
+    }
+    let mut came = vec![0.0; slots];
+    beats.iter().for_each(|beat| came[(beat - beats[0]) as usize] = 1.0);
+    let unlimited =
+        Detector { min_period: None, max_period: None, periods: Vec::new(), ..detector.clone() };
+    let cycles = cycles_in(&unlimited, &came, 1.0 / arc.frequency);
+    let longest = cycles.iter().min_by(|a, b| a.frequency.total_cmp(&b.frequency));
+    let jobs = longest.and_then(|&cycle| as_jobs(&came, cycle, arc.frequency));
+    (jobs.unwrap_or(cycles), following as f64 / beats.len() as f64)
+}
+
+/// The plain jobs that make up `cycle`, where it is only the time that they take to fall together.
+fn as_jobs(came: &[f64], cycle: Beat, grid_frequency: f64) -> Option<Vec<Beat>> {
+    let slots = (grid_frequency / cycle.frequency).round() as usize;
+    let is_usual = |slot: usize| {
+        let column = came.iter().skip(slot).step_by(slots);
+        2.0 * column.clone().sum::<f64>() > column.count() as f64
+    };
+    let usual: Vec<bool> = (0..slots).map(is_usual).collect();
+    let mut left = usual.clone();
+    let mut steps = Vec::new();
+    for step in (2..slots).filter(|&step| slots.is_multiple_of(step)) {
+        for first in 0..step {
+            let own = (first..slots).step_by(step);
+            if own.clone().all(|slot| usual[slot]) && own.clone().any(|slot| left[slot]) {
+                own.for_each(|slot| left[slot] = false);
+                steps.push(step as f64);
+            }
+        }
+    }
+    steps.dedup();
+    let beats_per_slot: f64 = steps.iter().map(|step| 1.0 / step).sum();
+    let job = |step: &f64| Beat {
+        frequency: grid_frequency / step,
+        error: cycle.error * slots as f64 / step,
+        strength: 1.0 / (step * beats_per_slot),
+        ..cycle
+    };
+    (steps.len() > 1 && !left.contains(&true)).then(|| steps.iter().map(job).collect())
+}
+
+fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Beat> {
+    let beat = |period: &Period| Beat {
+        frequency: 1.0 / (period.length * step),
+        error: (1.0 / period.low - 1.0 / period.high) / (2.0 * step),
+        strength: period.strength,
+        surprisal: -period.p_value.ln(),
+        wanders: period.wanders,
+    };
+    spectral::judge(&in_units_of(detector, step), values).periods.iter().map(beat).collect()
+}
+
+/// The same options, with lengths as multiples of `unit`.
+pub(super) fn in_units_of(detector: &Detector, unit: f64) -> Detector {
+    let scaled = |lengths: &[f64]| lengths.iter().map(|length| length / unit).collect();
+    Detector {
+        min_period: detector.min_period.map(|length| length / unit),
+        max_period: detector.max_period.map(|length| length / unit),
+        periods: scaled(&detector.periods),
+        calendar_units: scaled(&detector.calendar_units),
+        explains: false,
+        ..detector.clone()
+    }
+}
+
+/// The periodogram at one frequency; about 1 for Poisson arrivals.
+fn power(times: &[f64], frequency: f64) -> f64 {
+    let phases = times.iter().map(|time| cos_sin(time * frequency));
+    let (x, y) = phases.fold((0.0, 0.0), |sum, (cos, sin)| (sum.0 + cos, sum.1 + sin));
+    (x * x + y * y) / times.len() as f64
+}

@@ -1,0 +1,170 @@
+//! Takes beacons out of the events one by one, then looks for cycles in the rate of the rest.
+
+use super::locked::{Arc, ArcSearch};
+use super::{Beat, drifting, lattice, rates, thinned};
+use crate::detect::Detector;
+use crate::detect::candidates::band::Band;
+
+/// The tests that share the false alarms: locked beats, drifting beats and rates.
+const TESTS: f64 = 3.0;
+
+/// The most beacons that are taken out, echoes included.
+const MOST_ROUNDS: usize = 6;
+
+/// A beat that another follows less often than this is only the grid on which a pattern lies.
+const LEAST_FOLLOWING: f64 = 0.6;
+
+/// Each beat, with the events in which it was found.
+type Found = Vec<(Beat, Vec<f64>)>;
+
+/// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
+pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
+    let resolution = 0.5 / band.nyquist;
+    let is_significant = |beat: &Beat| beat.surprisal >= -detector.alpha.ln();
+    let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
+    let given: Vec<f64> = detector.periods.iter().map(|period| 1.0 / period).collect();
+    let given: Vec<f64> =
+        given.into_iter().filter(|frequency| (1.0..1e12).contains(frequency)).collect();
+    let mut found = Found::new();
+    if let Some(beat) =
+        lattice::beat(times, resolution).map(|beat| beat.among(TESTS)).filter(is_significant)
+    {
+        let arc = Arc::new(beat.frequency, 0.0, 0.5);
+        let cycles = rates::of_attendance(&shared, times, arc);
+        return with_attendance(beat, arc, cycles).map(|beat| (beat, times.to_vec())).collect();
+    }
+    if given.is_empty() && !detector.periods.is_empty() {
+        return found;
+    }
+    let mut rest = times.to_vec();
+    let mut candidate = None;
+    for _ in 0..MOST_ROUNDS {
+        // Events closer than this are one beat at every frequency searched.
+        let apart = thinned(&rest, 0.02 / times.len() as f64);
+        let (drifting, beats) = drifting::best(&rest, resolution).unzip();
+        let drifting = drifting.map(|beat| beat.among(TESTS)).filter(is_significant);
+        let hint = drifting.map(|beat| beat.frequency);
+        let is_dense = hint.is_some_and(|frequency| frequency > band.high);
+        let search =
+            ArcSearch { times: if is_dense { &rest } else { &apart }, band, given: &given };
+        let locked = search.best(hint).map(|(beat, arc)| (beat.among(TESTS), arc));
+        candidate = candidate.or(locked.map(|locked| locked.0));
+        match (locked.filter(|locked| is_significant(&locked.0)), drifting) {
+            (Some((beat, arc)), _)
+                if drifting.is_none_or(|drifting| {
+                    outdoes((beat, arc), (drifting, beats.unwrap_or(0.0)), &rest)
+                }) =>
+            {
+                let is_pulse = arc.width <= 0.125 || drifting.is_some();
+                if is_new(&found, beat) && is_pulse {
+                    let cycles = rates::of_attendance(&shared, times, arc);
+                    found.extend(
+                        with_attendance(beat, arc, cycles).map(|beat| (beat, rest.clone())),
+                    );
+                } else if is_new(&found, beat) {
+                    found.push((beat, rest.clone()));
+                }
+                if !is_pulse {
+                    break;
+                }
+                rest = without(&rest, arc);
+            }
+            (locked, Some(beat)) => {
+                // A beacon that sleeps at night has the day as well.
+                let slower = locked.map(|(slow, _)| Beat {
+                    strength: 0.5 * slow.strength * beat.strength,
+                    ..slow
+                });
+                let slower = slower.filter(|slow| 5.0 * slow.frequency < beat.frequency);
+                for beat in [beat].into_iter().chain(slower) {
+                    if is_new(&found, beat) {
+                        found.push((beat, rest.clone()));
+                    }
+                }
+                break;
+            }
+            _ => break,
+        }
+        if rest.len() < (times.len() / 100).max(8) {
+            break;
+        }
+    }
+    if 4 * rest.len() >= times.len() {
+        for beat in rates::of_arrivals(&shared, &rest, resolution) {
+            // The waits from one busy spell to the next look like a drifting beat.
+            found.retain(|(known, _)| {
+                !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
+            });
+            if is_new(&found, beat) {
+                found.push((beat.among(TESTS), rest.clone()));
+            }
+        }
+    }
+    for (beat, events) in &mut found {
+        beat.strength *= events.len() as f64 / times.len() as f64;
+    }
+    if found.is_empty() {
+        found.extend(candidate.map(|beat| (beat, times.to_vec())));
+    }
+    found
+}
+
+/// Whether the clock describes the events better than the wait from one to the next does.
+fn outdoes((locked, arc): (Beat, Arc), (drifting, beats): (Beat, f64), times: &[f64]) -> bool {
+    let distance = (locked.frequency - drifting.frequency).abs();
+    if distance > 0.3 * drifting.frequency {
+        return locked.surprisal > drifting.surprisal && !locked.wanders;
+    }
+    let on_the_clock = arc.widened(0.75).beats(times).len() as f64;
+    // Background events can pull the mean wait off, but then the arc is too narrow to be chance.
+    let agrees = distance < 2.0 * drifting.error + 0.5 || arc.width < 0.25;
+    !locked.wanders && agrees && on_the_clock >= 0.9 * beats
+}
+
+/// Whether a beat is neither one already found, nor a harmonic or a small multiple of one.
+fn is_new(found: &Found, beat: Beat) -> bool {
+    found.iter().all(|(known, _)| {
+        let (slow, fast) =
+            if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
+        let ratio = (fast.frequency / slow.frequency).round();
+        let smear = if fast.wanders || slow.wanders { 0.05 * fast.frequency } else { 0.0 };
+        let slack = 1.0 + smear + 2.0 * (fast.error + ratio * slow.error);
+        ratio >= 5.0
+            || (fast.frequency - ratio * slow.frequency).abs() > slack.min(0.2 * fast.frequency)
+    })
+}
+
+/// A beat and the clear cycles in its attendance, such as office hours.
+fn with_attendance(
+    beat: Beat,
+    arc: Arc,
+    (mut cycles, following): (Vec<Beat>, f64),
+) -> impl Iterator<Item = Beat> {
+    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < 0.3 {
+        cycles.clear();
+    }
+    let is_only_a_grid = following < LEAST_FOLLOWING && !cycles.is_empty();
+    let cycles = cycles.into_iter().map(move |cycle| {
+        let ratio = cycle.frequency / arc.frequency;
+        Beat {
+            frequency: beat.frequency * ratio,
+            error: cycle.error.max(beat.error * ratio),
+            strength: cycle.strength * beat.strength * if is_only_a_grid { 1.0 } else { 0.5 },
+            ..cycle.among(TESTS)
+        }
+    });
+    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles)
+}
+
+/// The events without a beat's. As many stay in its arc as the background puts there, to leave no notch.
+fn without(times: &[f64], arc: Arc) -> Vec<f64> {
+    let reach = arc.width.min(0.45);
+    let is_inside = |time: f64| arc.place(time).1.abs() <= reach;
+    let inside = times.iter().filter(|&&time| is_inside(time)).count() as f64;
+    let kept_share = (times.len() as f64 - inside) / (0.5 / reach - 1.0) / inside;
+    // Keeping every nth would make a new beat, so the choice goes by a hash of the time.
+    let draw = |time: f64| {
+        (time.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as f64 / f64::from(1 << 24)
+    };
+    times.iter().copied().filter(|&time| !is_inside(time) || draw(time) < kept_share).collect()
+}

@@ -1,0 +1,155 @@
+//! Value states: series that repeat exactly, perhaps after a transient.
+
+mod lag;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use crate::detect::outcome::{FEWEST_POINTS, Findings};
+use crate::detect::{Candidate, Detector, Evidence, Period, Rejection, StateKind};
+use lag::{Repeat, differ};
+
+/// Numbers this close, as a share of their range, are the same.
+const TOLERANCE: f64 = 1e-5;
+
+/// How many values are looked at for a range. Reading them all would cost more than the search.
+const SAMPLE: usize = 32;
+
+/// Judges numbers that recur or settle, and leaves all others to phase states.
+///
+/// Noisy values are given up on after one pass over half of them. The cost is O(n log n) at worst.
+pub(crate) fn find(detector: &Detector, values: &[f64]) -> Option<Findings> {
+    let known = &values[..=values.iter().rposition(|value| value.is_finite())?];
+    if known.len() < FEWEST_POINTS {
+        return None;
+    }
+    let last = known[known.len() - 1];
+    let recent = &known[known.len() / 2..];
+    let newest = recent.iter().rev().take(SAMPLE);
+    let range = reach(newest.chain(recent.iter().step_by(recent.len() / SAMPLE + 1)), last);
+    let rounding = 4.0 * f64::EPSILON * last.abs();
+    if settles(known, rounding) {
+        return Some(Findings { drifts: true, ..blank(values, "settles on a fixed point") });
+    }
+    let tolerance = TOLERANCE * range + rounding;
+    let repeat = lag::longest_repeat(known, tolerance)?;
+    judge(detector, values, known, &shortened(known, repeat, tolerance), tolerance)
+}
+
+/// Judges states that recur exactly.
+pub(crate) fn find_in_states(detector: &Detector, states: &[Option<u32>]) -> Option<Findings> {
+    let values: Vec<f64> = states.iter().map(|state| state.map_or(f64::NAN, f64::from)).collect();
+    let known = &values[..=states.iter().rposition(Option::is_some)?];
+    judge(detector, &values, known, &lag::longest_repeat(known, 0.0)?, 0.0)
+}
+
+/// How far the known values get from `level`.
+fn reach<'a>(values: impl IntoIterator<Item = &'a f64>, level: f64) -> f64 {
+    let distances = values.into_iter().map(|value| (value - level).abs());
+    distances.fold(0.0, |most, far| if far > most && far < f64::INFINITY { far } else { most })
+}
+
+/// Whether the series closes in on its last value by degrees. One that just stops does not.
+fn settles(values: &[f64], rounding: f64) -> bool {
+    let n = values.len();
+    let last = values[n - 1];
+    let first_reach = reach(values.iter().take(SAMPLE), last);
+    let near = 1e-4 * first_reach;
+    let Some(arrival) = values.iter().rposition(|&value| differ(value, last, near)) else {
+        return false;
+    };
+    arrival < n - n / 4
+        && (values[arrival] - last).abs() < 1e-2 * first_reach
+        && reach(&values[n - n / 8..], last)
+            <= rounding.max(reach(&values[n - n / 4..], last) / 2.0)
+}
+
+/// An orbit that is still being neared can match at a multiple of its period first. Goes down to
+/// the least divisor whose copies are the same, or close and still closing.
+fn shortened(values: &[f64], mut repeat: Repeat, tolerance: f64) -> Repeat {
+    let lag = repeat.cycle.len();
+    let repeats_every = |divisor: usize| {
+        let split = |cycle: &[f64]| {
+            let distances = (divisor..lag).map(|i| (cycle[i] - cycle[i % divisor]).abs());
+            distances.filter(|distance| distance.is_finite()).fold(0.0, f64::max)
+        };
+        let (now, at_first) = (split(&repeat.cycle), split(&values[repeat.start..]));
+        now > 0.0 && (now <= tolerance || (now < 30.0 * tolerance && now < 0.9 * at_first))
+    };
+    if let Some(divisor) = (2..=lag / 2).find(|&d| lag.is_multiple_of(d) && repeats_every(d)) {
+        repeat.cycle.truncate(divisor);
+    }
+    repeat
+}
+
+fn blank(values: &[f64], note: &str) -> Findings {
+    let points = values.iter().filter(|value| value.is_finite()).count();
+    let span = values.len() as f64;
+    let notes = if note.is_empty() { Vec::new() } else { vec![note.to_owned()] };
+    Findings { notes, ..Findings::new(points, 1.0 - points as f64 / span, span) }
+}
+
+/// Counts the word states of a repeat. `known` is `values` without the gaps at its end.
+fn judge(
+    detector: &Detector,
+    values: &[f64],
+    known: &[f64],
+    repeat: &Repeat,
+    tolerance: f64,
+) -> Option<Findings> {
+    let lag = repeat.cycle.len();
+    let length = lag as f64;
+    let is_asked_for = |period: &f64| (period - length).abs() <= 1e-9 * length;
+    if detector.max_period.is_some_and(|max| length > max * (1.0 + 1e-9))
+        || !(detector.periods.is_empty() || detector.periods.iter().any(is_asked_for))
+    {
+        return None;
+    }
+    // Each known value of the tail equals its cycle's, so this only bridges the gaps inside words.
+    let cycle = words::symbols_of(&repeat.cycle, tolerance);
+    let tail = &known[repeat.start..];
+    let mut symbols: Vec<u32> = cycle.iter().copied().cycle().take(tail.len()).collect();
+    symbols.reverse();
+    let seen = symbols.iter().zip(tail).map(|(&symbol, value)| value.is_finite().then_some(symbol));
+    let p_value = words::chance_of_repeat(&seen.collect::<Vec<_>>(), lag);
+    let by_slips = words::chance_of_slips(&cycle, tail.len(), known.len());
+    if p_value.is_nan() || p_value.max(by_slips) > detector.alpha {
+        return None;
+    }
+    let note = match repeat.start {
+        0 => String::new(),
+        1 => "repeats exactly after the first value".to_owned(),
+        start => format!("repeats exactly after the first {start} values"),
+    };
+    let mut findings = blank(values, &note);
+    if detector.min_period.is_some_and(|min| length < min * (1.0 - 1e-9)) {
+        findings.rejected.push(Candidate {
+            period: length,
+            p_value,
+            reason: Rejection::OutOfRange,
+        });
+        return Some(findings);
+    }
+    let (words, state_count) = words::word_states(&symbols, lag);
+    let mut states = vec![None; repeat.start];
+    states.extend(words);
+    states.resize(values.len(), None);
+    let strength = strength(known, repeat);
+    findings.cycles.push((
+        Period { length, low: length, high: length, strength, p_value, wanders: false },
+        Evidence::count(StateKind::Value, length, states, state_count, 1, true),
+    ));
+    Some(findings)
+}
+
+/// The tail counts in full, and the transient by how near it keeps to the cycle.
+fn strength(values: &[f64], repeat: &Repeat) -> f64 {
+    let phases = || repeat.cycle.iter().filter(|value| value.is_finite());
+    let mean = phases().sum::<f64>() / phases().count() as f64;
+    let range = reach(phases(), mean);
+    let squares = phases().map(|value| ((value - mean) / range).powi(2));
+    let variance = squares.sum::<f64>() / phases().count() as f64;
+    let errors = (0..repeat.start).map(|i| (values[i] - repeat.expected(i, values.len())) / range);
+    let lost: f64 = errors.filter(|e| e.is_finite()).map(|e| (e * e / variance).min(1.0)).sum();
+    1.0 - lost / values.iter().filter(|value| value.is_finite()).count() as f64
+}

@@ -1,0 +1,99 @@
+//! Symbols for values, the chance of their repeat, and words of symbols as states.
+
+use ahash::AHashMap;
+
+/// Above this share, the commonest symbol is a resting level and the others are excursions.
+const RESTING_SHARE: f64 = 0.75;
+
+/// Numbers the distinct values of a cycle. A phase that was never seen gets a symbol of its own.
+pub(super) fn symbols_of(cycle: &[f64], tolerance: f64) -> Vec<u32> {
+    let mut order: Vec<usize> = (0..cycle.len()).collect();
+    order.sort_unstable_by(|&a, &b| cycle[a].total_cmp(&cycle[b]));
+    let mut symbols = vec![0; cycle.len()];
+    let (mut symbol, mut lowest) = (0, cycle[order[0]]);
+    for position in order {
+        let value = cycle[position];
+        if value - lowest > tolerance || value.is_nan() != lowest.is_nan() {
+            (symbol, lowest) = (symbol + 1, value);
+        }
+        symbols[position] = symbol;
+    }
+    symbols
+}
+
+/// The chance that a sequence with no period repeats like this at some lag.
+///
+/// Under the null, each symbol either stays or is drawn afresh. A sequence that mostly rests may
+/// have excursions of a fixed shape, so there only the moments at which they start are evidence.
+pub(super) fn chance_of_repeat(symbols: &[Option<u32>], lag: usize) -> f64 {
+    let mut shares = vec![0.0; lag];
+    let known = symbols.iter().flatten().count() as f64;
+    symbols.iter().flatten().for_each(|&symbol| shares[symbol as usize] += 1.0 / known);
+    let steps = || symbols.iter().flatten().zip(symbols.iter().flatten().skip(1));
+    let stayed = steps().filter(|(a, b)| a == b).count() as f64 / (known - 1.0);
+    let by_chance: f64 = shares.iter().map(|share| share * share).sum();
+    let persistence = ((stayed - by_chance) / (1.0 - by_chance)).max(0.0);
+    let rests = shares.iter().any(|&share| share > RESTING_SHARE);
+
+    let mut is_phase_seen = vec![false; lag];
+    let (mut chance, mut previous) = (1.0, None);
+    for (symbol, phase) in symbols.iter().zip((0..lag).cycle()) {
+        let Some(symbol) = symbol.map(|symbol| symbol as usize) else { continue };
+        let is_repeat = std::mem::replace(&mut is_phase_seen[phase], true);
+        if let Some(before) = previous.replace(symbol)
+            && is_repeat
+            && (!rests || shares[before] > RESTING_SHARE)
+        {
+            let stay = if before == symbol { persistence } else { 0.0 };
+            chance *= stay + (1.0 - persistence) * shares[symbol];
+            if chance < f64::MIN_POSITIVE {
+                return 0.0;
+            }
+        }
+    }
+    // Half the allowance is spread evenly over the lags, and half goes to the short ones.
+    let lags = (2.0 * lag as f64 * (lag as f64 - 1.0)).min(symbols.len() as f64);
+    (chance * lags).min(1.0)
+}
+
+/// The chance that a shorter cycle with some wrong entries repeats at the lag of `cycle`, because
+/// they happen to lie that far apart. `tail` values repeat, out of `len`.
+pub(super) fn chance_of_slips(cycle: &[u32], tail: usize, len: usize) -> f64 {
+    let lag = cycle.len();
+    let chance = |divisor: usize| {
+        // A wrong entry differs from the one before and from the one after.
+        let wrong =
+            (0..lag).filter(|&i| cycle[i] != cycle[(i + divisor) % lag]).count() as f64 / 2.0;
+        let share = wrong / lag as f64;
+        let lags = len as f64 / (2 * divisor) as f64;
+        let repeats = wrong * (tail - lag) as f64 / lag as f64;
+        if share > 0.0 && share <= 0.15 { (share / 2.0).powf(repeats) * lags } else { 0.0 }
+    };
+    (2..=lag / 2).filter(|&divisor| lag.is_multiple_of(divisor)).map(chance).fold(0.0, f64::max)
+}
+
+/// Numbers the words that end at each position, doubling their length until each has one successor.
+///
+/// Returns the states and how many there are. Words longer than `longest` are not tried.
+pub(super) fn word_states(symbols: &[u32], longest: usize) -> (Vec<Option<u32>>, usize) {
+    let mut words = symbols.to_vec();
+    let mut count = symbols.iter().max().map_or(0, |&symbol| symbol as usize + 1);
+    let mut length = 1;
+    while length < longest && !has_one_successor_each(&words, count) {
+        let step = length.min(longest - length);
+        let mut numbers = AHashMap::new();
+        let pairs = words.iter().zip(&words[step..]).map(|(&older, &newer)| {
+            let next = numbers.len() as u32;
+            *numbers.entry((older, newer)).or_insert(next)
+        });
+        words = pairs.collect();
+        (count, length) = (numbers.len(), length + step);
+    }
+    let unknown = std::iter::repeat_n(None, length - 1);
+    (unknown.chain(words.into_iter().map(Some)).collect(), count)
+}
+
+fn has_one_successor_each(words: &[u32], count: usize) -> bool {
+    let mut successors = vec![None; count];
+    words.windows(2).all(|pair| *successors[pair[0] as usize].get_or_insert(pair[1]) == pair[1])
+}

@@ -1,0 +1,286 @@
+//! A period with its harmonics, measured on the whitened series and tuned to fit it.
+
+pub(super) mod phase_bins;
+pub(super) mod significance;
+pub(super) mod structure;
+
+use std::f64::consts::{PI, TAU};
+
+use super::false_alarm::{HarmonicSum, Origin, Scope};
+use super::noise::Periodogram;
+use phase_bins::{Dial, PhaseBins, Waveform};
+
+/// The most harmonics that a comb may have.
+const MOST_HARMONICS: usize = 2048;
+/// A harmonic beyond the comb's order is subtracted with it only if its score is above this.
+const STRAY_SCORE: f32 = 6.0;
+
+/// One harmonic.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Harmonic {
+    pub number: usize,
+    /// 1, or down to ½ at the Nyquist frequency, where a sinusoid has no phase; 0 if it is left out.
+    pub half_dof: f32,
+    /// The log-likelihood ratio against the background.
+    pub score: f32,
+    /// The variance of the unwhitened series that it holds, discounted if noise might give it.
+    pub variance: f32,
+}
+
+pub(crate) struct Comb {
+    pub frequency: f64,
+    pub origin: Origin,
+    /// The frequency that fits best, which `frequency` may be rounded from, and its standard error.
+    pub estimate: f64,
+    pub error: f64,
+    /// The harmonics measured, in order from the first.
+    pub measured: Vec<Harmonic>,
+    /// The sum over the harmonics that are worth their charge.
+    pub summed: HarmonicSum,
+    /// Every `skip`-th harmonic belongs to a cycle already found.
+    pub skip: Option<usize>,
+    pub fold: PhaseBins,
+    /// The fit of the harmonics in `summed` to the whitened series.
+    pub waveform: Waveform,
+}
+
+/// Where a frequency appears once it is sampled.
+pub(crate) fn alias(frequency: f64) -> f64 {
+    (frequency - frequency.round()).abs()
+}
+
+fn harmonics_below_nyquist(frequency: f64, span: f64) -> usize {
+    (((0.5 + 0.25 / span) / frequency) as usize).clamp(1, MOST_HARMONICS)
+}
+
+/// `leak` is the power that another harmonic spills onto this one.
+fn measure(
+    periodogram: &Periodogram,
+    fold: &PhaseBins,
+    frequency: f64,
+    number: usize,
+    leak: f32,
+) -> Harmonic {
+    let at = frequency * number as f64;
+    let noise = periodogram.noise_at(alias(at)).max(leak);
+    if noise.is_infinite() {
+        return Harmonic { number, half_dof: 0.0, score: 0.0, variance: 0.0 };
+    }
+    let from_mirror = PI * (1.0 - 2.0 * alias(at)) * periodogram.span();
+    let overlap = if from_mirror < PI {
+        (from_mirror.max(1e-6).sin() / from_mirror.max(1e-6)) as f32
+    } else {
+        0.0
+    };
+    let (half_dof, count) = (1.0 / (1.0 + overlap), periodogram.coverage.count as f32);
+    let power = fold.spectrum[number].norm_sqr() / count;
+    let credit = 1.0 / (1.0 + (3.0 * noise / power).powi(2));
+    let variance =
+        2.0 * half_dof * credit * power / count / periodogram.filter.response(at).norm_sqr();
+    Harmonic { number, half_dof, score: half_dof * power / noise, variance }
+}
+
+impl Comb {
+    /// The comb at exactly `frequency`, with up to `reach` harmonics.
+    fn at(
+        periodogram: &Periodogram,
+        frequency: f64,
+        origin: Origin,
+        reach: usize,
+        skip: Option<usize>,
+    ) -> Self {
+        let reach = reach.min(harmonics_below_nyquist(frequency, periodogram.span()));
+        let fold = PhaseBins::new(
+            &periodogram.whitened,
+            periodogram.coverage,
+            Dial::new(frequency, reach),
+        );
+        let power =
+            |number: usize| fold.spectrum[number].norm_sqr() / periodogram.coverage.count as f32;
+        let top = (1..=reach).max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(1);
+        let spill = power(top) / (PI * frequency * periodogram.span()).powi(2) as f32;
+        let leak = |number: usize| {
+            if number == top {
+                0.0
+            } else {
+                spill / (number.abs_diff(top) as f32).powi(2) + 1e-5 * power(top)
+            }
+        };
+        let mut measured: Vec<Harmonic> = (1..=reach)
+            .map(|number| measure(periodogram, &fold, frequency, number, leak(number)))
+            .collect();
+        for harmonic in measured
+            .iter_mut()
+            .filter(|harmonic| skip.is_some_and(|m| harmonic.number.is_multiple_of(m)))
+        {
+            *harmonic = Harmonic { half_dof: 0.0, score: 0.0, variance: 0.0, ..*harmonic };
+        }
+        let summed =
+            HarmonicSum::best(measured.iter().map(|harmonic| (harmonic.half_dof, harmonic.score)));
+        let numbers: Vec<usize> = measured[..summed.order]
+            .iter()
+            .filter(|harmonic| harmonic.half_dof > 0.0)
+            .map(|harmonic| harmonic.number)
+            .collect();
+        let tolerance = 0.2
+            * numbers
+                .iter()
+                .map(|&h| periodogram.noise_at(alias(frequency * h as f64)))
+                .fold(1.0, f32::min);
+        let waveform = fold.fit(&numbers, tolerance);
+        let mut comb = Self {
+            frequency,
+            origin,
+            estimate: frequency,
+            error: 0.0,
+            measured,
+            summed,
+            skip,
+            fold,
+            waveform,
+        };
+        comb.estimate_frequency(periodogram);
+        comb
+    }
+
+    /// Takes one Gauss-Newton step, weighting each harmonic by its noise.
+    fn estimate_frequency(&mut self, periodogram: &Periodogram) {
+        let (span, coverage) = (periodogram.span(), periodogram.coverage);
+        let residual = self.fold.time_weighted_residual(&self.waveform);
+        let (mut slope, mut curvature) = (0.0, 0.0);
+        for &(number, amplitude) in &self.waveform.amplitudes {
+            let harmonic = self.measured[number - 1];
+            // At the Nyquist frequency a small change of frequency is one of amplitude.
+            let trust =
+                f64::from((1.0 - 1.0 / harmonic.score).max(0.0) * (2.0 * harmonic.half_dof - 1.0));
+            let weight = 2.0 * trust
+                / f64::from(periodogram.noise_at(alias(self.frequency * number as f64)));
+            let turn = TAU * number as f64;
+            slope += weight * turn * span * f64::from((amplitude.conj() * residual[number]).im);
+            curvature += weight
+                * turn
+                * turn
+                * f64::from(amplitude.norm_sqr())
+                * coverage.count as f64
+                * coverage.spread;
+        }
+        self.error = curvature.sqrt().recip().min(0.5 / span);
+        let limit = 0.5 / span / self.typical_harmonic();
+        if curvature > 0.0 {
+            self.estimate = self.frequency + (slope / curvature).clamp(-limit, limit);
+        }
+    }
+
+    /// The root mean square of the harmonics, weighted by their scores.
+    pub fn typical_harmonic(&self) -> f64 {
+        let harmonics = self.harmonics();
+        let moment = |power: i32| {
+            harmonics
+                .iter()
+                .map(|harmonic| f64::from(harmonic.score) * (harmonic.number as f64).powi(power))
+                .sum::<f64>()
+        };
+        (moment(2) / moment(0)).sqrt().max(1.0)
+    }
+
+    /// The comb at exactly `frequency`, with as many harmonics as it has use for.
+    pub fn fixed(
+        periodogram: &Periodogram,
+        frequency: f64,
+        origin: Origin,
+        order: usize,
+        skip: Option<usize>,
+    ) -> Self {
+        let mut comb = Self::at(periodogram, frequency, origin, (3 * order).max(16), skip);
+        while comb.wants_more_harmonics(periodogram) {
+            comb = Self::at(periodogram, frequency, origin, 4 * comb.measured.len(), skip);
+        }
+        comb
+    }
+
+    fn wants_more_harmonics(&self, periodogram: &Periodogram) -> bool {
+        2 * self.summed.order > self.measured.len()
+            && self.measured.len() < harmonics_below_nyquist(self.frequency, periodogram.span())
+    }
+
+    /// The comb that fits best near `frequency`: at a whole period, if the data allow one.
+    pub fn tuned(periodogram: &Periodogram, frequency: f64, order: usize) -> Self {
+        let scope = Scope::whole(periodogram.span());
+        let origin_of = |frequency: f64| {
+            if alias(frequency.recip()) < 1e-9 { Origin::WholeNumber } else { Origin::Search }
+        };
+        let mut comb =
+            Self::at(periodogram, frequency, origin_of(frequency), (3 * order).max(16), None);
+        for _ in 0..8 {
+            let grows = comb.wants_more_harmonics(periodogram);
+            let target = comb
+                .whole_frequency(scope)
+                .unwrap_or(comb.estimate.clamp(scope.lowest, scope.highest));
+            let shift = (target - comb.frequency).abs();
+            let is_close =
+                shift < (0.3 * comb.error).max(0.002 / scope.span / comb.typical_harmonic());
+            if !grows && is_close && origin_of(target) == comb.origin {
+                break;
+            }
+            let reach = comb.measured.len().max(16) * if grows { 4 } else { 1 };
+            comb = Self::at(periodogram, target, origin_of(target), reach, None);
+        }
+        comb
+    }
+
+    /// The frequency of the nearest whole period, if it loses less in fit than it saves in charge.
+    fn whole_frequency(&self, scope: Scope) -> Option<f64> {
+        let whole = self.estimate.recip().round().max(2.0).recip();
+        let saving = scope.ln_trials(Origin::Search, whole, self.summed)
+            - scope.ln_trials(Origin::WholeNumber, whole, self.summed);
+        let loss = ((whole - self.estimate) / self.error).powi(2) / 2.0;
+        (scope.holds(whole) && loss < saving.max(1.5)).then_some(whole)
+    }
+
+    /// The harmonics that are in the summed.
+    pub fn harmonics(&self) -> &[Harmonic] {
+        &self.measured[..self.summed.order]
+    }
+
+    /// The variance that the comb holds.
+    pub fn variance(&self) -> f32 {
+        self.harmonics().iter().map(|harmonic| harmonic.variance).sum()
+    }
+
+    /// The cycle in the series' own terms, with every harmonic that stands out, even an aliased one.
+    pub fn wave(&self, periodogram: &Periodogram) -> Vec<f32> {
+        let mut numbers: Vec<usize> =
+            self.waveform.amplitudes.iter().map(|amplitude| amplitude.0).collect();
+        let strays = self.measured[self.summed.order..]
+            .iter()
+            .filter(|harmonic| harmonic.score > STRAY_SCORE);
+        numbers.extend(strays.map(|harmonic| harmonic.number));
+        // An edge sampled at a fractional period folds its high harmonics back among the low ones.
+        let is_sharp = 2 * self.summed.order > self.measured.len() && self.measured.len() > 1;
+        if self.origin != Origin::WholeNumber
+            && is_sharp
+            && self.measured.len() == harmonics_below_nyquist(self.frequency, periodogram.span())
+        {
+            let at = |number: usize| alias(self.frequency * number as f64) * periodogram.span();
+            for number in self.measured.len() + 1
+                ..(4 * self.measured.len() + 4).min(self.fold.dial.bins() / 3).min(256)
+            {
+                let is_apart = at(number) > 1.0
+                    && numbers.iter().all(|&other| (at(other) - at(number)).abs() > 0.7);
+                if is_apart
+                    && measure(periodogram, &self.fold, self.frequency, number, 0.0).score
+                        > STRAY_SCORE
+                {
+                    numbers.push(number);
+                }
+            }
+        }
+        let refitted =
+            (numbers.len() > self.waveform.amplitudes.len()).then(|| self.fold.fit(&numbers, 1e-3));
+        let amplitudes = refitted.as_ref().unwrap_or(&self.waveform).amplitudes.iter();
+        let unwhitened = amplitudes.map(|&(h, amplitude)| {
+            (h, amplitude / periodogram.filter.response(self.frequency * h as f64))
+        });
+        self.fold.dial.unroll(&self.fold.dial.shape(unwhitened), periodogram.coverage.len)
+    }
+}

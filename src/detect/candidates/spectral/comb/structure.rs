@@ -1,0 +1,161 @@
+//! Tells from a comb's harmonics whether it is one period, a multiple of one, or several.
+
+use super::Harmonic;
+use crate::detect::candidates::spectral::false_alarm::gamma_surprisal;
+
+/// A longer period must hold this share of the variance to be more than a multiple.
+const LEAST_SHARE: f32 = 0.03;
+/// A divisor is a period of its own only if it goes in this many times, or is a calendar unit.
+const LEAST_NESTING: usize = 5;
+/// The fewest samples in a period that is reported beside a multiple of it.
+const SHORTEST_DIVISOR: f64 = 4.0;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Structure {
+    /// One period.
+    Whole,
+    /// Nothing but this many repeats of a shorter period.
+    Repeats(usize),
+    /// A period that also holds this many repeats of one that counts on its own, as a week holds days.
+    Nested(usize),
+    /// Unrelated periods that happen to share a multiple. This harmonic is the strongest of them.
+    Mixed(usize),
+}
+
+impl Structure {
+    /// The harmonic that should be looked at in the comb's place, if any.
+    pub fn divisor(self) -> Option<usize> {
+        match self {
+            Self::Whole => None,
+            Self::Repeats(m) | Self::Nested(m) | Self::Mixed(m) => Some(m),
+        }
+    }
+}
+
+/// Classifies the harmonics of `period`, given in order. `units` are the calendar's periods.
+pub(crate) fn classify(harmonics: &[Harmonic], period: f64, units: &[f64]) -> Structure {
+    let Some(top) = harmonics
+        .iter()
+        .max_by(|a, b| a.variance.total_cmp(&b.variance).then(a.score.total_cmp(&b.score)))
+    else {
+        return Structure::Whole;
+    };
+    let loudest = harmonics.iter().max_by(|a, b| a.score.total_cmp(&b.score)).unwrap_or(top);
+    let total: f32 = harmonics.iter().map(|harmonic| harmonic.variance).sum();
+    let divisors = || {
+        (2..=top.number.max(loudest.number))
+            .rev()
+            .filter(|&m| top.number.is_multiple_of(m) || loudest.number.is_multiple_of(m))
+    };
+    let is_noise = |m: usize| {
+        !is_significant(
+            harmonics.iter().filter(|harmonic| !harmonic.number.is_multiple_of(m)),
+            (m as f64).ln(),
+        )
+    };
+    if let Some(m) = divisors().find(|&m| is_noise(m) || only_repeats(harmonics, m, period, total))
+    {
+        return Structure::Repeats(m);
+    }
+
+    let candidates = harmonics
+        .iter()
+        .rev()
+        .filter(|harmonic| harmonic.number > 1 && harmonic.variance > 0.02 * total);
+    if let Some(m) = candidates
+        .map(|harmonic| harmonic.number)
+        .filter(|&m| stands_apart(harmonics, m, period, total, units))
+        .min()
+    {
+        return Structure::Nested(m);
+    }
+    if is_mixture(harmonics, total) { Structure::Mixed(top.number) } else { Structure::Whole }
+}
+
+/// How a known cycle stands to one `m` times as long, whose own harmonics are significant. `harmonics` holds both.
+pub(crate) fn relate(harmonics: &[Harmonic], m: usize, period: f64, units: &[f64]) -> Structure {
+    let total: f32 = harmonics.iter().map(|harmonic| harmonic.variance).sum();
+    if is_mixture(harmonics, total) {
+        Structure::Mixed(m)
+    } else if stands_apart(harmonics, m, period, total, units) {
+        Structure::Nested(m)
+    } else if only_repeats(harmonics, m, period, total) {
+        Structure::Repeats(m)
+    } else {
+        Structure::Whole
+    }
+}
+
+/// Whether the harmonics that `m` does not divide are a trifle, or aliases of the others.
+fn only_repeats(harmonics: &[Harmonic], m: usize, period: f64, total: f32) -> bool {
+    let others = || harmonics.iter().filter(move |harmonic| !harmonic.number.is_multiple_of(m));
+
+    let rest: f32 = others().map(|harmonic| harmonic.variance).sum();
+    let short = period / m as f64;
+    let has_aliases = short > SHORTEST_DIVISOR + 1.0 && (short - short.round()).abs() > 0.02;
+    let aliased = if has_aliases {
+        edge_tail(harmonics.iter().filter(|harmonic| harmonic.number.is_multiple_of(m)), m, short)
+    } else {
+        0.0
+    };
+    rest < LEAST_SHARE * total + aliased.min(0.3 * total)
+}
+
+/// The most variance that the harmonics of a period of `short` samples could have above the
+/// Nyquist frequency, given the highest ones below it: those of an edge fall off as 1/k².
+fn edge_tail<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, m: usize, short: f64) -> f32 {
+    let rank = |harmonic: &Harmonic| (harmonic.number / m) as f32;
+    let high = harmonics.filter(|harmonic| f64::from(rank(harmonic)) > short / 5.0);
+    let envelope =
+        high.map(|harmonic| harmonic.variance * rank(harmonic).powi(2)).fold(0.0, f32::max);
+    1.5 * envelope / ((short / 2.0).floor() as f32 + 0.5)
+}
+
+/// Whether some leading run of `harmonics` is more than noise, after a `charge` in surprisal for picking them.
+fn is_significant<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, charge: f64) -> bool {
+    let (mut shape, mut score) = (0.0, 0.0);
+    harmonics.filter(|harmonic| harmonic.half_dof > 0.0).any(|harmonic| {
+        shape += f64::from(harmonic.half_dof);
+        score += f64::from(harmonic.score);
+        gamma_surprisal(shape, score) > 3.5 + charge + shape.max(1.0).ln()
+    })
+}
+
+/// Whether the `m`-th harmonic and its own harmonics are a period in their own right.
+fn stands_apart(harmonics: &[Harmonic], m: usize, period: f64, total: f32, units: &[f64]) -> bool {
+    let is_unit = units.iter().any(|unit| (period / m as f64 / unit - 1.0).abs() < 0.02);
+    if !is_unit && (m < LEAST_NESTING || period / (m as f64) < SHORTEST_DIVISOR) {
+        return false;
+    }
+    let family = || harmonics.iter().filter(|harmonic| harmonic.number.is_multiple_of(m));
+    let Some(own) = family().next().filter(|own| own.number == m && own.score > 8.0) else {
+        return false;
+    };
+    let neighbours = harmonics.iter().filter(|harmonic| {
+        harmonic.number != m && harmonic.number.abs_diff(m) <= (m / 8).max(2).min(m - 1)
+    });
+    let rival = neighbours.map(|harmonic| harmonic.variance).fold(0.0, f32::max);
+    let share = family().map(|harmonic| harmonic.variance).sum::<f32>() / total;
+    own.variance > rival * if is_unit || share > 0.3 { 2.5 } else { 20.0 }
+}
+
+/// Whether the comb lacks its fundamental and is too empty to be one shape.
+fn is_mixture(harmonics: &[Harmonic], total: f32) -> bool {
+    let mut strong: Vec<&Harmonic> = harmonics
+        .iter()
+        .filter(|harmonic| harmonic.score > 4.0 && harmonic.variance > 0.02 * total)
+        .collect();
+    strong.sort_by_key(|harmonic| harmonic.number);
+    let mut roots: Vec<&Harmonic> = Vec::new();
+    for harmonic in strong {
+        if !roots.iter().any(|root| harmonic.number.is_multiple_of(root.number)) {
+            roots.push(harmonic);
+        }
+    }
+    let Some(last) = roots.last().filter(|_| roots.len() > 1) else {
+        return false;
+    };
+    let is_clear =
+        roots.len() == 2 && roots.iter().all(|root| root.score > 60.0) && last.number > 3;
+    is_clear || last.number > 3 * roots.len()
+}

@@ -1,0 +1,85 @@
+//! The series as the search sees it: detrended, and in a second view robust too.
+
+mod robust;
+
+use multiversion::multiversion;
+
+use crate::series::Coverage;
+use crate::stats::vector;
+
+/// Detail finer than this share of the range is taken for rounding error.
+const PRECISION: f64 = 3e-7;
+
+/// A series with its gaps bridged and its trend removed, scaled by its range.
+pub(crate) struct View {
+    pub values: Vec<f32>,
+    /// The least noise variance that may be assumed.
+    pub floor: f32,
+    /// The variance of the trend that was removed.
+    trend: f32,
+}
+
+/// The plain view, and a robust one if the series grows, spikes or jumps. Both are needed, since
+/// a pulse train is all spikes and a square wave all jumps.
+pub(crate) fn views(values: &[f64], coverage: &Coverage) -> Vec<View> {
+    let mut values = values.to_vec();
+    coverage.bridge(&mut values);
+    let (low, high) = vector::range(&values);
+    // Halves keep the difference finite; a power of two keeps the scaling exact.
+    let scale = (-(high / 2.0 - low / 2.0).log2().floor().clamp(-1000.0, 1000.0)).exp2();
+    values.iter_mut().for_each(|value| *value *= scale);
+    let mut views = vec![View::new(&values, (low * scale, high * scale))];
+    if robust::stabilise(&mut values, (low * scale, high * scale), coverage) {
+        let (low, high) = vector::range(&values);
+        views.extend((high > low).then(|| View::new(&values, (low, high))));
+    }
+    views
+}
+
+impl View {
+    fn new(values: &[f64], (low, high): (f64, f64)) -> Self {
+        let (middle, scale) = ((low + high) / 2.0, 1.0 / (high - low).max(f64::MIN_POSITIVE));
+        let (values, trend) = detrended(values, middle, scale);
+        let rounding = PRECISION.max(2.0 * f64::EPSILON * middle.abs() * scale).min(1.0);
+        Self { values, floor: (rounding * rounding) as f32, trend }
+    }
+
+    /// Whether the level moves slowly by more than the faster scatter would make it.
+    pub fn drifts(&self) -> bool {
+        let n = self.values.len();
+        let trend = self.trend;
+        let rest = vector::dot(&self.values, &self.values) / n as f32;
+        let variance_of_means = |blocks: usize| {
+            let block = |i: usize| &self.values[i * n / blocks..(i + 1) * n / blocks];
+            (0..blocks).map(|i| vector::sum(block(i)).powi(2) / block(i).len() as f32).sum::<f32>()
+                / n as f32
+        };
+        let (coarse, fine) = (8.min(n / 4), 64.min(n));
+        let slow = variance_of_means(coarse);
+        let scatter = (variance_of_means(fine) - slow).max(0.0) / (fine - coarse) as f32;
+        let stands_out = trend > 12.0 * scatter || trend + slow > 3.5 * scatter * coarse as f32;
+        stands_out && trend + slow > 0.15 * (trend + rest)
+    }
+}
+
+/// The values, centred and scaled, less their least-squares trend; and that trend's variance.
+#[multiversion(targets("x86_64+avx2"))]
+fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
+    let n = values.len() as f32;
+    let mut scaled = vector::combine(values, values, |value, _| ((value - middle) * scale) as f32);
+    let step = 1.0 / n;
+    let mut ramp = vec![0.0; values.len()];
+    for (time, i) in ramp.iter_mut().zip(0..values.len() as i32) {
+        *time = (i as f32 + 0.5) * step - 0.5;
+    }
+    let (mean, rise) = (vector::sum(&scaled) / n, vector::dot(&scaled, &ramp) * 12.0 / (n - step));
+    scaled.iter_mut().zip(&ramp).for_each(|(value, time)| *value -= mean + rise * time);
+    // A bend is removed only if it is nearly all there is, as noise that wanders would lose its slowest part.
+    let bend = vector::combine(&ramp, &ramp, |time, _| time * time - (1.0 - step * step) / 12.0);
+    let (overlap, norm) = (vector::dot(&scaled, &bend), vector::dot(&bend, &bend));
+    if overlap * overlap / norm < 0.999 * vector::dot(&scaled, &scaled) {
+        return (scaled, rise * rise / 12.0);
+    }
+    scaled.iter_mut().zip(&bend).for_each(|(value, bend)| *value -= overlap / norm * bend);
+    (scaled, rise * rise / 12.0 + overlap * overlap / norm / n)
+}

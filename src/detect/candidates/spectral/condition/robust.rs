@@ -1,0 +1,203 @@
+//! Tames growth, outliers and level shifts.
+
+use std::ops::Range;
+
+use multiversion::multiversion;
+
+use crate::series::Coverage;
+use crate::stats::vector::{self, quantile, quick_ln, sum_pairs};
+
+/// Spikes are cut back to this many standard deviations of a step.
+const SPIKE_LIMIT: f64 = 2.5;
+/// Spikes that make up more than this share of the samples are the signal, and are left.
+const OUTLIER_SHARE: f64 = 0.04;
+/// A level shift is a step of at least this many standard deviations.
+const JUMP_LIMIT: f64 = 4.0;
+/// Spikes are first cut back as if the steps were this many times as large, before any logarithm.
+const GROSS: f64 = 20.0;
+
+/// Stabilises the values, which lie in `range`, in place. Says whether anything changed.
+pub(crate) fn stabilise(values: &mut [f64], mut range: (f64, f64), coverage: &Coverage) -> bool {
+    let mut blocks = Blocks::of(values, range);
+    let mut sigma = blocks.has_wild_step(coverage.count).then(|| step_deviation(values, coverage));
+    // A sentinel such as -1e30 would leave the logarithm no digits for the other values.
+    let largest_step = f64::from(blocks.largest_step) * (range.1 - range.0);
+    let gross = sigma.map(|sigma| GROSS * sigma).filter(|&gross| largest_step > 10.0 * gross);
+    let mut changed = gross.is_some_and(|gross| clip_spikes(values, gross));
+    if changed {
+        range = vector::range(values);
+        blocks = Blocks::of(values, range);
+    }
+    if let Some(origin) = blocks.log_origin(range) {
+        values.iter_mut().for_each(|value| *value = (*value - range.0 - origin).abs().ln());
+        let is_wild = Blocks::of(values, (0.0, 1.0)).has_wild_step(coverage.count);
+        (sigma, changed) = (is_wild.then(|| step_deviation(values, coverage)), true);
+    }
+    if let Some(sigma) = sigma {
+        changed |= clip_spikes(values, sigma);
+        changed |= close_jumps(values, sigma);
+        coverage.bridge(values);
+    }
+    changed
+}
+
+/// The level and the mean step in each short block of a series, as shares of its range.
+struct Blocks {
+    levels: Vec<f32>,
+    steps: Vec<f32>,
+    largest_step: f32,
+    samples: usize,
+}
+
+impl Blocks {
+    fn of(values: &[f64], (low, high): (f64, f64)) -> Self {
+        let length = (values.len() / 128).clamp(4, 64).next_multiple_of(4);
+        let (mut levels, mut steps, mut largest) =
+            (Vec::with_capacity(256), Vec::with_capacity(256), 0.0);
+        measure_blocks(
+            values,
+            length,
+            low,
+            1.0 / (high - low),
+            &mut levels,
+            &mut steps,
+            &mut largest,
+        );
+        Self { levels, steps, largest_step: largest, samples: values.len() }
+    }
+
+    /// Whether some step is larger than Gaussian noise would give.
+    fn has_wild_step(&self, count: usize) -> bool {
+        let mean =
+            vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32 / count as f32;
+        self.largest_step > 1.25 * mean * ((2.0 * (count as f32).ln()).sqrt() + 0.8)
+    }
+
+    /// Measured from the least value, the level x₀ for which ln |x − x₀| has the steadiest steps, if that clearly beats x itself.
+    ///
+    /// This is the Box-Cox likelihood with Laplace steps. The origin is placed by the range and
+    /// not at zero, so that an offset changes nothing.
+    fn log_origin(&self, (low, high): (f64, f64)) -> Option<f64> {
+        let plain = quick_ln(vector::sum(&self.steps) / self.steps.len() as f32);
+        let needed = (5.0 / self.samples as f32).max(0.01);
+        let mut best = (0.0, None);
+        for side in [1.0, -1.0] {
+            let mut previous = 0.0;
+            for margin in [1.0, 0.25, 0.06, 0.015, 0.004, 1e-3, 1e-4, 1e-5] {
+                let origin = if side > 0.0 { -margin } else { 1.0 + margin };
+                let gain = plain - log_cost(&self.levels, &self.steps, origin);
+                if gain <= previous {
+                    break;
+                }
+                previous = gain;
+                if gain > needed.max(best.0) {
+                    best = (gain, Some(f64::from(origin) * (high - low)));
+                }
+            }
+        }
+        best.1
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn measure_blocks(
+    values: &[f64],
+    length: usize,
+    low: f64,
+    scale: f64,
+    levels: &mut Vec<f32>,
+    steps: &mut Vec<f32>,
+    largest: &mut f32,
+) {
+    let mut tops = [0.0; 4];
+    let share = scale / length as f64;
+    for (block, next) in values.chunks_exact(length).zip(values[1..].chunks_exact(length)) {
+        let (mut level, mut step) = ([0.0; 4], [0.0; 4]);
+        for (a, b) in block.as_chunks::<4>().0.iter().zip(next.as_chunks::<4>().0) {
+            for i in 0..4 {
+                let change = (b[i] - a[i]).abs();
+                level[i] += (a[i] - low) + (b[i] - low);
+                step[i] += change;
+                tops[i] = if change > tops[i] { change } else { tops[i] };
+            }
+        }
+        levels.push((((level[0] + level[2]) + (level[1] + level[3])) * share / 2.0) as f32);
+        steps.push((((step[0] + step[2]) + (step[1] + step[3])) * share) as f32);
+    }
+    let tail = values[levels.len() * length..].windows(2).map(|pair| (pair[1] - pair[0]).abs());
+    *largest = (tail.chain(tops).fold(0.0, f64::max) * scale) as f32;
+}
+
+/// ln of the mean step of ln |x − origin|, plus the change of variable's mean log-Jacobian.
+#[multiversion(targets("x86_64+avx2"))]
+fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
+    let n = levels.len() as f32;
+    let relative = sum_pairs(levels, steps, |level, step| step / (level - origin).abs());
+    quick_ln(relative / n)
+        + sum_pairs(levels, levels, |level, _| quick_ln((level - origin).abs())) / n
+}
+
+/// A robust standard deviation of the steps.
+fn step_deviation(values: &[f64], coverage: &Coverage) -> f64 {
+    let sizes =
+        |run: &Range<usize>| values[run.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
+    let steps = &mut coverage.runs.iter().flat_map(sizes).collect::<Vec<f64>>();
+    // Counts and held values have many steps of zero, which hide the scale from the median.
+    let by_median = quantile(steps, 0.5) / 0.6745;
+    let sigma = by_median.max(quantile(steps, 0.8) / 1.2816);
+    if sigma > 0.0 {
+        return sigma;
+    }
+    let mut moves: Vec<f64> = steps.iter().copied().filter(|&step| step > 0.0).collect();
+    quantile(&mut moves, 0.25) / SPIKE_LIMIT
+}
+
+#[inline(always)]
+fn median_of_five(w: &[f64]) -> f64 {
+    let low = w[0].min(w[1]).max(w[3].min(w[4]));
+    let high = w[0].max(w[1]).min(w[3].max(w[4]));
+    low.min(high).max(low.max(high).min(w[2]))
+}
+
+/// Pulls points that stray far from a running median of five back towards it.
+fn clip_spikes(values: &mut [f64], sigma: f64) -> bool {
+    let n = values.len();
+    let inner: Vec<f64> = values.windows(5).map(median_of_five).collect();
+    let median = |i: usize| inner[i.clamp(2, n - 3) - 2];
+    let mut strays: Vec<f64> = (0..n).map(|i| (values[i] - median(i)).abs()).collect();
+    let limit = (SPIKE_LIMIT * sigma).max(quantile(&mut strays, 1.0 - OUTLIER_SHARE));
+    let mut changed = false;
+    for (i, value) in values.iter_mut().enumerate() {
+        let stray = *value - median(i);
+        if stray.abs() > limit {
+            changed |= stray.abs() > 1.3 * limit;
+            *value = median(i) + limit.copysign(stray);
+        }
+    }
+    changed
+}
+
+/// Closes the few lasting jumps that stand out from all the others.
+fn close_jumps(values: &mut [f64], sigma: f64) -> bool {
+    let n = values.len();
+    let mut jumps: Vec<(usize, f64)> = (5..n.saturating_sub(4))
+        .map(|at| (at, values[at] - values[at - 1]))
+        .filter(|&(at, step)| {
+            step.abs() > JUMP_LIMIT * sigma
+                && (median_of_five(&values[at..at + 5]) - median_of_five(&values[at - 5..at]))
+                    / step
+                    > 0.6
+        })
+        .collect();
+    jumps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let ordinary = jumps.get(4 + n / 2000).map_or(0.0, |jump| jump.1.abs());
+    jumps.retain(|jump| jump.1.abs() > 1.4 * ordinary);
+    jumps.sort_by_key(|jump| jump.0);
+    let mut shift = 0.0;
+    for (i, &(at, step)) in jumps.iter().enumerate() {
+        shift += step;
+        let end = jumps.get(i + 1).map_or(n, |next| next.0);
+        values[at..end].iter_mut().for_each(|value| *value -= shift);
+    }
+    !jumps.is_empty()
+}

@@ -1,0 +1,193 @@
+//! The null hypothesis: any noise that does not oscillate.
+//!
+//! Its spectrum is a non-negative mixture of fixed shapes, fitted by the Whittle likelihood on a
+//! few dozen bands, so the cost hardly grows with the length of the series.
+
+use multiversion::multiversion;
+
+use super::whiten::Filter;
+use super::whittle::{Shapes, Weights};
+use crate::stats::vector::{self, quick_ln};
+
+/// Each band is this much wider than the one before.
+const BAND_GROWTH: f32 = 0.2;
+
+/// The updates in a fit from scratch.
+pub(crate) const ROUNDS: usize = 16;
+
+/// The bands of a periodogram, and each shape's power in them after the whitening filter.
+pub(crate) struct Bands {
+    /// Band b holds the bins `edges[b]..edges[b + 1]`.
+    pub edges: Vec<usize>,
+    /// The independent frequencies that one bin stands for.
+    bin_weight: f32,
+    shapes: Shapes,
+}
+
+/// What a periodogram has in each band.
+#[derive(Clone)]
+pub(crate) struct Observed {
+    /// Independent frequencies.
+    pub counts: Vec<f32>,
+    /// Their total power.
+    pub totals: Vec<f32>,
+}
+
+/// A fitted spectrum.
+#[derive(Clone)]
+pub(crate) struct Mixture {
+    weights: Weights,
+    /// The expected power in each band.
+    pub levels: Vec<f32>,
+}
+
+impl Bands {
+    /// Bands for an FFT of `size` on `len` samples, of which `count` have a value.
+    pub fn new(len: usize, count: usize, size: usize, filter: Filter) -> Self {
+        let (bins, bins_per_cycle) = (size / 2 + 1, size as f32 / len as f32);
+        let narrowest = (bins_per_cycle + 0.5) as usize;
+        let widest = (bins / 12).max(narrowest);
+        let mut edges = Vec::with_capacity(64);
+        // Below one cycle in the series, detrending has removed most of the power.
+        let mut edge = (0.8 * bins_per_cycle + 0.5) as usize;
+        while edge + narrowest <= bins {
+            edges.push(edge);
+            edge += ((edge as f32 * BAND_GROWTH) as usize).clamp(narrowest, widest);
+        }
+        edges.push(bins);
+
+        let frequencies: Vec<f32> =
+            edges.windows(2).map(|band| middle(band) / size as f32).collect();
+        Self {
+            edges,
+            bin_weight: count as f32 / size as f32,
+            shapes: Shapes::new(&frequencies, filter, len),
+        }
+    }
+
+    pub fn observe(&self, power: &[f32]) -> Observed {
+        let mut observed = Observed {
+            counts: vec![0.0; self.shapes.padded_bands()],
+            totals: vec![0.0; self.shapes.padded_bands()],
+        };
+        for (b, band) in self.edges.windows(2).enumerate() {
+            let bins = &power[band[0]..band[1]];
+            observed.counts[b] = bins.len() as f32 * self.bin_weight;
+            observed.totals[b] = self.bin_weight
+                * if bins.len() < 32 { bins.iter().sum() } else { vector::sum(bins) };
+        }
+        observed
+    }
+
+    /// The band that holds a bin, if any does.
+    pub fn band_of(&self, bin: usize) -> Option<usize> {
+        self.edges
+            .partition_point(|&edge| edge <= bin)
+            .checked_sub(1)
+            .filter(|&b| b + 1 < self.edges.len())
+    }
+
+    /// The mixture most likely to give `observed`, by `rounds` updates from `start` or from scratch.
+    pub fn fit(&self, observed: &Observed, start: Option<&Mixture>, rounds: usize) -> Mixture {
+        let (weights, levels) = self.shapes.fit(
+            &observed.counts,
+            &observed.totals,
+            start.map(|start| &start.weights),
+            rounds,
+        );
+        Mixture { weights, levels }
+    }
+
+    /// The fitted power in every bin, by straight lines between the middles of the bands.
+    pub fn spread(&self, mixture: &Mixture) -> Vec<f32> {
+        interpolate(&self.edges, &mixture.levels)
+    }
+}
+
+impl Mixture {
+    /// Moves the levels to the observed power in the wide bands where they are far from it. Says whether any moved.
+    pub fn bend_to(&mut self, observed: &Observed) -> bool {
+        const WIDE: f32 = 12.0;
+        let misses = |b: usize| (observed.totals[b] / self.levels[b], observed.counts[b]);
+        let factors: Vec<f32> = (0..self.levels.len())
+            .map(|b| {
+                let (before, own, after) = (
+                    misses(b.saturating_sub(1)),
+                    misses(b),
+                    misses((b + 1).min(self.levels.len() - 1)),
+                );
+                let count = own.1 + (before.1 + after.1) / 2.0;
+                let factor = (own.0 + (before.0 + after.0) / 2.0) / count;
+                if own.1 >= WIDE
+                    && quick_ln(factor).abs() * count.sqrt() > 3.0
+                    && (factor - 1.0).abs() > 0.15
+                {
+                    factor
+                } else {
+                    1.0
+                }
+            })
+            .collect();
+        self.levels.iter_mut().zip(&factors).for_each(|(level, factor)| *level *= factor);
+        factors.iter().any(|&factor| factor != 1.0)
+    }
+
+    /// The mean deviance of the bands, which is about 1 if the mixture fits. No band counts as more
+    /// than `most` frequencies, since in a wide one even a harmless error is significant.
+    pub fn deviance(&self, observed: &Observed, most: f32) -> f32 {
+        let bands = || {
+            self.levels
+                .iter()
+                .zip(&observed.counts)
+                .zip(&observed.totals)
+                .filter(|band| *band.0.1 > 0.0)
+        };
+        let deviance = |((level, count), total): ((&f32, &f32), &f32)| {
+            let ratio = total / level / count;
+            2.0 * count.min(most) * (ratio - 1.0 - quick_ln(ratio))
+        };
+        bands().map(deviance).sum::<f32>() / bands().count() as f32
+    }
+
+    /// The Whittle log-likelihood of `observed`.
+    pub fn log_likelihood(&self, observed: &Observed) -> f64 {
+        let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
+        -bands
+            .map(|((&level, &count), &total)| {
+                f64::from(count) * f64::from(quick_ln(level)) + f64::from(total / level)
+            })
+            .sum::<f64>()
+    }
+}
+
+fn middle(band: &[usize]) -> f32 {
+    (band[0] + band[1] - 1) as i32 as f32 / 2.0
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn interpolate(edges: &[usize], levels: &[f32]) -> Vec<f32> {
+    let bands = edges.len() - 1;
+    let mut spread = vec![0.0; edges[bands] + 8];
+    let first_bin = |middle: f32| (middle + 0.5) as i32 as usize;
+    let mut from = middle(edges);
+    spread[..first_bin(from)].fill(levels[0]);
+    for b in 1..bands {
+        let to = middle(&edges[b..]);
+        let slope = (levels[b] - levels[b - 1]) / (to - from);
+        let start = levels[b - 1] + slope * (first_bin(from) as f32 - from);
+        // Whole blocks may overshoot: the next band writes over the excess.
+        let blocks = (first_bin(to) - first_bin(from)).div_ceil(8);
+        for (i, block) in
+            spread[first_bin(from)..][..8 * blocks].as_chunks_mut::<8>().0.iter_mut().enumerate()
+        {
+            let base = start + slope * (8 * i as i32) as f32;
+            for (level, step) in block.iter_mut().zip([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]) {
+                *level = base + slope * step;
+            }
+        }
+        from = to;
+    }
+    spread[first_bin(from)..].fill(levels[bands - 1]);
+    spread.truncate(edges[bands]);
+    spread
+}

@@ -1,0 +1,172 @@
+//! A series' whitened periodogram, set against the drift model.
+
+pub(super) mod drift;
+mod whiten;
+mod whittle;
+
+use multiversion::multiversion;
+
+use crate::detect::Spectrum;
+use crate::series::Coverage;
+use crate::stats::fft;
+use crate::stats::vector::{self, combine};
+use drift::{Bands, Mixture, Observed, ROUNDS};
+use whiten::Filter;
+
+/// In the robust fit, power above this multiple of the fit is taken for a line and left out.
+const LINE_RATIO: f32 = 4.0;
+/// What leaving such power out does to the mean of pure noise.
+const TRIMMED_MEAN: f32 = 0.927;
+
+pub(crate) struct Periodogram<'a> {
+    pub coverage: &'a Coverage,
+    pub filter: Filter,
+    pub whitened: Vec<f32>,
+    /// The length of the FFT, about twice that of the series.
+    pub size: usize,
+    pub power: Vec<f32>,
+    /// The whitened power of rounding error, which is added to every bin.
+    pub floor: f32,
+    pub bands: Bands,
+    pub observed: Observed,
+    /// The drift model that best explains the whole spectrum, lines included.
+    pub null: Mixture,
+    /// The drift model with the lines left out.
+    pub background: Mixture,
+    /// `background` in every bin; infinite where a bin is masked.
+    pub noise: Vec<f32>,
+    /// `power` over `noise`; 1 where a bin is masked.
+    pub ratios: Vec<f32>,
+}
+
+impl<'a> Periodogram<'a> {
+    pub fn new(values: &[f32], floor: f32, coverage: &'a Coverage) -> Self {
+        let (filter, mut whitened) = Filter::whiten(values, coverage);
+        // Unit variance keeps every product well inside the range of f32.
+        let floor = 16.0 * floor;
+        let scale =
+            (vector::dot(&whitened, &whitened) / coverage.count as f32 + floor).sqrt().recip();
+        whitened.iter_mut().for_each(|value| *value *= scale);
+        let (filter, floor) = (filter.scaled(scale), floor * scale * scale);
+
+        let size = fft::quick_size(2 * coverage.len);
+        let power = power_spectrum(&whitened, size, coverage.count, floor);
+        let bands = Bands::new(coverage.len, coverage.count, size, filter);
+        let observed = bands.observe(&power);
+        let null = bands.fit(&observed, None, ROUNDS);
+
+        let mut background = null.clone();
+        let mut noise = bands.spread(&null);
+        let mut is_misfit = false;
+        for _ in 0..4 {
+            let trimmed = bands.observe(&without_lines(&power, &noise));
+            let refitted = bands.fit(&trimmed, Some(&background), 8);
+            let before = std::mem::replace(&mut background, refitted);
+            is_misfit = background.deviance(&trimmed, f32::INFINITY) > 1.2;
+            noise = bands.spread(&background);
+            if before
+                .levels
+                .iter()
+                .zip(&background.levels)
+                .zip(&observed.counts)
+                .all(|((old, new), &count)| count == 0.0 || *new > 0.6 * old)
+            {
+                break;
+            }
+        }
+        // A spectrum with humps or a cliff is beyond the mixture, and would fill the search with false lines.
+        for _ in 0..4 {
+            if !is_misfit || !background.bend_to(&bands.observe(&capped(&power, &noise))) {
+                break;
+            }
+            noise = bands.spread(&background);
+        }
+        let ratios = quotients(&power, &noise);
+        Self {
+            coverage,
+            filter,
+            whitened,
+            size,
+            power,
+            floor,
+            bands,
+            observed,
+            null,
+            background,
+            noise,
+            ratios,
+        }
+    }
+
+    /// The number of samples, gaps included.
+    pub fn span(&self) -> f64 {
+        self.coverage.len as f64
+    }
+
+    /// The bins between frequencies that differ by one cycle over the series.
+    pub fn bins_per_cycle(&self) -> f32 {
+        self.size as f32 / self.coverage.len as f32
+    }
+
+    /// The bin nearest to a frequency from 0 to 0.5.
+    pub fn bin(&self, frequency: f64) -> usize {
+        ((frequency * self.size as f64 + 0.5) as usize).min(self.size / 2)
+    }
+
+    pub fn noise_at(&self, frequency: f64) -> f32 {
+        self.noise[self.bin(frequency)]
+    }
+
+    /// Hides the frequencies within `reach` of `frequency` from the search.
+    pub fn mask(&mut self, frequency: f64, reach: f64) {
+        let bins = self.bin((frequency - reach).max(0.0))..=self.bin(frequency + reach);
+        self.noise[bins.clone()].fill(f32::INFINITY);
+        self.ratios[bins].fill(1.0);
+    }
+
+    /// The periodogram and the drift model, with the whitening undone.
+    pub fn spectrum(&self) -> Spectrum {
+        let bins = || self.bands.edges[0]..self.power.len();
+        let frequencies: Vec<f64> = bins().map(|bin| bin as f64 / self.size as f64).collect();
+        let gains: Vec<f32> =
+            frequencies.iter().map(|&f| self.filter.response(f).norm_sqr()).collect();
+        let restore =
+            |of: &[f32]| bins().zip(&gains).map(|(bin, gain)| f64::from(of[bin] / gain)).collect();
+        Spectrum {
+            power: restore(&self.power),
+            drift: restore(&self.bands.spread(&self.background)),
+            frequencies,
+        }
+    }
+}
+
+/// |DFT|² / `count` + `floor`, after padding to `size`.
+#[multiversion(targets("x86_64+avx2"))]
+pub(crate) fn power_spectrum(values: &[f32], size: usize, count: usize, floor: f32) -> Vec<f32> {
+    let mut padded = Vec::with_capacity(size);
+    padded.extend_from_slice(values);
+    padded.resize(size, 0.0);
+    let (spectrum, scale) = (fft::forward(&mut padded), 1.0 / count as f32);
+    combine(&spectrum, &spectrum, |z, _| (z.re * z.re + z.im * z.im) * scale + floor)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn without_lines(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    combine(power, noise, |power, noise| {
+        (1.0 / TRIMMED_MEAN) * if power > LINE_RATIO * noise { noise } else { power }
+    })
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+pub(crate) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    combine(power, noise, |power, noise| power / noise)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn capped(power: &[f32], noise: &[f32]) -> Vec<f32> {
+    combine(
+        power,
+        noise,
+        |power, noise| if power > LINE_RATIO * noise { LINE_RATIO * noise } else { power },
+    )
+}

@@ -1,0 +1,99 @@
+//! Looks for a longer cycle of which a known one is a part.
+
+use super::SpectralSearch;
+use super::propose::Proposal;
+use crate::detect::Rejection;
+use crate::detect::candidates::spectral::comb::structure::{Structure, classify, relate};
+use crate::detect::candidates::spectral::comb::{Comb, Harmonic};
+use crate::detect::candidates::spectral::false_alarm::{Origin, Scope};
+
+/// A cycle may be part of one this many times as long.
+const MULTIPLES: [usize; 6] = [2, 3, 4, 5, 6, 7];
+
+impl SpectralSearch<'_> {
+    /// Looks for a multiple of a cycle already found, as a strong harmonic can hide its fundamental.
+    pub(super) fn lengthen(&mut self) -> bool {
+        let whole = Scope::whole(self.scope.span);
+        let mut proposals: Vec<(Proposal, usize, usize)> = Vec::new();
+        for (index, cycle) in self.cycles.iter().enumerate() {
+            for m in MULTIPLES.into_iter().filter(|&m| whole.holds(cycle.frequency / m as f64)) {
+                let origin = Origin::Listed(cycle.trials_for_multiple(m));
+                let proposal = Proposal::at(
+                    &self.periodogram,
+                    whole,
+                    cycle.frequency / m as f64,
+                    origin,
+                    24,
+                    Some(m),
+                );
+                proposals.extend(self.is_promising(&proposal).then_some((proposal, index, m)));
+            }
+        }
+        proposals.sort_by(|a, b| b.0.surprisal.total_cmp(&a.0.surprisal));
+        proposals
+            .into_iter()
+            .take(3)
+            .any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
+    }
+
+    fn try_multiple(&mut self, proposal: Proposal, index: usize, m: usize) -> bool {
+        let comb = Comb::fixed(
+            &self.periodogram,
+            proposal.frequency,
+            proposal.origin,
+            proposal.order,
+            Some(m),
+        );
+        let slip = (comb.estimate - comb.frequency).abs();
+        // A line that is off the multiple by more than this many bins is a period of its own.
+        let allowed = if self.cycles[index].frequency > 0.3 { 0.6 } else { 0.25 };
+        if slip > 3.5 * comb.error && slip * self.scope.span * comb.typical_harmonic() > allowed {
+            return false;
+        }
+        let (cycle, period, own) = (&self.cycles[index], comb.frequency.recip(), comb.harmonics());
+        let mut harmonics: Vec<Harmonic> =
+            own.iter().filter(|harmonic| harmonic.half_dof > 0.0).copied().collect();
+        harmonics.extend(
+            cycle
+                .harmonics
+                .iter()
+                .map(|harmonic| Harmonic { number: harmonic.number * m, ..*harmonic }),
+        );
+        harmonics.sort_by_key(|harmonic| harmonic.number);
+        let structure = relate(&harmonics, m, period, &self.detector.calendar_units);
+        let is_nested = structure == Structure::Nested(m);
+        // Without its fundamental, the comb may be an unrelated period that falls near one of its harmonics.
+        let is_unrelated = match classify(own, period, &[]) {
+            Structure::Repeats(k) => is_nested || k.max(m) > 6 || m.is_multiple_of(k),
+            _ => false,
+        };
+        if is_unrelated
+            || !(is_nested || structure == Structure::Whole && cycle.track.is_none())
+            || self.reason_to_dismiss(&comb).is_some()
+        {
+            return false;
+        }
+        let tested = self.test(comb);
+        let passes = self.passes(tested.surprisal);
+        if passes {
+            self.accept(tested);
+            if !is_nested {
+                self.absorb(index, m, harmonics);
+            }
+        }
+        passes
+    }
+
+    /// Makes the cycle at `index` a harmonic of the last one found, which is `m` times as long.
+    fn absorb(&mut self, index: usize, m: usize, harmonics: Vec<Harmonic>) {
+        let part = self.cycles.remove(index);
+        self.reject(part.frequency, part.p_value, Rejection::Harmonic);
+        if let Some(whole) = self.cycles.last_mut() {
+            whole.wave.iter_mut().zip(&part.wave).for_each(|(value, more)| *value += more);
+            (whole.estimate, whole.error) = (part.estimate / m as f64, part.error / m as f64);
+            whole.p_value = whole.p_value.min(part.p_value);
+            whole.harmonics = harmonics;
+            whole.part = Some(Box::new(part));
+        }
+    }
+}

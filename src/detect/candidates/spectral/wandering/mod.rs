@@ -1,0 +1,125 @@
+//! Decides whether one cycle with wandering beats explains a series better than strict ones do.
+
+pub(super) mod beats;
+pub(super) mod lags;
+mod pulses;
+
+use super::comb::structure::classify;
+use super::cycle::Cycle;
+use super::false_alarm::{normal_surprisal, p_value};
+use super::noise::{Periodogram, quotients};
+use super::search::SpectralSearch;
+use crate::series::Coverage;
+use crate::stats::vector;
+use beats::follow;
+use lags::{Echo, Lags};
+use pulses::regular_pulses;
+
+/// Wandering beats must leave less than this share of what the strict cycles leave.
+const REQUIRED_GAIN: f32 = 0.8;
+/// A resemblance above this many standard errors in the residual is worth following.
+const NOTABLE_Z: f64 = 4.5;
+/// In a long series, the drift model's own small errors give a correlation up to this.
+const LEAST_RESEMBLANCE: f64 = 0.015;
+
+/// The wandering cycle, if any, of the view in which `search` has found the strict ones.
+pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option<Cycle> {
+    let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
+    let leftover = Lags::new(&search.periodogram, &search.periodogram.ratios, 1).first_echo();
+    let pulses = is_spiky
+        .then(|| regular_pulses(&search.residual))
+        .flatten()
+        .filter(|pulses| p_value(pulses.1) <= alpha);
+    let notable = NOTABLE_Z.max(LEAST_RESEMBLANCE * (coverage.count as f64).sqrt());
+    if leftover.z < notable && !search.is_restless && pulses.is_none() {
+        return None;
+    }
+    let fresh =
+        (!search.cycles.is_empty()).then(|| Periodogram::new(values, search.view.floor, coverage));
+    let periodogram = fresh.as_ref().unwrap_or(&search.periodogram);
+    let echo = Lags::new(periodogram, &periodogram.ratios, 1).first_echo();
+
+    let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
+    let mut periods: Vec<f64> =
+        strongest.map(|cycle| cycle.frequency.recip()).into_iter().collect();
+    let echoes =
+        [echo, leftover].into_iter().filter(|echo| echo.z > NOTABLE_Z - 1.0).map(|echo| echo.lag);
+    for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
+        if periods.iter().all(|period| (period / lag - 1.0).abs() > 0.08) {
+            periods.push(lag);
+        }
+    }
+    let followed =
+        periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
+    let mut best = followed.reduce(|a, b| {
+        let (short, long) = if a.frequency > b.frequency { (a, b) } else { (b, a) };
+        let scale = long.frequency.recip();
+        if unexplained(values, coverage, &long, scale)
+            < REQUIRED_GAIN * unexplained(values, coverage, &short, scale)
+        {
+            long
+        } else {
+            short
+        }
+    })?;
+
+    let period = best.frequency.recip();
+    let is_harmonic = |cycle: &&Cycle| {
+        let ratio = cycle.frequency * period;
+        ratio > 0.8 && ratio < 12.5 && (ratio - ratio.round()).abs() < (0.05 * ratio).min(0.2)
+    };
+    best.p_value = search
+        .cycles
+        .iter()
+        .filter(is_harmonic)
+        .map(|cycle| cycle.p_value)
+        .fold(echo_p_value(periodogram, period), f64::min);
+    if let Some((_, surprisal)) = pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < 0.15) {
+        best.p_value = best.p_value.min(p_value(surprisal));
+    }
+    let is_better = unexplained(values, coverage, &best, period)
+        < REQUIRED_GAIN * energy(&search.residual, coverage, period);
+    (best.p_value <= alpha && is_better).then_some(best)
+}
+
+fn follow_fundamental(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
+    let cycle = follow(values, coverage, period)?;
+    match classify(&cycle.harmonics, cycle.frequency.recip(), &[]).divisor() {
+        None => Some(cycle),
+        Some(m) => follow(values, coverage, cycle.frequency.recip() / m as f64),
+    }
+}
+
+/// The sum of squares of whatever is faster than about `scale` samples.
+pub(crate) fn energy(values: &[f32], coverage: &Coverage, scale: f64) -> f32 {
+    let mut fast = vector::high_pass(values, scale);
+    coverage.blank(&mut fast);
+    vector::dot(&fast, &fast)
+}
+
+/// The energy that a wandering cycle leaves, raised for the freedom to place each beat.
+fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -> f32 {
+    let residual: Vec<f32> =
+        values.iter().zip(&cycle.wave).map(|(value, wave)| value - wave).collect();
+    energy(&residual, coverage, scale) / (1.0 - 1.5 * cycle.frequency as f32).max(0.1)
+}
+
+/// The chance of so strong a resemblance at one and at two periods, anywhere in the range.
+///
+/// The second is needed because a single echo is not a cycle.
+fn echo_p_value(periodogram: &Periodogram, period: f64) -> f64 {
+    let noise: Vec<f32> = periodogram
+        .bands
+        .spread(&periodogram.null)
+        .iter()
+        .zip(periodogram.bands.spread(&periodogram.background))
+        .map(|(null, background)| null.max(background))
+        .collect();
+    let lags = Lags::new(periodogram, &quotients(&periodogram.power, &noise), 2);
+    let [Echo { z: first, .. }, Echo { z: second, .. }] =
+        [1.0, 2.0].map(|m| lags.near(m * period, 0.05));
+    // A few spikes resemble each other at whatever lags happen to part them.
+    let spikes = f64::from(vector::effective_count(&periodogram.whitened));
+    let z = first.min(2.0 * second).min((spikes / 2.0).sqrt()).max(0.0);
+    p_value(normal_surprisal(z) - (4.0 * periodogram.span().min(2000.0)).ln())
+}

@@ -1,0 +1,72 @@
+//! Picks out the pulses of a spiky series, and asks whether they come more evenly than by chance.
+//!
+//! A few sharp beats that wander leave little trace in the spectrum, yet their timing is plain.
+
+use crate::stats::vector;
+
+/// Intervals within this share of the median, or of the one before, count as regular.
+const TOLERANCE: f64 = 0.12;
+/// The chance of that for random arrivals, which is at most 2·`TOLERANCE`/e, with room for a dead time.
+const CHANCE: f64 = 0.13;
+/// Gaussian noise has a kurtosis of 3.
+const LEAST_KURTOSIS: f32 = 5.5;
+
+/// The median interval of the most regular train of pulses, and the evidence for it in surprisal.
+pub(crate) fn regular_pulses(values: &[f32]) -> Option<(f64, f64)> {
+    let widths = || {
+        std::iter::successors(Some(6), |width| Some(width * 3))
+            .take_while(|width| width * 20 <= values.len())
+    };
+    let charge = (6.0 * widths().count() as f64).ln();
+    let trains = widths().filter_map(|width| regularity(&pulses(values, width)?, width));
+    trains
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(period, surprisal)| (period, surprisal - charge))
+}
+
+/// The positions of the pulses that are narrower than `width`, if the series is spiky at that scale.
+fn pulses(values: &[f32], width: usize) -> Option<Vec<usize>> {
+    let (fast, fastest) =
+        (vector::high_pass(values, width as f64), vector::high_pass(values, (width / 6) as f64));
+    let mut band: Vec<f32> =
+        fast.iter().zip(&fastest).map(|(fast, fastest)| fast - fastest).collect();
+    if vector::effective_count(&band) * LEAST_KURTOSIS > band.len() as f32 {
+        return None;
+    }
+    if band.iter().map(|value| value.powi(3)).sum::<f32>() < 0.0 {
+        band.iter_mut().for_each(|value| *value = -*value);
+    }
+    let tops: Vec<(usize, f32)> = band
+        .chunks(width)
+        .zip((0..).step_by(width))
+        .filter_map(|(chunk, start)| vector::peak(chunk).map(|(at, top)| (start + at, top)))
+        .collect();
+    let is_highest = |&(i, &(at, top)): &(usize, &(usize, f32))| {
+        tops[i.saturating_sub(1)..(i + 2).min(tops.len())]
+            .iter()
+            .all(|other| other.1 <= top || other.0.abs_diff(at) > width)
+    };
+    let peaks: Vec<(usize, f32)> =
+        tops.iter().enumerate().filter(is_highest).map(|(_, &peak)| peak).collect();
+    let mut heights: Vec<f32> = peaks.iter().map(|peak| peak.1).collect();
+    heights.sort_by(|a, b| b.total_cmp(a));
+    // The height of a typical pulse, which a few outliers do not move.
+    let typical = heights.get(3 + heights.len() / 100)?;
+    Some(peaks.iter().filter(|peak| peak.1 > 0.5 * typical).map(|peak| peak.0).collect())
+}
+
+fn regularity(pulses: &[usize], width: usize) -> Option<(f64, f64)> {
+    let intervals: Vec<f64> = pulses.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
+    let median = vector::quantile(&mut intervals.clone(), 0.5);
+    let is_near = |a: f64, b: f64| (a / b - 1.0).abs() <= TOLERANCE;
+    // The median is near itself, which does not count.
+    let level =
+        intervals.iter().filter(|&&interval| is_near(interval, median)).count().saturating_sub(1);
+    let gliding = intervals.windows(2).filter(|pair| is_near(pair[1], pair[0])).count();
+    let tries = intervals.len() as f64 - 1.0;
+    let share = level.max(gliding) as f64 / tries;
+    let divergence =
+        |share: f64, chance: f64| if share > 0.0 { share * (share / chance).ln() } else { 0.0 };
+    let surprisal = tries * (divergence(share, CHANCE) + divergence(1.0 - share, 1.0 - CHANCE));
+    (median >= 2.5 * width as f64 && share > 0.5).then_some((median, surprisal))
+}

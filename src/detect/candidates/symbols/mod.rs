@@ -1,0 +1,216 @@
+//! Text states, exact or with wrong entries. Frequencies are in cycles per span.
+
+mod null;
+mod onsets;
+mod pattern;
+mod sequence;
+#[cfg(test)]
+mod tests;
+
+use super::events::{Beat, drifting, record};
+use super::recurrence;
+use crate::detect::outcome::Findings;
+use crate::detect::{Detection, Detector, Period};
+use null::Null;
+use onsets::Onset;
+use sequence::Symbols;
+
+/// The tests that share the false alarms: a pattern, onsets on a clock, and returns on time.
+const TESTS: f64 = 3.0;
+
+/// A pattern whose stays are this long on average may have a period that is no whole number.
+const LONG_STAY: usize = 4;
+
+/// A divisor that explains this share of a period's agreement dominates it.
+const DOMINANT: f64 = 0.5;
+
+pub(crate) fn judge(detector: &Detector, states: &[Option<u32>]) -> Detection {
+    let symbols = Symbols::new(states);
+    let points = states.iter().flatten().count();
+    let missing = 1.0 - points as f64 / states.len().max(1) as f64;
+    if let Some(screened) = Findings::screen(points, missing, symbols.shares.len() == 1) {
+        return screened;
+    }
+    let span = states.len() as f64;
+    let mut findings = Findings::new(points, missing, span);
+    let exact = recurrence::find_in_states(detector, states);
+    let longest = match exact {
+        Some(exact) => {
+            findings = exact;
+            if let Some(cycle) = findings.cycles.first_mut().filter(|_| detector.periods.is_empty())
+                && let Some(period) = between_steps(&symbols, &cycle.0)
+                    .filter(|period| detector.min_period.is_none_or(|min| period.length >= min))
+            {
+                *cycle = (period.clone(), symbols.evidence(period.length, true));
+            }
+            findings.cycles.first().map(|cycle| cycle.0.clone())
+        }
+        None => search(detector, &symbols, &mut findings),
+    };
+    if let Some(longest) = longest {
+        add_divisors(detector, &symbols, &longest, &mut findings);
+    }
+    findings.decide()
+}
+
+/// The period that is no whole number of steps, and so recurs exactly only at a multiple, `exact`.
+fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
+    let lag = exact.length as usize;
+    let last = symbols.states[symbols.states.len() - lag - 1..].iter().flatten();
+    let changes = last.clone().zip(last.skip(1)).filter(|(a, b)| a != b).count();
+    let span = symbols.states.len() as f64;
+    // Rounding moves each change by a step at most, and costs about half an entry's agreement.
+    let least = 1.0 - changes as f64 / exact.length;
+    let divisors = (2..=changes / 2)
+        .rev()
+        .filter(|&times| changes.is_multiple_of(times) && !lag.is_multiple_of(times));
+    divisors.filter(|_| lag >= LONG_STAY * changes).find_map(|times| {
+        let length = exact.length / times as f64;
+        let strength = symbols.agreement(span / length);
+        (strength >= least).then_some(Period {
+            length,
+            low: length,
+            high: length,
+            strength,
+            ..exact.clone()
+        })
+    })
+}
+
+/// Records the best period, and gives it back if it is significant and keeps to a clock.
+fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Option<Period> {
+    let span = findings.span;
+    let enough = -detector.alpha.ln();
+    let (positions, known): (Vec<usize>, Vec<u32>) =
+        symbols.states.iter().enumerate().filter_map(|(i, state)| Some((i, (*state)?))).unzip();
+    let null = Null::fit(&known, &symbols.shares);
+    let changes = (1..known.len()).filter(|&i| null.mended[i] != null.mended[i - 1]);
+    let onsets: Vec<Onset> = changes
+        .map(|i| Onset { time: positions[i] as f64 / span, state: null.mended[i] })
+        .collect();
+    findings.drifts = symbols.is_persistent();
+
+    let mut beats = Vec::new();
+    let mut is_settled = false;
+    if let Some(pattern) = pattern::cheapest(detector, symbols) {
+        let lag = pattern.states.len();
+        let beat = Beat {
+            frequency: span / lag as f64,
+            error: 0.0,
+            strength: 0.0,
+            surprisal: null.cost - pattern.cost,
+            wanders: false,
+        };
+        is_settled = beat.among(TESTS).surprisal >= enough && lag < LONG_STAY * pattern.changes();
+        beats.push(beat);
+    }
+    if !is_settled {
+        beats.extend(onsets::locked(detector, &onsets, span));
+    }
+    let rated =
+        |beat: Beat| Beat { strength: symbols.agreement(beat.frequency), ..beat.among(TESTS) };
+    let mut beats: Vec<Beat> = beats.into_iter().map(rated).collect();
+    beats.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
+    let candidate = beats.first().copied();
+    beats.retain(|beat| beat.surprisal >= enough && beat.strength > 0.0);
+    let locked =
+        fundamental(&beats).map(|beat| if is_settled { beat } else { lengthened(symbols, beat) });
+
+    let returning = onsets::returning(&onsets, enough + TESTS.ln());
+    if let Some((beat, times)) = returning
+        && locked.is_none_or(|locked| slips(symbols, locked, beat))
+    {
+        let period = beat.among(TESTS).period(span);
+        let length = period.length;
+        record(detector, findings, period, |significant| {
+            drifting::evidence(&times, beat.frequency, length, significant)
+        });
+        return None;
+    }
+    let beat = locked.or(candidate.filter(|beat| beat.surprisal < enough))?;
+    let mut period = beat.period(span);
+    if beat.error == 0.0 {
+        let lag = period.length.round();
+        period = Period { length: lag, low: lag, high: lag, ..period };
+    }
+    record(detector, findings, period.clone(), |significant| {
+        symbols.evidence(period.length, significant)
+    });
+    locked.map(|_| period)
+}
+
+/// Whether a cycle that returns on time slips against the clock, which then fits it only by luck.
+fn slips(symbols: &Symbols, locked: Beat, returning: Beat) -> bool {
+    let is_lucky_multiple = || {
+        locked.frequency < (0.7 * returning.frequency).min(10.0)
+            && locked.strength < returning.strength
+            && symbols.agreement(returning.frequency) < DOMINANT * locked.strength
+    };
+    locked.wanders || locked.strength < 0.7 * returning.strength || is_lucky_multiple()
+}
+
+/// Whether a longer period explains clearly more than a shorter one, given their agreements.
+fn is_clearly_better(longer: f64, shorter: f64) -> bool {
+    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer).max(0.03)
+}
+
+/// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.
+fn fundamental(beats: &[Beat]) -> Option<Beat> {
+    let most = beats.iter().map(|beat| beat.strength).reduce(f64::max)?;
+    let good = || {
+        beats
+            .iter()
+            .filter(|beat| !is_clearly_better(most, beat.strength) && beat.strength > 0.7 * most)
+    };
+    let fastest = good().map(|beat| beat.frequency).reduce(f64::max)?;
+    let fast = || good().filter(|beat| beat.frequency > 0.9 * fastest);
+    let best = *fast().max_by(|a, b| a.strength.total_cmp(&b.strength))?;
+    // A whole lag is exact only if the onsets keep to it exactly.
+    let error = fast()
+        .filter(|beat| beat.error > 0.0)
+        .map(|beat| beat.error + (beat.frequency - best.frequency).abs());
+    let error = if best.error > 0.0 { best.error } else { error.reduce(f64::min).unwrap_or(0.0) };
+    Some(Beat { error, ..best })
+}
+
+/// The multiple of a beat at which the states agree clearly better, if there is one.
+fn lengthened(symbols: &Symbols, beat: Beat) -> Beat {
+    (2..=7).map(f64::from).filter(|times| beat.frequency >= 2.9 * times).fold(
+        beat,
+        |best, times| {
+            let strength = symbols.agreement(beat.frequency / times);
+            let longer = Beat {
+                frequency: beat.frequency / times,
+                error: beat.error / times,
+                strength,
+                ..beat
+            };
+            if is_clearly_better(strength, best.strength) { longer } else { best }
+        },
+    )
+}
+
+/// Reports a divisor on its own if it dominates, and is a calendar unit or a long cycle of five or more.
+fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findings: &mut Findings) {
+    let span = findings.span;
+    let whole = symbols.agreement(span / longest.length);
+    let by_calendar = detector.calendar_units.iter().map(|unit| longest.length / unit);
+    let by_calendar =
+        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < 0.01);
+    let plain = (5..=31)
+        .map(f64::from)
+        .filter(|times| symbols.is_persistent() && longest.length >= 8.0 * times);
+    let mut divisors = by_calendar.map(f64::round).chain(plain).filter_map(|times| {
+        let share = symbols.agreement(span * times / longest.length);
+        (share > DOMINANT * whole).then_some((times, share.min(whole)))
+    });
+    let Some((times, strength)) = divisors.next() else { return };
+    findings
+        .cycles
+        .iter_mut()
+        .for_each(|cycle| cycle.0.strength = (cycle.0.strength - strength).max(0.0));
+    let [length, low, high] =
+        [longest.length, longest.low, longest.high].map(|length| length / times);
+    let period = Period { length, low, high, strength, ..longest.clone() };
+    record(detector, findings, period, |significant| symbols.evidence(length, significant));
+}

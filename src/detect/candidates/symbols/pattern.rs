@@ -1,0 +1,117 @@
+//! A pattern of a whole number of steps, repeated with some wrong entries.
+
+use std::cell::RefCell;
+
+use realfft::RealFftPlanner;
+
+use super::Symbols;
+use super::null::{cost_of_choice, cost_of_errors};
+use crate::detect::Detector;
+use crate::stats::peaks::Peaks;
+
+/// States share this many indicator series when lags are proposed.
+const CHANNELS: usize = 8;
+
+thread_local! {
+    static PLANNER: RefCell<RealFftPlanner<f32>> = RefCell::new(RealFftPlanner::new());
+}
+
+/// The commonest state at each phase.
+pub(super) struct Pattern {
+    pub states: Vec<u32>,
+    /// The cost of the lag, the pattern and the wrong entries.
+    pub cost: f64,
+}
+
+impl Pattern {
+    /// How often the state changes in one cycle.
+    pub fn changes(&self) -> usize {
+        let next = self.states.iter().cycle().skip(1);
+        self.states.iter().zip(next).filter(|(a, b)| a != b).count()
+    }
+}
+
+/// The pattern that gives the shortest code, which a multiple of the period does not.
+pub(super) fn cheapest(detector: &Detector, symbols: &Symbols) -> Option<Pattern> {
+    let n = symbols.states.len();
+    let given = detector
+        .periods
+        .iter()
+        .filter(|period| period.fract() == 0.0)
+        .map(|&period| (period as usize).min(n));
+    let lags = if detector.periods.is_empty() { proposals(symbols) } else { given.collect() };
+    let cheapest_of = |lags: Vec<usize>| {
+        let patterns = lags
+            .into_iter()
+            .filter(|lag| (2..=n / 2).contains(lag))
+            .map(|lag| fitted(symbols, lag));
+        patterns.filter(|pattern| pattern.changes() > 0).min_by(|a, b| a.cost.total_cmp(&b.cost))
+    };
+    let lag = cheapest_of(lags)?.states.len();
+    let divisors = |lag: usize| (2..=lag).filter(move |&divisor| lag.is_multiple_of(divisor));
+    let best = cheapest_of(divisors(lag).collect())?;
+    // Where states are near even odds, a multiple's code gains by following the noise.
+    let lag = best.states.len();
+    let agreement = |lag: usize| symbols.agreement(n as f64 / lag as f64);
+    let (whole, noise) = (agreement(lag), (2.0 * lag as f64).sqrt() / n as f64);
+    let least =
+        divisors(lag).find(|&divisor| agreement(divisor) >= whole - 4.0 * noise * (1.0 - whole));
+    cheapest_of(vec![least.unwrap_or(lag)])
+        .filter(|least| least.cost < best.cost + lag as f64)
+        .or(Some(best))
+}
+
+fn fitted(symbols: &Symbols, lag: usize) -> Pattern {
+    let mut votes = vec![0u32; symbols.shares.len()];
+    let commonest = |phase: usize| {
+        let column = || symbols.states[phase..].iter().step_by(lag).flatten();
+        column().for_each(|&state| votes[state as usize] += 1);
+        // States are numbered from the commonest, which wins a tie.
+        let winner =
+            column().min_by_key(|&&state| (u32::MAX - votes[state as usize], state)).copied();
+        column().for_each(|&state| votes[state as usize] = 0);
+        winner.unwrap_or(0)
+    };
+    let mut pattern = Pattern { states: (0..lag).map(commonest).collect(), cost: 0.0 };
+    let entry_by_entry: f64 =
+        pattern.states.iter().map(|&state| -symbols.shares[state as usize].ln()).sum();
+    let changes = pattern.changes() as f64;
+    let stay_by_stay =
+        cost_of_choice(changes, lag as f64) + changes * (symbols.shares.len() as f64).ln();
+    let expected = pattern.states.iter().cycle().zip(&symbols.states);
+    let pairs = expected.filter_map(|(&expected, &seen)| Some((expected, seen?)));
+    let of_lag = (lag as f64 * (symbols.states.len() as f64).ln()).ln();
+    pattern.cost =
+        of_lag + entry_by_entry.min(stay_by_stay) + cost_of_errors(pairs, &symbols.shares);
+    pattern
+}
+
+/// The lags at which most entries agree: in all, which favours short ones, and for each pair.
+fn proposals(symbols: &Symbols) -> Vec<usize> {
+    let n = symbols.states.len();
+    let len = (n + n / 2 + 2).next_power_of_two();
+    let (forward, inverse) = PLANNER
+        .with_borrow_mut(|planner| (planner.plan_fft_forward(len), planner.plan_fft_inverse(len)));
+    let (mut series, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
+    let mut power = forward.make_output_vec();
+    for channel in 0..CHANNELS.min(symbols.shares.len()) {
+        let share = symbols.shares[channel..].iter().step_by(CHANNELS).sum::<f64>() as f32;
+        series.fill(0.0);
+        for (cell, state) in series.iter_mut().zip(&symbols.states) {
+            *cell =
+                state.map_or(0.0, |state| f32::from(state as usize % CHANNELS == channel) - share);
+        }
+        forward.process(&mut series, &mut spectrum).expect("the buffers come from the plan");
+        power.iter_mut().zip(&spectrum).for_each(|(power, sum)| power.re += sum.norm_sqr());
+    }
+    inverse.process(&mut power, &mut series).expect("the buffers come from the plan");
+    let agreement = &series[..n / 2 + 2];
+    let per_pair: Vec<f32> =
+        agreement.iter().enumerate().map(|(lag, sum)| sum / (n - lag) as f32).collect();
+    let highest = |scores: &[f32], wanted: usize| {
+        let mut peaks = Peaks::new(wanted);
+        peaks.feed(scores);
+        peaks.positions(0.3).into_iter().map(|lag| lag.round() as usize)
+    };
+    highest(agreement, 8).chain(highest(&per_pair, 3)).collect()
+}

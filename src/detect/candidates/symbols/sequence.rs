@@ -1,0 +1,87 @@
+//! A sequence of text states, and how it looks when folded at a period.
+
+use ahash::AHashMap;
+
+use crate::detect::Evidence;
+use crate::detect::states::runs::{Mark, Runs, bin_of};
+
+/// States share this many channels when runs are matched with the cycle's shape.
+const CHANNELS: u32 = 16;
+
+/// The most phase bins in which they are matched.
+const MOST_BINS: usize = 512;
+
+/// States numbered from the commonest, so that the numbers they came with change nothing.
+pub(super) struct Symbols {
+    pub states: Vec<Option<u32>>,
+    /// Each state's share of the known entries.
+    pub shares: Vec<f64>,
+}
+
+impl Symbols {
+    pub fn new(states: &[Option<u32>]) -> Self {
+        let mut numbers = AHashMap::new();
+        let mut counts: Vec<usize> = Vec::new();
+        let by_first_sight = states.iter().map(|state| {
+            let number = *numbers.entry((*state)?).or_insert(counts.len());
+            counts.resize(counts.len().max(number + 1), 0);
+            counts[number] += 1;
+            Some(number)
+        });
+        let by_first_sight: Vec<Option<usize>> = by_first_sight.collect();
+        let mut order: Vec<usize> = (0..counts.len()).collect();
+        order.sort_by_key(|&number| std::cmp::Reverse(counts[number]));
+        let mut ranks = vec![0; counts.len()];
+        order.iter().zip(0..).for_each(|(&number, rank)| ranks[number] = rank);
+        let known = counts.iter().sum::<usize>() as f64;
+        Self {
+            states: by_first_sight.iter().map(|number| Some(ranks[(*number)?])).collect(),
+            shares: order.iter().map(|&number| counts[number] as f64 / known).collect(),
+        }
+    }
+
+    /// How far a share of agreeing pairs is from chance (0) towards all of them (1).
+    fn beyond_chance(&self, share: f64) -> f64 {
+        let chance: f64 = self.shares.iter().map(|share| share * share).sum();
+        ((share - chance) / (1.0 - chance)).max(0.0)
+    }
+
+    /// Whether a state is much likelier than chance to last.
+    pub fn is_persistent(&self) -> bool {
+        let known = || self.states.iter().flatten();
+        let stays = known().zip(known().skip(1)).filter(|(a, b)| a == b).count();
+        self.beyond_chance(stays as f64 / known().count() as f64) > 0.4
+    }
+
+    /// How well entries of the same phase agree at `frequency`, beyond chance. No entry is compared
+    /// with itself, so a longer period gains nothing by having fewer cycles.
+    pub fn agreement(&self, frequency: f64) -> f64 {
+        let period = self.states.len() as f64 / frequency;
+        let mut votes = vec![0.0; self.shares.len()];
+        let (mut agreeing, mut pairs) = (0.0, 0.0);
+        for phase in 0..period.round() as usize {
+            let positions =
+                (0u32..).map(|cycle| (f64::from(cycle) * period + 0.5) as usize + phase);
+            let column = positions.map_while(|position| self.states.get(position)).flatten();
+            for (earlier, &state) in column.clone().enumerate() {
+                agreeing += votes[state as usize];
+                pairs += earlier as f64;
+                votes[state as usize] += 1.0;
+            }
+            column.for_each(|&state| votes[state as usize] = 0.0);
+        }
+        self.beyond_chance(agreeing / pairs)
+    }
+
+    /// Phase states at `period`, and their moves and map.
+    pub fn evidence(&self, period: f64, significant: bool) -> Evidence {
+        let bins = (period.round() as usize).clamp(2, MOST_BINS);
+        let marks = self.states.iter().enumerate().filter_map(|(position, state)| {
+            let bin = bin_of((position as f64 + 0.5) / period, bins);
+            Some(Mark { bin, channel: (*state)? % CHANNELS, weight: 1.0 })
+        });
+        let cycles = self.states.len() as f64 / period;
+        Runs { period, cycles, marks: marks.collect(), bins, smoothing: 0, is_rate: false }
+            .evidence(significant)
+    }
+}

@@ -1,0 +1,84 @@
+//! Values made ready for a search: in order, of unit size, detrended, and with outliers pulled in.
+
+use super::least_squares::Fitter;
+use super::noise::Noise;
+use crate::stats::tails::{median, quantile};
+
+/// Values further than this many robust standard deviations from the median are pulled in to it.
+const OUTLIER_SIGMAS: f64 = 3.5;
+
+/// The pairs in which both numbers are finite, by time and then by value.
+pub(super) fn in_order(times: &[f64], values: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let pairs = times.iter().copied().zip(values.iter().copied());
+    let mut pairs: Vec<_> = pairs.filter(|(t, value)| t.is_finite() && value.is_finite()).collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    pairs.into_iter().unzip()
+}
+
+/// Values about their line, with unit variance.
+pub(super) struct Conditioned {
+    /// Empty where the line leaves nothing but rounding.
+    pub values: Vec<f64>,
+    /// The share of the variance that the line took.
+    pub trend_share: f64,
+}
+
+pub(super) fn conditioned(times: &[f64], raw: &[f64]) -> Conditioned {
+    // Halves first, so that no difference overflows.
+    let centre = median(&mut raw.to_vec()) / 2.0;
+    let reach = raw.iter().map(|value| (value / 2.0 - centre).abs()).fold(0.0, f64::max);
+    let mut values: Vec<f64> = raw.iter().map(|value| (value / 2.0 - centre) / reach).collect();
+    // A wild value would tilt the line, so those go before it and the milder ones after.
+    pull_in(&mut values, 4.0);
+    let total = variance(&values);
+    detrend(times, &mut values);
+    let trend_share = (1.0 - variance(&values) / total).max(0.0);
+    pull_in(&mut values, 1.0);
+    detrend(times, &mut values);
+    let left = variance(&values);
+    let rounding = (f64::EPSILON * centre / reach).powi(2) + 1e-20 * total;
+    if left.is_nan() || left <= rounding {
+        return Conditioned { values: Vec::new(), trend_share: 1.0 };
+    }
+    values.iter_mut().for_each(|value| *value /= left.sqrt());
+    Conditioned { values, trend_share }
+}
+
+/// Clamps to `slack` times the usual range, which leaves room for pulses that fill a tenth of the time.
+/// Says whether any value moved.
+pub(super) fn pull_in(values: &mut [f64], slack: f64) -> bool {
+    let mut sorted = values.to_vec();
+    let centre = median(&mut sorted);
+    sorted.iter_mut().for_each(|value| *value = (*value - centre).abs());
+    let sigma = 1.4826 * median(&mut sorted);
+    let reach = slack * (OUTLIER_SIGMAS * sigma).max(2.0 * quantile(&mut sorted, 0.9));
+    // In a mostly constant series the few other values are all that there is.
+    let has_outliers = reach > 0.0 && sorted.iter().any(|&distance| distance > reach);
+    if has_outliers {
+        values.iter_mut().for_each(|value| *value = value.clamp(centre - reach, centre + reach));
+    }
+    has_outliers
+}
+
+fn detrend(times: &[f64], values: &mut [f64]) {
+    let fit = Fitter::new(times, values, &Noise::default()).fit(0.0, 0);
+    values.iter_mut().zip(fit.line(times)).for_each(|(value, line)| *value -= line);
+}
+
+pub(super) fn variance(values: &[f64]) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64
+}
+
+/// `values` about their running mean over `reach` points on each side.
+pub(super) fn about_running_mean(values: &[f64], reach: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; values.len() + 1];
+    for (i, value) in values.iter().enumerate() {
+        sums[i + 1] = sums[i] + value;
+    }
+    let about = |(i, value): (usize, &f64)| {
+        let (start, end) = (i.saturating_sub(reach), (i + reach + 1).min(values.len()));
+        value - (sums[end] - sums[start]) / (end - start) as f64
+    };
+    values.iter().enumerate().map(about).collect()
+}

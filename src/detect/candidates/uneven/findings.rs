@@ -1,0 +1,186 @@
+//! The cycles taken out of a series so far, and their periods and states at the end.
+
+use super::condition::{about_running_mean, pull_in, variance};
+use super::found::Found;
+use super::noise::Noise;
+use super::search::UnevenSearch;
+use super::significance::Trials;
+use crate::detect::outcome::Findings;
+use crate::detect::states::runs::{Mark, Runs, bin_of};
+use crate::detect::{Candidate, Detector, Evidence, Period, Rejection};
+use crate::stats::tails::p_value;
+
+/// Phase bins in which a run is matched with the cycle's shape.
+const BINS: usize = 48;
+
+/// With more points than this, outliers that were pulled in hardly sway a fit.
+const SWAYED_POINTS: usize = 2000;
+
+/// A rival within this much surprisal of the period could be the true one.
+const CLOSE_RIVAL: f64 = 3.0;
+
+pub(super) struct Extraction<'a> {
+    pub detector: &'a Detector,
+    search: &'a UnevenSearch<'a>,
+    findings: Findings,
+    /// The values without the subtracted cycles.
+    pub rest: Vec<f64>,
+    /// Each with whether it is a period to extraction.
+    pub subtracted: Vec<(Found, bool)>,
+}
+
+impl<'a> Extraction<'a> {
+    pub fn new(
+        detector: &'a Detector,
+        search: &'a UnevenSearch,
+        findings: Findings,
+        values: Vec<f64>,
+    ) -> Self {
+        Self { detector, search, findings, rest: values, subtracted: Vec::new() }
+    }
+
+    pub fn span(&self) -> f64 {
+        self.findings.span
+    }
+
+    pub fn is_significant(&self, found: &Found) -> bool {
+        p_value(found.trial.surprisal) <= self.detector.alpha
+    }
+
+    pub fn reject(&mut self, frequency: f64, surprisal: f64, reason: Rejection) {
+        let candidate =
+            Candidate { period: self.span() / frequency, p_value: p_value(surprisal), reason };
+        self.findings.rejected.push(candidate);
+    }
+
+    /// Records a cycle, and subtracts it unless noise explains it.
+    pub fn take(&mut self, mut found: Found, objection: Option<Rejection>) {
+        if let Some(reason) = objection {
+            self.reject(found.trial.frequency, found.trial.surprisal, reason);
+        }
+        if objection != Some(Rejection::NotSignificant) {
+            add(&mut self.rest, &found.cycle, -1.0);
+            // Outliers stand out once the cycle is gone, and have pulled it their way.
+            for _ in 0..3 {
+                if !pull_in(&mut self.rest, 1.0) || self.rest.len() > SWAYED_POINTS {
+                    break;
+                }
+                self.refit(&mut found);
+            }
+            self.subtracted.push((found, objection.is_none()));
+        } else if self.detector.explains && self.findings.runner_up.is_none() {
+            let values = self.without_drift(&found);
+            self.findings.runner_up = Some(self.evidence(&found, &values, false));
+        }
+    }
+
+    pub fn finish(mut self) -> Findings {
+        let mut subtracted = std::mem::take(&mut self.subtracted);
+        if subtracted.len() > 1 {
+            // Each was fitted with the later ones still in the noise.
+            let noise = Noise::fit(self.search.times, &self.rest);
+            for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
+                found.noise = noise.again(self.search.times);
+                self.refit(found);
+            }
+        }
+        let mut errors = self.rest.clone();
+        for (echo, _) in subtracted.iter().filter(|(_, is_period)| !is_period) {
+            if subtracted
+                .iter()
+                .any(|(found, is_period)| *is_period && found.has_echo_at(echo.trial.frequency))
+            {
+                add(&mut errors, &echo.cycle, 1.0);
+            }
+        }
+        let of_cycles: f64 = subtracted.iter().map(|(found, _)| variance(&found.cycle)).sum();
+        for (found, _) in subtracted.iter().filter(|(_, is_period)| *is_period) {
+            let mut values = self.without_drift(found);
+            let strength = variance(&found.cycle) / (of_cycles + variance(&values));
+            add(&mut values, &found.cycle, 1.0);
+            let cycle =
+                (self.period(found, strength, errors.clone()), self.evidence(found, &values, true));
+            if cycle.1.kappa > 0 && self.findings.cycles.is_empty() {
+                self.note_doubts(found);
+            }
+            self.findings.cycles.push(cycle);
+        }
+        self.findings
+    }
+
+    fn refit(&mut self, found: &mut Found) {
+        add(&mut self.rest, &found.cycle, 1.0);
+        self.search.refit(&self.rest, found);
+        add(&mut self.rest, &found.cycle, -1.0);
+    }
+
+    /// What is left, without anything much slower than the cycle.
+    fn without_drift(&self, found: &Found) -> Vec<f64> {
+        let n = self.rest.len();
+        let per_cycle = (n as f64 / found.trial.frequency) as usize;
+        about_running_mean(&self.rest, if found.noise.is_white() { n } else { per_cycle.max(4) })
+    }
+
+    fn period(&self, found: &Found, strength: f64, errors: Vec<f64>) -> Period {
+        let (error, wanders) = found.error(self.search.times, errors);
+        let UnevenSearch { band, trials, .. } = self.search;
+        let frequency = found.trial.frequency;
+        let estimate = self.span() / frequency;
+        let length = match trials {
+            Trials::Band(_) => self.span() / frequency.min(band.high).max(band.low),
+            Trials::Fixed(_) => {
+                let distance = |period: &f64| (period - estimate).abs();
+                let given = self.detector.periods.iter().copied();
+                given.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(estimate)
+            }
+        };
+        Period {
+            length,
+            low: (self.span() / (frequency + error)).min(length),
+            high: (self.span() / (frequency - error).max(0.25)).max(length),
+            strength,
+            p_value: p_value(found.trial.surprisal),
+            wanders,
+        }
+    }
+
+    fn evidence(&self, found: &Found, values: &[f64], significant: bool) -> Evidence {
+        let cycles = found.trial.frequency;
+        let mark = |(time, &weight): (&f64, &f64)| Mark {
+            bin: bin_of(time * cycles, BINS),
+            channel: 0,
+            weight,
+        };
+        let marks = self.search.times.iter().zip(values).map(mark).collect();
+        let smoothing =
+            (BINS / (4 * found.trial.harmonics + 2)).max(3 * BINS / values.len()).min(BINS / 4);
+        Runs { period: self.span() / cycles, cycles, marks, bins: BINS, smoothing, is_rate: false }
+            .evidence(significant)
+    }
+
+    fn note_doubts(&mut self, found: &Found) {
+        if found.trial.frequency < 3.5 {
+            self.findings.notes.push("few cycles".to_owned());
+        }
+        let is_kin = |frequency: f64| {
+            let (low, high) =
+                (frequency.min(found.trial.frequency), frequency.max(found.trial.frequency));
+            high < 8.5 * low && (high - (high / low).round() * low).abs() < 0.5
+        };
+        let mut aliases = found.rivals.iter().filter(|rival| !is_kin(rival.frequency)).peekable();
+        if aliases.peek().is_some_and(|alias| alias.surprisal > -CLOSE_RIVAL) {
+            self.findings.notes.push("an alias fits nearly as well".to_owned());
+        }
+        for alias in aliases.take(2) {
+            self.reject(
+                alias.frequency,
+                found.trial.surprisal + alias.surprisal,
+                Rejection::Harmonic,
+            );
+        }
+    }
+}
+
+fn add(values: &mut [f64], cycle: &[f64], sign: f64) {
+    values.iter_mut().zip(cycle).for_each(|(value, cycle)| *value += sign * cycle);
+}

@@ -1,0 +1,151 @@
+//! Values at uneven times.
+//!
+//! Inside this module times run from 0 to 1, and frequencies are in cycles per span.
+
+mod compound_noise;
+mod condition;
+mod findings;
+mod found;
+mod least_squares;
+mod noise;
+mod propose;
+mod search;
+mod significance;
+#[cfg(test)]
+mod tests;
+
+use super::band::{self, Band};
+use crate::detect::outcome::Findings;
+use crate::detect::{Detection, Detector, Rejection};
+use crate::stats::tails;
+use condition::variance;
+use findings::Extraction;
+use found::Found;
+use least_squares::Fitter;
+use noise::Noise;
+use search::UnevenSearch;
+use significance::Trials;
+
+/// The most cycles per span that are searched, unless there are more points than that.
+const MOST_CYCLES: f64 = 1e7;
+
+/// Tight clumps make the typical step tiny, so a search goes past this only if it is asked to.
+const MOST_CYCLES_PER_POINT: f64 = 500.0;
+
+/// The most cycles that are subtracted in turn, echoes included.
+const MOST_ROUNDS: usize = 6;
+
+/// A cycle with less than this share of the strongest one's variance is a trifle.
+const FAINT_SHARE: f64 = 0.02;
+
+pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detection {
+    let missing_of = |points: usize| 1.0 - points as f64 / values.len().max(1) as f64;
+    let (times, values) = condition::in_order(times, values);
+    let mut notes = Vec::new();
+    let kept = band::without_strays(&times, &mut notes);
+    let missing = missing_of(times.len());
+    let (times, values) = (&times[kept.clone()], &values[kept]);
+    let is_constant = values.iter().all(|value| *value == values[0]);
+    let distinct = times.chunk_by(|a, b| a == b).count();
+    if let Some(screened) = Findings::screen(distinct, missing, is_constant) {
+        return Detection { notes, points: times.len(), ..screened };
+    }
+    let span = times[times.len() - 1] - times[0];
+    let typical_step = tails::median(&mut band::gaps(times));
+    let n = times.len() as f64;
+    let unasked =
+        if detector.min_period.is_none() { MOST_CYCLES_PER_POINT * n } else { f64::INFINITY };
+    let limits = (span / (2.0 * typical_step), MOST_CYCLES.max(n).min(unasked));
+    let band = Band::new(detector, span, band::resolution(times), limits, &mut notes);
+    let mut findings = Findings { notes, ..Findings::new(times.len(), missing, span) };
+    let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
+    let conditioned = condition::conditioned(&times, values);
+    if conditioned.values.is_empty() {
+        return Findings { drifts: true, ..findings }.decide();
+    }
+    if detector.explains {
+        findings.spectrum = Some(propose::spectrum(&times, &conditioned.values, band, span));
+    }
+    let null = Noise::fit(&times, &conditioned.values);
+    findings.drifts = drifts(&times, &conditioned, &null);
+
+    // A peak's width goes with the spread of the times, which is 1/√12 if they are uniform.
+    let width = (band.high - band.low) * (4.0 * std::f64::consts::PI * variance(&times)).sqrt();
+    let trials = match detector.periods.len() {
+        0 => Trials::Band(width),
+        count => Trials::Fixed(count),
+    };
+    let calendar = detector.calendar_units.iter().map(|unit| span / unit).collect();
+    let search =
+        UnevenSearch { times: &times, band, trials, calendar, enough: -detector.alpha.ln() };
+    let mut extraction = Extraction::new(detector, &search, findings, conditioned.values);
+    match trials {
+        Trials::Band(_) => search_band(&search, null, &mut extraction),
+        Trials::Fixed(_) => test_given(&search, null, &mut extraction),
+    }
+    extraction.finish().decide()
+}
+
+/// Whether a line or wandering explains a fair part of the variance, beyond chance.
+fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: &Noise) -> bool {
+    let likelihood =
+        |noise: &Noise| Fitter::new(times, &conditioned.values, noise).null_likelihood();
+    let n = times.len() as f64;
+    let of_trend = -0.5 * n * (-conditioned.trend_share).ln_1p();
+    of_trend + likelihood(null) - likelihood(&Noise::default()) > (0.05 * n).max(6.0)
+}
+
+/// Subtracts the best cycle and looks again, until noise explains what is left.
+fn search_band(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
+    for _ in 0..MOST_ROUNDS {
+        let Some(found) = search.best(&extraction.rest, &null) else { break };
+        let reason = objection(&found, search, extraction);
+        extraction.take(found, reason);
+        if matches!(reason, Some(Rejection::NotSignificant | Rejection::Faint)) {
+            break;
+        }
+        null = Noise::fit(search.times, &extraction.rest);
+    }
+}
+
+/// Tests the given periods from the shortest up, so that a week is judged with its days removed.
+fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
+    let mut periods = extraction.detector.periods.clone();
+    periods.sort_by(f64::total_cmp);
+    periods.dedup();
+    for frequency in periods.iter().map(|period| extraction.span() / period).collect::<Vec<_>>() {
+        if !(1.0..1e12).contains(&frequency) {
+            extraction.reject(frequency, 0.0, Rejection::OutOfRange);
+            continue;
+        }
+        let (found, is_multiple) = search.given(&extraction.rest, &null, frequency);
+        if !extraction.is_significant(&found) {
+            extraction.take(found, Some(Rejection::NotSignificant));
+        } else if is_multiple {
+            extraction.reject(frequency, found.trial.surprisal, Rejection::Multiple);
+        } else {
+            extraction.take(found, None);
+            null = Noise::fit(search.times, &extraction.rest);
+        }
+    }
+}
+
+/// Why a cycle is not a period of its own.
+fn objection(found: &Found, search: &UnevenSearch, extraction: &Extraction) -> Option<Rejection> {
+    let frequency = found.trial.frequency;
+    let earlier = || extraction.subtracted.iter().map(|(earlier, _)| earlier);
+    // A few cycles are measured against the whole series, whose curved trend they can mimic.
+    let floor = if frequency < 5.0 { 3.0 } else { 0.0 };
+    let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(floor, f64::max);
+    if !extraction.is_significant(found) {
+        Some(Rejection::NotSignificant)
+    } else if variance(&found.cycle) < FAINT_SHARE * strongest {
+        Some(Rejection::Faint)
+    } else if earlier().any(|earlier| earlier.has_echo_at(frequency)) {
+        Some(Rejection::Harmonic)
+    } else if !search.band.holds(frequency, found.trial.error + 1e-9 * frequency) {
+        Some(Rejection::OutOfRange)
+    } else {
+        None
+    }
+}

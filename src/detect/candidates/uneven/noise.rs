@@ -1,0 +1,248 @@
+//! The null hypothesis at uneven times: white noise plus a part that wanders and never oscillates.
+//!
+//! The wandering part is rough (a damped random walk) or smooth (its critically damped second-order
+//! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
+
+use super::least_squares::{Fitter, LineSums};
+
+/// Log-likelihood that wandering must gain over white noise, for its parameters.
+pub(super) const RED_NOISE_COST: f64 = 1.0;
+
+/// Above this many points, the search starts from fits to parts of the series.
+const GRID_POINTS: usize = 600;
+
+/// The wandering part. Its memory is in spans, and its variance in units of the white noise's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct RedNoise {
+    /// 1 is rough; each higher order is once more differentiable.
+    pub order: usize,
+    pub ln_memory: f64,
+    pub ln_variance: f64,
+}
+
+impl RedNoise {
+    /// Hands each row's step of the filter to `visit`, and gives the model's cost.
+    fn filter(self, times: &[f64], mut visit: impl FnMut(usize, Step)) -> f64 {
+        let (rate, variance) = ((-self.ln_memory).exp(), self.ln_variance.exp());
+        // How far the state's covariance [xx, xv, vv] is from its stationary value.
+        let mut excess = [0.0; 3];
+        let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
+        for (row, &time) in times.iter().enumerate() {
+            let gap = (time - std::mem::replace(&mut previous, time)) * rate;
+            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
+            let transition @ [a, b, c, d] = if self.order > 1 {
+                [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
+            } else {
+                [decay, 0.0, 0.0, 0.0]
+            };
+            let [xx, xv, vv] = excess;
+            let [xx, xv, vv] = [
+                a * a * xx + 2.0 * a * b * xv + b * b * vv,
+                a * c * xx + (a * d + b * c) * xv + b * d * vv,
+                c * c * xx + 2.0 * c * d * xv + d * d * vv,
+            ];
+            let predicted = (xx + variance).max(0.0);
+            let precision = 1.0 / (predicted + 1.0);
+            let gain = [predicted * precision, xv * precision];
+            excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
+            product *= predicted + 1.0;
+            if product > 1e200 {
+                ln_determinant += std::mem::replace(&mut product, 1.0).ln();
+            }
+            visit(row, Step { transition, gain, scale: precision.sqrt() });
+        }
+        0.5 * (ln_determinant + product.ln()) + RED_NOISE_COST
+    }
+
+    /// As `Fitter::null_likelihood`, in one pass that stores nothing.
+    fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
+        let (mut states, mut sums) = ([[0.0; 2]; 3], LineSums::default());
+        let cost = self.filter(times, |row, step| {
+            let [level, slope, value] = &mut states;
+            sums.add([
+                step.whiten(1.0, level),
+                step.whiten(times[row] - 0.5, slope),
+                step.whiten(values[row], value),
+            ]);
+        });
+        sums.likelihood(times.len()) - cost
+    }
+}
+
+/// One step of the filter.
+pub(super) struct Step {
+    transition: [f64; 4],
+    gain: [f64; 2],
+    /// One over the innovation's standard deviation.
+    scale: f64,
+}
+
+impl Step {
+    /// Turns `value` into its standardised innovation, and moves `state` on.
+    #[inline(always)]
+    pub fn whiten(&self, value: f64, state: &mut [f64; 2]) -> f64 {
+        let [a, b, c, d] = self.transition;
+        let predicted = [a * state[0] + b * state[1], c * state[0] + d * state[1]];
+        let innovation = value - predicted[0];
+        *state =
+            [predicted[0] + self.gain[0] * innovation, predicted[1] + self.gain[1] * innovation];
+        innovation * self.scale
+    }
+}
+
+/// A noise model, as the filter that whitens it at given times.
+#[derive(Default)]
+pub(super) struct Noise {
+    pub red: Option<RedNoise>,
+    /// Empty for white noise.
+    pub steps: Vec<Step>,
+    /// What the model takes off a log-likelihood: half its log-determinant, and its parameters.
+    pub cost: f64,
+}
+
+impl Noise {
+    /// The likeliest model for `values` about a line.
+    pub fn fit(times: &[f64], values: &[f64]) -> Self {
+        let white = Self::default();
+        let (red, likelihood) = search(times, values);
+        if likelihood > Fitter::new(times, values, &white).null_likelihood() {
+            Self::new(times, red)
+        } else {
+            white
+        }
+    }
+
+    pub fn is_white(&self) -> bool {
+        self.red.is_none()
+    }
+
+    /// The filter for a part of order 1 or 2.
+    pub fn new(times: &[f64], red: RedNoise) -> Self {
+        let mut steps = Vec::with_capacity(times.len());
+        let cost = red.filter(times, |_, step| steps.push(step));
+        Self { red: Some(red), steps, cost }
+    }
+
+    /// The same model, for another owner.
+    pub fn again(&self, times: &[f64]) -> Self {
+        self.red.map(|red| Self::new(times, red)).unwrap_or_default()
+    }
+
+    /// Turns `values` into their standardised innovations.
+    pub fn whiten(&self, values: &mut [f64]) {
+        let mut state = [0.0; 2];
+        for (step, value) in self.steps.iter().zip(values) {
+            *value = step.whiten(*value, &mut state);
+        }
+    }
+
+    /// C⁻¹·`values`, for the model's covariance C. Its Fourier sums score a sinusoid in this noise.
+    pub fn weighted(&self, values: &[f64]) -> Vec<f64> {
+        let mut weighted = values.to_vec();
+        self.whiten(&mut weighted);
+        // The same filter transposed, and so run backwards.
+        let mut adjoint = [0.0; 2];
+        for (step, value) in self.steps.iter().zip(&mut weighted).rev() {
+            *value = *value * step.scale + step.gain[0] * adjoint[0] + step.gain[1] * adjoint[1];
+            let [a, b, c, d] = step.transition;
+            let [x, v] = [adjoint[0] - *value, adjoint[1]];
+            adjoint = [a * x + c * v, b * x + d * v];
+        }
+        weighted
+    }
+}
+
+/// A wandering part and its log-likelihood.
+type Scored = (RedNoise, f64);
+
+pub(super) fn likelier(a: Scored, b: Scored) -> Scored {
+    if b.1 > a.1 || a.1.is_nan() { b } else { a }
+}
+
+/// Climbs from `best` by a pattern search, with each of the `strides` in turn.
+pub(super) fn climb(
+    mut best: Scored,
+    strides: &[f64],
+    likelihood: impl Fn(RedNoise) -> f64,
+) -> Scored {
+    // A walk's likelihood has a ridge along which memory and variance grow together.
+    let ridge = (2 * best.0.order - 1) as f64;
+    let mut walk = |memory: f64, variance: f64| {
+        let before = best.1;
+        for _ in 0..6 {
+            let next = RedNoise {
+                ln_memory: (best.0.ln_memory + memory).clamp(-25.0, 1.0),
+                ln_variance: (best.0.ln_variance + variance).clamp(-12.0, 22.0),
+                ..best.0
+            };
+            let so_far = best.1;
+            best = likelier(best, (next, likelihood(next)));
+            if best.1 < so_far + 0.05 {
+                break;
+            }
+        }
+        best.1 > before
+    };
+    for stride in strides {
+        for (memory, variance) in [(0.0, 1.5), (1.0, 0.0), (1.0, ridge), (0.0, 1.5)] {
+            if !walk(stride * memory, stride * variance) {
+                walk(-stride * memory, -stride * variance);
+            }
+        }
+    }
+    best
+}
+
+/// The likeliest wandering part: a coarse start, then a climb.
+fn search(times: &[f64], values: &[f64]) -> Scored {
+    let likelihood = |red: RedNoise| red.likelihood(times, values);
+    let scored = |red: RedNoise| (red, likelihood(red));
+    let n = times.len();
+    if n > GRID_POINTS {
+        // Every eighth point shows slow red, and a run of neighbours shows fast.
+        let thinned = |all: &[f64]| all.iter().copied().step_by(8).collect::<Vec<_>>();
+        let run = n / 2..n / 2 + n / 8;
+        let slow = search(&thinned(times), &thinned(values)).0;
+        let fast = search(&times[run.clone()], &values[run]).0;
+        // The more points the parts had, the nearer their fits are.
+        let strides: &[f64] = if n > 50 * GRID_POINTS { &[0.3] } else { &[0.7, 0.2] };
+        return climb(likelier(scored(slow), scored(fast)), strides, likelihood);
+    }
+    let span = (times[n - 1] - times[0]).max(1e-9);
+    let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let short_gap = crate::stats::tails::quantile(&mut gaps, 0.2).max(1e-7 * span);
+    let best_of_order = |order: usize| {
+        let memories =
+            (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);
+        let grid = memories.flat_map(|ln_memory| {
+            [-1.5, 1.5, 5.0].map(|ln_variance| RedNoise { order, ln_memory, ln_variance })
+        });
+        let start = grid.map(scored).reduce(likelier).expect("the grid is not empty");
+        climb(start, &[1.0, 0.35], likelihood)
+    };
+    likelier(best_of_order(1), best_of_order(2))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighting_inverts_the_covariance_written_out() {
+        let times = [0.0, 0.01, 0.01, 0.2, 0.23, 0.7, 1.0];
+        let values = [1.0, -2.0, 0.5, 3.0, 2.5, -1.0, 0.0];
+        for order in [1, 2] {
+            let red = RedNoise { order, ln_memory: 0.3f64.ln(), ln_variance: 5f64.ln() };
+            let weighted = Noise::new(&times, red).weighted(&values);
+            for i in 0..times.len() {
+                let covariance = |j: usize| {
+                    let lag = f64::abs(times[i] - times[j]) / 0.3;
+                    5.0 * (-lag).exp() * if order == 2 { 1.0 + lag } else { 1.0 }
+                        + f64::from(i == j)
+                };
+                let restored: f64 = (0..times.len()).map(|j| covariance(j) * weighted[j]).sum();
+                assert!((restored - values[i]).abs() < 1e-9, "{restored} for {}", values[i]);
+            }
+        }
+    }
+}

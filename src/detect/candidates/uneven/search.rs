@@ -1,0 +1,277 @@
+//! The best cycle in what is left of a series.
+
+use super::compound_noise;
+use super::condition::variance;
+use super::found::{Found, Trial};
+use super::least_squares::Fitter;
+use super::noise::{Noise, RED_NOISE_COST};
+use super::propose::{self, FEW_POINTS};
+use super::significance::{self, SHAPES, Trials};
+use crate::detect::candidates::band::Band;
+use crate::stats::tails::interval_factor;
+
+/// Surprise that a multiple of a period must add before it is taken for the period.
+const MULTIPLE_MARGIN: f64 = 3.0;
+
+/// The share of its variance that a multiple must not owe to the period.
+const LEAST_OWN_SHARE: f64 = 0.02;
+
+/// A gain in log-likelihood that no misfit of the noise model comes near.
+const BEYOND_DISPUTE: f64 = 2000.0;
+
+/// Among more than `FEW_POINTS`, a cycle that lacks this much surprisal is not pursued.
+const HOPELESS: f64 = 2.0;
+
+/// The highest harmonic that a proposal may be, or may have as its fundamental.
+const FAMILY: usize = 8;
+
+/// Where to look, at times from 0 to 1.
+pub(super) struct UnevenSearch<'a> {
+    pub times: &'a [f64],
+    pub band: Band,
+    pub trials: Trials,
+    /// The frequencies of the day, week and year.
+    pub calendar: Vec<f64>,
+    /// The surprisal at which a cycle is significant.
+    pub enough: f64,
+}
+
+impl UnevenSearch<'_> {
+    /// The most significant cycle in detrended `values`, whose likeliest noise model is `null`.
+    pub fn best(&self, values: &[f64], null: &Noise) -> Option<Found> {
+        let white = Noise::default();
+        let plain = Fitter::new(self.times, values, &white);
+        let against = Fitter::new(self.times, values, null);
+        // A strong cycle passes for wandering under the null, so it is also sought in white noise.
+        let peaks = propose::highest(self.times, values, self.band);
+        let mut best = self.judged(plain, against, self.ranked(plain, &peaks)?);
+        if !null.is_white() {
+            let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
+            let is_new = |ranked: &Vec<Trial>| {
+                best.trial.surprisal < self.enough || !best.has_echo_at(ranked[0].frequency)
+            };
+            if let Some(ranked) = self.ranked(against, &peaks).filter(is_new) {
+                best = more_significant(best, self.judged(against, against, ranked));
+            }
+        }
+        Some(best)
+    }
+
+    /// Judges a given frequency, and says whether a multiple of it does as well.
+    pub fn given(&self, values: &[f64], null: &Noise, frequency: f64) -> (Found, bool) {
+        let white = Noise::default();
+        let against = Fitter::new(self.times, values, null);
+        let judged =
+            |first: Fitter| self.judged(first, against, vec![self.tried(first, frequency)]);
+        let found = more_significant(judged(Fitter { noise: &white, ..against }), judged(against));
+        let fitter = Fitter { noise: &found.noise, ..against };
+        let own = self.tried(fitter, frequency);
+        let is_multiple = (2..=own.harmonics).any(|times| {
+            let shorter = self.tried(fitter, frequency * times as f64);
+            shorter.frequency <= self.band.nyquist && !adds_to(own, shorter, LEAST_OWN_SHARE)
+        });
+        (found, is_multiple)
+    }
+
+    /// Fits a cycle again, to cleaner `values`. Its surprisal stands.
+    pub fn refit(&self, values: &[f64], found: &mut Found) {
+        let fitter = Fitter::new(self.times, values, &found.noise);
+        let trial = self.polished(fitter, found.trial);
+        found.trial = Trial { surprisal: found.trial.surprisal, ..trial };
+        found.fit = fitter.fit(trial.frequency, trial.harmonics);
+        found.cycle = found.fit.cycle(self.times);
+    }
+
+    fn noise_beside(&self, fitter: Fitter, trial: Trial) -> Noise {
+        let cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
+        Noise::fit(self.times, &difference(fitter.values, &cycle))
+    }
+
+    /// Refits each peak with a few harmonics and the best of them in full; best first.
+    fn ranked(&self, fitter: Fitter, peaks: &[f64]) -> Option<Vec<Trial>> {
+        let harmonics = significance::most_harmonics(self.times.len()).min(4);
+        let rough = |&peak: &f64| {
+            self.tried_up_to(fitter, lowest_near(fitter, peak, harmonics, 0.08).0, harmonics)
+        };
+        let best_first = |trials: &mut Vec<Trial>| {
+            trials.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
+            trials.dedup_by(|a, b| (a.frequency - b.frequency).abs() < 0.25);
+        };
+        let mut trials: Vec<Trial> = peaks.iter().map(rough).collect();
+        best_first(&mut trials);
+        let top = trials.first()?.surprisal;
+        trials.truncate((1000 / self.times.len()).clamp(1, 8));
+        trials.retain(|trial| trial.surprisal >= top - 10.0 - 0.3 * top.abs());
+        trials.iter_mut().for_each(|trial| *trial = self.polished(fitter, *trial));
+        best_first(&mut trials);
+        Some(trials)
+    }
+
+    /// Takes the first of `ranked` to its fundamental, and judges it in the noise that it leaves.
+    fn judged(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
+        let lead = ranked.remove(0);
+        // Refitting the noise is dear, and cannot save a cycle that is far from significant.
+        let noise_beside = |fitter: Fitter, trial: Trial| {
+            let has_hope =
+                trial.surprisal > self.enough - HOPELESS || first.values.len() < FEW_POINTS;
+            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.again(self.times) }
+        };
+        let mut noise = noise_beside(first, lead);
+        let fitter = Fitter { noise: &noise, ..first };
+        let trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
+        let trial = self.polished(fitter, trial);
+        // Noise that was fitted beside a part of the cycle has taken in the rest.
+        if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
+            noise = noise_beside(fitter, trial);
+        }
+        let mut found =
+            Found::new(self.times, first.values, noise, trial, against.null_likelihood());
+        found.trial.surprisal = self.surprisal(first.values, &found);
+        if found.trial.surprisal >= self.enough {
+            found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(first.values, &found));
+            found.trial.surprisal = self.surprisal(first.values, &found);
+        }
+        ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > 0.25);
+        ranked.iter_mut().for_each(|rival| rival.surprisal -= lead.surprisal);
+        Found { rivals: ranked, ..found }
+    }
+
+    fn surprisal(&self, values: &[f64], found: &Found) -> f64 {
+        let (n, harmonics, (own_gain, gain)) = (values.len(), found.trial.harmonics, found.gains);
+        let discounted = significance::allowing_for_skew(gain, values, &found.cycle);
+        significance::surprisal(discounted, n, harmonics, self.trials)
+            - significance::tuning_cost(gain, own_gain, n, harmonics)
+    }
+
+    fn gain_in_compound_noise(&self, values: &[f64], found: &Found) -> f64 {
+        let Some(base) = found.noise.red.filter(|_| found.gains.1 < BEYOND_DISPUTE) else {
+            return f64::INFINITY;
+        };
+        let fitter = Fitter::new(self.times, values, &found.noise);
+        let harmonics = found.trial.harmonics;
+        let white_variance = found.fit.residual(harmonics) / values.len() as f64;
+        let like_the_cycle = (0.2 / found.trial.frequency, variance(&found.cycle) / white_variance);
+        let compound = |values: &[f64]| {
+            compound_noise::likelihood_beside(self.times, values, base, like_the_cycle)
+        };
+        let with_cycle = compound(&difference(values, &found.cycle)) - RED_NOISE_COST;
+        with_cycle.max(fitter.likelihood(&found.fit, harmonics))
+            - (compound(values) - RED_NOISE_COST)
+    }
+
+    /// The fundamental of which `trial` is a harmonic or a multiple.
+    fn fundamental(&self, fitter: Fitter, mut trial: Trial) -> Trial {
+        let is_noise = trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS;
+        if is_noise || matches!(self.trials, Trials::Fixed(_)) {
+            return trial;
+        }
+        let most_significant = |a: &Trial, b: &Trial| a.surprisal.total_cmp(&b.surprisal);
+        for _ in 0..3 {
+            let longer = (2..=FAMILY).filter_map(|times| {
+                let frequency = trial.frequency / times as f64;
+                let longer = (frequency >= self.band.low.min(1.95))
+                    .then(|| self.tried(fitter, frequency))?;
+                self.is_fundamental(longer, trial, times).then_some(longer)
+            });
+            let Some(longer) = longer.max_by(most_significant) else { break };
+            trial = self.polished(fitter, longer);
+        }
+        let shorter = (2..=trial.harmonics).filter_map(|times| {
+            let frequency = trial.frequency * times as f64;
+            let shorter =
+                (frequency <= self.band.nyquist + 0.25).then(|| self.tried(fitter, frequency))?;
+            (!self.is_fundamental(trial, shorter, times)).then_some(shorter)
+        });
+        shorter.max_by(most_significant).unwrap_or(trial)
+    }
+
+    /// Whether `longer` is the period and `shorter`, which goes into it so many `times`, a harmonic.
+    ///
+    /// A divisor that dominates is a period of its own if it goes in five times or is a calendar unit.
+    fn is_fundamental(&self, longer: Trial, shorter: Trial, times: usize) -> bool {
+        let is_calendar = self.calendar.iter().any(|unit| (unit - shorter.frequency).abs() < 0.5);
+        let own_share = match times {
+            2 => LEAST_OWN_SHARE,
+            3 | 4 => 2.0 * LEAST_OWN_SHARE,
+            _ if is_calendar => 0.75,
+            _ => 0.5,
+        };
+        adds_to(longer, shorter, own_share)
+    }
+
+    fn tried(&self, fitter: Fitter, frequency: f64) -> Trial {
+        self.tried_up_to(fitter, frequency, significance::most_harmonics(self.times.len()))
+    }
+
+    /// The most significant shape at `frequency`, were the fitter's noise the true one.
+    fn tried_up_to(&self, fitter: Fitter, frequency: f64, most: usize) -> Trial {
+        let n = self.times.len();
+        let fit = fitter.fit(frequency, most);
+        let trial = |harmonics: usize| {
+            let left = fit.residual(harmonics) / fit.residual(0);
+            let surprisal = significance::surprisal(
+                -0.5 * (n as f64 - 2.0) * left.ln(),
+                n,
+                harmonics,
+                self.trials,
+            );
+            Trial { frequency, harmonics, surprisal, explained: 1.0 - left, error: 0.5 }
+        };
+        let others = SHAPES[1..].iter().filter(|shape| shape.0 <= most).map(|shape| trial(shape.0));
+        others
+            .fold(trial(1), |best, next| if next.surprisal > best.surprisal { next } else { best })
+    }
+
+    /// Refines the frequency and the shape in turn.
+    fn polished(&self, fitter: Fitter, mut trial: Trial) -> Trial {
+        let mut step = 0.15;
+        let mut variance = f64::INFINITY;
+        for _ in 0..6 {
+            let (frequency, relative_curvature) = lowest_near(
+                fitter,
+                trial.frequency,
+                trial.harmonics,
+                step / trial.harmonics as f64,
+            );
+            let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
+            variance = 2.0 / (relative_curvature * dof);
+            if matches!(self.trials, Trials::Fixed(_)) {
+                break;
+            }
+            let moved = (frequency - trial.frequency).abs();
+            let before = trial.harmonics;
+            trial = self.tried(fitter, frequency);
+            if trial.harmonics == before {
+                if moved < 0.3 * variance.sqrt() && step < 30.0 * variance.sqrt() * before as f64 {
+                    break;
+                }
+                step = (2.0 * moved * before as f64).clamp(step / 30.0, step).max(1e-5);
+            }
+        }
+        let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
+        Trial { error: (interval_factor(dof) * variance.sqrt()).min(0.5), ..trial }
+    }
+}
+
+fn more_significant(a: Found, b: Found) -> Found {
+    if b.trial.surprisal > a.trial.surprisal { b } else { a }
+}
+
+fn difference(values: &[f64], cycle: &[f64]) -> Vec<f64> {
+    values.iter().zip(cycle).map(|(value, cycle)| value - cycle).collect()
+}
+
+/// Whether `longer` explains clearly more than its divisor does, and at least `own_share` more.
+fn adds_to(longer: Trial, shorter: Trial, own_share: f64) -> bool {
+    longer.surprisal > shorter.surprisal + MULTIPLE_MARGIN
+        && shorter.explained < (1.0 - own_share) * longer.explained
+}
+
+/// The bottom of a parabola through three residuals `step` apart, and its curvature over its height.
+fn lowest_near(fitter: Fitter, frequency: f64, harmonics: usize, step: f64) -> (f64, f64) {
+    let [below, at, above] = [-step, 0.0, step]
+        .map(|shift| fitter.fit(frequency + shift, harmonics).residual(harmonics));
+    let bend = below + above - 2.0 * at;
+    let shift = if bend > 0.0 { 0.5 * (below - above) / bend } else { (below - above).signum() };
+    ((frequency + shift.clamp(-1.5, 1.5) * step).max(0.5), bend.max(0.0) / (step * step * at))
+}

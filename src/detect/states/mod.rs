@@ -1,0 +1,4 @@
+//! The states of a series.
+
+pub(super) mod phase;
+pub(super) mod runs;
