@@ -41,10 +41,6 @@ impl Dice {
     }
 }
 
-pub fn wave(time: f64, period: f64) -> f64 {
-    (std::f64::consts::TAU * time / period).sin()
-}
-
 /// Checks that the periods are these and no others, in any order, each to within 2%.
 #[track_caller]
 pub fn assert_periods(detection: &Detection, expected: &[f64]) {

@@ -1,6 +1,7 @@
 //! A series resampled to a whole number of cells a cycle, with its slow movement removed.
 
 use super::Coverage;
+use crate::stats::quantile;
 use crate::stats::vector;
 
 pub(crate) struct Cells {
@@ -86,13 +87,13 @@ fn level_off(cells: &[f32], per_cycle: usize) -> Vec<f32> {
 fn tame(cells: &mut [f32], per_cycle: usize) {
     let mut offsets: Vec<f64> =
         cells.chunks_exact(per_cycle).map(|cycle| f64::from(cycle.iter().sum::<f32>())).collect();
-    let offset = vector::quantile(&mut offsets, 0.5) as f32 / per_cycle as f32;
+    let offset = quantile(&mut offsets, 0.5) as f32 / per_cycle as f32;
     cells.iter_mut().for_each(|cell| *cell -= offset);
     let energies: Vec<f64> = cells
         .chunks(per_cycle)
         .map(|cycle| f64::from(cycle.iter().map(|cell| cell * cell).sum::<f32>()))
         .collect();
-    let limit = 3.0 * vector::quantile(&mut energies.clone(), 0.6);
+    let limit = 3.0 * quantile(&mut energies.clone(), 0.6);
     for (cycle, energy) in
         cells.chunks_mut(per_cycle).zip(energies).filter(|cycle| cycle.1 > limit && limit > 0.0)
     {

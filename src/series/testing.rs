@@ -17,6 +17,11 @@ pub fn normal(rng: &mut ChaCha8Rng) -> f64 {
     rng.sample(StandardNormal)
 }
 
+/// Standard Gaussian white noise.
+pub fn noise(seed: u64, len: usize) -> Vec<f64> {
+    rng(seed).sample_iter(StandardNormal).take(len).collect()
+}
+
 pub fn wave(at: f64, period: f64) -> f64 {
     (TAU * at / period).sin()
 }

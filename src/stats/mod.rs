@@ -1,10 +1,14 @@
 //! Statistics and numerical kernels that know nothing of series or periods.
 
 pub(crate) mod fft;
+mod fold;
 pub(crate) mod nufft;
 pub(crate) mod peaks;
 mod smooth;
+mod summary;
 pub(crate) mod tails;
 pub(crate) mod vector;
 
-pub(crate) use smooth::{Fold, bin_of, detrended, median, quantile, tamed};
+pub(crate) use fold::{Fold, bin_of};
+pub(crate) use smooth::{detrended, tamed};
+pub(crate) use summary::{mean_and_error, mean_and_variance, median, quantile, variance};

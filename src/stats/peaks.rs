@@ -1,5 +1,7 @@
 //! The highest peaks of a spectrum that arrives in blocks, and the level that they stand on.
 
+use super::median;
+
 /// Keeps the highest local maxima of the scores fed to it.
 pub(crate) struct Peaks {
     wanted: usize,
@@ -59,12 +61,8 @@ impl Peaks {
 
 /// The mean of exponentially distributed powers, from their median so that lines do not raise it.
 pub(crate) fn level(powers: impl Iterator<Item = f32>) -> f32 {
-    let mut powers: Vec<f32> = powers.collect();
-    if powers.is_empty() {
-        return 0.0;
-    }
-    let middle = powers.len() / 2;
-    *powers.select_nth_unstable_by(middle, f32::total_cmp).1 / std::f32::consts::LN_2
+    let mut powers: Vec<f64> = powers.map(f64::from).collect();
+    (median(&mut powers).max(0.0) / std::f64::consts::LN_2) as f32
 }
 
 /// Divides `powers`, which start at index `first` of a spectrum, by their local level or by `least`.

@@ -1,25 +1,58 @@
-//! Tail probabilities and intervals.
+//! Tails of distributions, as surprisals.
+//!
+//! A surprisal is −ln of the number of results as good that chance is expected to give. Trying m
+//! things takes ln m off it.
 
-/// The normal quantile for a 95% interval, widened as Student's t is for `dof` degrees of freedom.
+use std::f64::consts::{PI, TAU};
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::vector::quick_ln;
+
+/// The standard errors on each side of an estimate that make a 95% interval.
+pub(crate) const Z_95: f64 = 1.96;
+
+/// The same where the standard error rests on `dof` degrees of freedom: Student's t.
 pub(crate) fn interval_factor(dof: f64) -> f64 {
-    let dof = dof.max(1.0);
-    1.96 + 2.4 / dof + 3.2 / (dof * dof)
+    // Beyond this, t is within 0.2% of the normal.
+    const MANY: f64 = 1000.0;
+    let student = StudentsT::new(0.0, 1.0, dof.max(1.0)).ok().filter(|_| dof < MANY);
+    student.map_or(Z_95, |student| student.inverse_cdf(0.975))
 }
 
-/// The middle value, or the upper of the two. Reorders `values`, which must not be empty.
-pub(crate) fn median(values: &mut [f64]) -> f64 {
-    quantile(values, 0.5)
-}
-
-/// The value with `share` of the others below it. Reorders `values`, which must not be empty.
-pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let rank = ((share * values.len() as f64) as usize).min(values.len() - 1);
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
-}
-
-/// The p-value for a surprisal, which is its negative logarithm.
+/// The chance of at least one result as good.
 pub(crate) fn p_value(surprisal: f64) -> f64 {
-    (-surprisal).exp().min(1.0)
+    -(-(-surprisal).exp()).exp_m1()
+}
+
+/// The inverse of [`p_value`].
+pub(crate) fn surprisal_of(p_value: f64) -> f64 {
+    -(-(-p_value).ln_1p()).ln()
+}
+
+/// A logarithm that is good enough for a surprisal.
+pub(crate) fn ln(x: f64) -> f64 {
+    f64::from(quick_ln(x as f32))
+}
+
+/// −ln P(Z > z) for a standard normal Z and z ≥ 0, by Börjesson and Sundberg's formula.
+pub(crate) fn normal_surprisal(z: f64) -> f64 {
+    z * z / 2.0 + ln(TAU.sqrt() * ((1.0 - 1.0 / PI) * z + (z * z + TAU).sqrt() / PI))
+}
+
+/// −ln P(G > x) for G ~ Gamma(`shape`), by the saddlepoint approximation. It is 0 up to the mean.
+///
+/// The tails of statrs underflow at a surprisal of 745, and strong cycles are ranked far beyond that.
+pub(crate) fn gamma_surprisal(shape: f64, x: f64) -> f64 {
+    /// The formula divides by zero at the mean, so it starts at this multiple of it.
+    const FROM: f64 = 1.08;
+    /// Over the shape, this is the approximation's mean error against the exact tail.
+    const BIAS: f64 = 0.03;
+    if !(shape > 0.0 && x > FROM * shape) {
+        return 0.0;
+    }
+    let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
+    normal_surprisal(w + ln((x - shape) / shape.sqrt() / w) / w) + BIAS / shape
 }
 
 /// A lower bound on the surprisal of `hits` or more in `tries`, each with this `chance` (Chernoff's).
@@ -33,11 +66,29 @@ pub(crate) fn binomial_surprisal(hits: f64, tries: f64, chance: f64) -> f64 {
     term(hits, chance) + term(tries - hits, 1.0 - chance)
 }
 
-/// The mean of `values`, and half the width of its 95% interval.
-pub(crate) fn mean_and_error(values: &[f64]) -> (f64, f64) {
-    let n = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / n;
-    let variance =
-        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (n - 1.0).max(1.0);
-    (mean, interval_factor(n - 1.0) * (variance / n).sqrt())
+#[cfg(test)]
+mod tests {
+    use statrs::function::gamma::gamma_ur;
+
+    use super::*;
+
+    #[test]
+    fn the_gamma_tail_matches_the_incomplete_gamma_function() {
+        for shape in [0.5_f64, 1.0, 1.5, 6.0, 32.0, 500.0] {
+            for z in [2.0, 4.0, 10.0, 20.0] {
+                let x = shape + z * shape.sqrt();
+                let exact = -gamma_ur(shape, x).ln();
+                assert!((gamma_surprisal(shape, x) - exact).abs() < 0.06, "shape {shape}, x {x}");
+            }
+        }
+    }
+
+    #[test]
+    fn interval_factors_match_the_tables() {
+        for (dof, factor) in
+            [(0.0, 12.706), (1.0, 12.706), (5.0, 2.571), (999.0, 1.962), (1e9, 1.96)]
+        {
+            assert!((interval_factor(dof) - factor).abs() < 1e-3, "{dof} degrees of freedom");
+        }
+    }
 }

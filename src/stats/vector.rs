@@ -93,15 +93,6 @@ pub(crate) fn quick_ln(x: f32) -> f32 {
         + z * (2.0 + z2 * (2.0 / 3.0 + z2 * (0.4 + z2 * 0.305)))
 }
 
-/// The value below which the share `q` of `values` lies. Reorders them.
-pub(crate) fn quantile(values: &mut [f64], q: f64) -> f64 {
-    if values.is_empty() {
-        return 0.0;
-    }
-    let rank = ((values.len() as f64 * q) as usize).min(values.len() - 1);
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
-}
-
 /// The series less its moving average over about `window` samples, which narrows at the ends.
 pub(crate) fn high_pass(values: &[f32], window: f64) -> Vec<f32> {
     let n = values.len();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::detect::Detector;
-use crate::stats::tails::median;
+use crate::stats::median;
 
 /// Times that alone stretch the span by this factor are strays.
 const STRAY_FACTOR: f64 = 20.0;

@@ -7,7 +7,8 @@ use super::{Beat, LONG_RUNS};
 use crate::detect::Evidence;
 use crate::detect::states::runs::{clearest, count_offsets};
 use crate::stats::nufft::cos_sin;
-use crate::stats::tails::{binomial_surprisal, mean_and_error, median};
+use crate::stats::tails::binomial_surprisal;
+use crate::stats::{mean_and_error, median};
 
 /// Lags are counted in bins this wide in their logarithm.
 const BIN: f64 = 0.01;

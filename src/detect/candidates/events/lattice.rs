@@ -1,6 +1,7 @@
 //! Events exactly on a lattice, whose step is either their period or only the clock's resolution.
 
 use super::{Beat, keeps_going};
+use crate::stats::mean_and_variance;
 
 /// Counts with more than this share of a Poisson count's variance are not a beat's.
 const MOST_DISPERSION: f64 = 0.6;
@@ -19,8 +20,7 @@ pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
     };
     let counts: Vec<f64> = ticks.windows(2).map(next).collect();
     let n = counts.len() as f64;
-    let mean = counts.iter().sum::<f64>() / n;
-    let variance = counts.iter().map(|count| (count - mean).powi(2)).sum::<f64>() / n;
+    let (mean, variance) = mean_and_variance(&counts);
     let dispersion = (variance / mean).max(0.02);
     let following = counts.iter().filter(|&&count| count > 0.0).count() as f64 / n;
     // The step comes from the first and last times, each as far off its tick as any other.

@@ -5,6 +5,7 @@ use super::locked::Arc;
 use crate::detect::candidates::spectral;
 use crate::detect::{Detector, Period};
 use crate::stats::nufft::cos_sin;
+use crate::stats::tails::surprisal_of;
 
 /// Fewer events show no cycle in their rate.
 const FEWEST_EVENTS: usize = 64;
@@ -94,7 +95,7 @@ fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Beat> {
         frequency: 1.0 / (period.length * step),
         error: (1.0 / period.low - 1.0 / period.high) / (2.0 * step),
         strength: period.strength,
-        surprisal: -period.p_value.ln(),
+        surprisal: surprisal_of(period.p_value),
         wanders: period.wanders,
     };
     spectral::judge(&in_units_of(detector, step), values).periods.iter().map(beat).collect()

@@ -4,6 +4,7 @@ use super::locked::{Arc, ArcSearch};
 use super::{Beat, drifting, lattice, rates, thinned};
 use crate::detect::Detector;
 use crate::detect::candidates::band::Band;
+use crate::stats::tails::surprisal_of;
 
 /// The tests that share the false alarms: locked beats, drifting beats and rates.
 const TESTS: f64 = 3.0;
@@ -20,7 +21,7 @@ type Found = Vec<(Beat, Vec<f64>)>;
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
 pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     let resolution = 0.5 / band.nyquist;
-    let is_significant = |beat: &Beat| beat.surprisal >= -detector.alpha.ln();
+    let is_significant = |beat: &Beat| beat.surprisal >= surprisal_of(detector.alpha);
     let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
     let given: Vec<f64> = detector.periods.iter().map(|period| 1.0 / period).collect();
     let given: Vec<f64> =

@@ -1,4 +1,5 @@
-use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare, wave};
+use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare};
+use crate::series::testing::wave;
 use crate::{Detection, Detector, Verdict};
 
 const DAY: f64 = 86_400.0;

@@ -1,38 +1,10 @@
 //! How unlikely a comb's score is under the drift model, allowing for the search.
-//!
-//! Evidence is in surprisal: minus the logarithm of the number of combs expected to do as well by chance.
 
-use std::f64::consts::{PI, TAU};
-
-use crate::stats::vector::quick_ln;
+use crate::stats::tails::{gamma_surprisal, ln};
 
 /// The numbers of harmonics that a comb may have.
 pub(super) fn is_rung(order: usize) -> bool {
     matches!(order >> order.trailing_zeros(), 1 | 3)
-}
-
-fn ln(x: f64) -> f64 {
-    f64::from(quick_ln(x as f32))
-}
-
-/// −ln P(Z > z) for a standard normal Z and z ≥ 0, by Börjesson and Sundberg's formula.
-pub(super) fn normal_surprisal(z: f64) -> f64 {
-    z * z / 2.0 + ln(TAU.sqrt() * ((1.0 - 1.0 / PI) * z + (z * z + TAU).sqrt() / PI))
-}
-
-/// −ln P(G > x) for G ~ Gamma(`shape`), by the saddlepoint approximation. It is 0 up to the mean.
-pub(super) fn gamma_surprisal(shape: f64, x: f64) -> f64 {
-    if !(shape > 0.0 && x > 1.08 * shape) {
-        return 0.0;
-    }
-    let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
-    // The last term evens out the approximation's error at small shapes.
-    normal_surprisal(w + ln((x - shape) / shape.sqrt() / w) / w) + 0.03 / shape
-}
-
-/// The chance that at least one comb does as well.
-pub(super) fn p_value(surprisal: f64) -> f64 {
-    -(-(-surprisal).exp()).exp_m1()
 }
 
 /// The summed log-likelihood ratios of a comb's first `order` harmonics.

@@ -9,6 +9,7 @@ use super::wandering::energy;
 use crate::detect::outcome::Findings;
 use crate::detect::states::phase::{self, Subject};
 use crate::detect::{Evidence, Period, Rejection};
+use crate::stats::tails::Z_95;
 
 /// A cycle that explains less of the detrended variance is not reported beside a much stronger one.
 const MINOR_SHARE: f32 = 0.02;
@@ -107,7 +108,7 @@ fn count_states(cycle: &Cycle, search: &SpectralSearch) -> Evidence {
 
 fn period_of(cycle: &Cycle, scope: Scope, total_variance: f32) -> Period {
     let (frequency, margin) =
-        (cycle.frequency.max(scope.lowest).min(scope.highest), 1.96 * cycle.error);
+        (cycle.frequency.max(scope.lowest).min(scope.highest), Z_95 * cycle.error);
     Period {
         length: tidy(frequency.recip()),
         low: tidy((cycle.estimate + margin).min(0.5).max(frequency).recip()),

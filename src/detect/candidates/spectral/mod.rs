@@ -13,8 +13,7 @@ mod findings;
 mod noise;
 mod search;
 pub mod stages;
-#[cfg(test)]
-mod testing;
+
 #[cfg(test)]
 mod tests;
 mod wandering;

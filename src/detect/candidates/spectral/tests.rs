@@ -3,14 +3,13 @@
 use std::f64::consts::TAU;
 
 use rustfft::num_complex::Complex64;
-use statrs::function::gamma::gamma_ur;
 
 use super::comb::phase_bins::{Dial, PhaseBins};
-use super::false_alarm;
+
 use super::noise::{Periodogram, power_spectrum};
-use super::testing::noise;
 use crate::detect::states::phase::{self, Subject};
 use crate::series::Coverage;
+use crate::series::testing::noise;
 use crate::stats::{fft, vector};
 
 fn singles(values: &[f64]) -> Vec<f32> {
@@ -53,20 +52,6 @@ fn the_high_pass_subtracts_a_centred_mean() {
             let reach = (window / 2).min(i).min(39 - i);
             let mean = values[i - reach..=i + reach].iter().sum::<f32>() / (2 * reach + 1) as f32;
             assert!((passed - (values[i] - mean)).abs() < 1e-5, "window {window}, sample {i}");
-        }
-    }
-}
-
-#[test]
-fn the_gamma_tail_matches_the_incomplete_gamma_function() {
-    for shape in [0.5_f64, 1.0, 1.5, 6.0, 32.0, 500.0] {
-        for z in [2.0, 4.0, 10.0, 20.0] {
-            let x = shape + z * shape.sqrt();
-            let exact = -gamma_ur(shape, x).ln();
-            assert!(
-                (false_alarm::gamma_surprisal(shape, x) - exact).abs() < 0.06,
-                "shape {shape}, x {x}"
-            );
         }
     }
 }

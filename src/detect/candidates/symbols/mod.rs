@@ -11,6 +11,7 @@ use super::events::{Beat, drifting, record};
 use super::recurrence;
 use crate::detect::outcome::Findings;
 use crate::detect::{Detection, Detector, Period};
+use crate::stats::tails::surprisal_of;
 use null::Null;
 use onsets::Onset;
 use sequence::Symbols;
@@ -80,7 +81,7 @@ fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
 /// Records the best period, and gives it back if it is significant and keeps to a clock.
 fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Option<Period> {
     let span = findings.span;
-    let enough = -detector.alpha.ln();
+    let enough = surprisal_of(detector.alpha);
     let (positions, known): (Vec<usize>, Vec<u32>) =
         symbols.states.iter().enumerate().filter_map(|(i, state)| Some((i, (*state)?))).unzip();
     let null = Null::fit(&known, &symbols.shares);

@@ -6,7 +6,8 @@ use crate::detect::Detector;
 use crate::detect::candidates::band::Band;
 use crate::detect::candidates::events::Beat;
 use crate::detect::candidates::events::locked::{ArcSearch, MOST_CYCLES};
-use crate::stats::tails::{binomial_surprisal, mean_and_error, median};
+use crate::stats::tails::binomial_surprisal;
+use crate::stats::{mean_and_error, median};
 
 /// The most states whose onsets are searched for a clock.
 const MOST_STATES: usize = 4;

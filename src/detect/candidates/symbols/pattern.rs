@@ -1,20 +1,15 @@
 //! A pattern of a whole number of steps, repeated with some wrong entries.
 
-use std::cell::RefCell;
-
-use realfft::RealFftPlanner;
+use rustfft::num_complex::Complex32;
 
 use super::Symbols;
 use super::null::{cost_of_choice, cost_of_errors};
 use crate::detect::Detector;
+use crate::stats::fft;
 use crate::stats::peaks::Peaks;
 
 /// States share this many indicator series when lags are proposed.
 const CHANNELS: usize = 8;
-
-thread_local! {
-    static PLANNER: RefCell<RealFftPlanner<f32>> = RefCell::new(RealFftPlanner::new());
-}
 
 /// The commonest state at each phase.
 pub(super) struct Pattern {
@@ -89,11 +84,8 @@ fn fitted(symbols: &Symbols, lag: usize) -> Pattern {
 /// The lags at which most entries agree: in all, which favours short ones, and for each pair.
 fn proposals(symbols: &Symbols) -> Vec<usize> {
     let n = symbols.states.len();
-    let len = (n + n / 2 + 2).next_power_of_two();
-    let (forward, inverse) = PLANNER
-        .with_borrow_mut(|planner| (planner.plan_fft_forward(len), planner.plan_fft_inverse(len)));
-    let (mut series, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
-    let mut power = forward.make_output_vec();
+    let len = fft::quick_size(n + n / 2 + 2);
+    let (mut series, mut power) = (vec![0.0; len], vec![Complex32::ZERO; len / 2 + 1]);
     for channel in 0..CHANNELS.min(symbols.shares.len()) {
         let share = symbols.shares[channel..].iter().step_by(CHANNELS).sum::<f64>() as f32;
         series.fill(0.0);
@@ -101,11 +93,10 @@ fn proposals(symbols: &Symbols) -> Vec<usize> {
             *cell =
                 state.map_or(0.0, |state| f32::from(state as usize % CHANNELS == channel) - share);
         }
-        forward.process(&mut series, &mut spectrum).expect("the buffers come from the plan");
+        let spectrum = fft::forward(&mut series);
         power.iter_mut().zip(&spectrum).for_each(|(power, sum)| power.re += sum.norm_sqr());
     }
-    inverse.process(&mut power, &mut series).expect("the buffers come from the plan");
-    let agreement = &series[..n / 2 + 2];
+    let agreement = &fft::inverse(power)[..n / 2 + 2];
     let per_pair: Vec<f32> =
         agreement.iter().enumerate().map(|(lag, sum)| sum / (n - lag) as f32).collect();
     let highest = |scores: &[f32], wanted: usize| {

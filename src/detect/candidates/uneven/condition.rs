@@ -2,7 +2,7 @@
 
 use super::least_squares::Fitter;
 use super::noise::Noise;
-use crate::stats::tails::{median, quantile};
+use crate::stats::{median, quantile, variance};
 
 /// Values further than this many robust standard deviations from the median are pulled in to it.
 const OUTLIER_SIGMAS: f64 = 3.5;
@@ -63,22 +63,4 @@ pub(super) fn pull_in(values: &mut [f64], slack: f64) -> bool {
 fn detrend(times: &[f64], values: &mut [f64]) {
     let fit = Fitter::new(times, values, &Noise::default()).fit(0.0, 0);
     values.iter_mut().zip(fit.line(times)).for_each(|(value, line)| *value -= line);
-}
-
-pub(super) fn variance(values: &[f64]) -> f64 {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64
-}
-
-/// `values` about their running mean over `reach` points on each side.
-pub(super) fn about_running_mean(values: &[f64], reach: usize) -> Vec<f64> {
-    let mut sums = vec![0.0; values.len() + 1];
-    for (i, value) in values.iter().enumerate() {
-        sums[i + 1] = sums[i] + value;
-    }
-    let about = |(i, value): (usize, &f64)| {
-        let (start, end) = (i.saturating_sub(reach), (i + reach + 1).min(values.len()));
-        value - (sums[end] - sums[start]) / (end - start) as f64
-    };
-    values.iter().enumerate().map(about).collect()
 }

@@ -1,6 +1,6 @@
 //! The cycles taken out of a series so far, and their periods and states at the end.
 
-use super::condition::{about_running_mean, pull_in, variance};
+use super::condition::pull_in;
 use super::found::Found;
 use super::noise::Noise;
 use super::search::UnevenSearch;
@@ -9,6 +9,7 @@ use crate::detect::outcome::Findings;
 use crate::detect::states::runs::{Mark, Runs, bin_of};
 use crate::detect::{Candidate, Detector, Evidence, Period, Rejection};
 use crate::stats::tails::p_value;
+use crate::stats::{detrended, variance};
 
 /// Phase bins in which a run is matched with the cycle's shape.
 const BINS: usize = 48;
@@ -118,7 +119,7 @@ impl<'a> Extraction<'a> {
     fn without_drift(&self, found: &Found) -> Vec<f64> {
         let n = self.rest.len();
         let per_cycle = (n as f64 / found.trial.frequency) as usize;
-        about_running_mean(&self.rest, if found.noise.is_white() { n } else { per_cycle.max(4) })
+        detrended(&self.rest, if found.noise.is_white() { n } else { 2 * per_cycle.max(4) + 1 })
     }
 
     fn period(&self, found: &Found, strength: f64, errors: Vec<f64>) -> Period {

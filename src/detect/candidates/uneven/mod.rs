@@ -17,8 +17,10 @@ mod tests;
 use super::band::{self, Band};
 use crate::detect::outcome::Findings;
 use crate::detect::{Detection, Detector, Rejection};
-use crate::stats::tails;
-use condition::variance;
+use crate::stats::median;
+use crate::stats::tails::surprisal_of;
+
+use crate::stats::variance;
 use findings::Extraction;
 use found::Found;
 use least_squares::Fitter;
@@ -51,7 +53,7 @@ pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
         return Detection { notes, points: times.len(), ..screened };
     }
     let span = times[times.len() - 1] - times[0];
-    let typical_step = tails::median(&mut band::gaps(times));
+    let typical_step = median(&mut band::gaps(times));
     let n = times.len() as f64;
     let unasked =
         if detector.min_period.is_none() { MOST_CYCLES_PER_POINT * n } else { f64::INFINITY };
@@ -76,8 +78,13 @@ pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
         count => Trials::Fixed(count),
     };
     let calendar = detector.calendar_units.iter().map(|unit| span / unit).collect();
-    let search =
-        UnevenSearch { times: &times, band, trials, calendar, enough: -detector.alpha.ln() };
+    let search = UnevenSearch {
+        times: &times,
+        band,
+        trials,
+        calendar,
+        enough: surprisal_of(detector.alpha),
+    };
     let mut extraction = Extraction::new(detector, &search, findings, conditioned.values);
     match trials {
         Trials::Band(_) => search_band(&search, null, &mut extraction),
@@ -115,7 +122,7 @@ fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extractio
     periods.dedup();
     for frequency in periods.iter().map(|period| extraction.span() / period).collect::<Vec<_>>() {
         if !(1.0..1e12).contains(&frequency) {
-            extraction.reject(frequency, 0.0, Rejection::OutOfRange);
+            extraction.reject(frequency, f64::NEG_INFINITY, Rejection::OutOfRange);
             continue;
         }
         let (found, is_multiple) = search.given(&extraction.rest, &null, frequency);

@@ -4,6 +4,7 @@
 //! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
 
 use super::least_squares::{Fitter, LineSums};
+use crate::stats::quantile;
 
 /// Log-likelihood that wandering must gain over white noise, for its parameters.
 pub(super) const RED_NOISE_COST: f64 = 1.0;
@@ -210,7 +211,7 @@ fn search(times: &[f64], values: &[f64]) -> Scored {
     }
     let span = (times[n - 1] - times[0]).max(1e-9);
     let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    let short_gap = crate::stats::tails::quantile(&mut gaps, 0.2).max(1e-7 * span);
+    let short_gap = quantile(&mut gaps, 0.2).max(1e-7 * span);
     let best_of_order = |order: usize| {
         let memories =
             (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);

@@ -1,7 +1,6 @@
 //! The best cycle in what is left of a series.
 
 use super::compound_noise;
-use super::condition::variance;
 use super::found::{Found, Trial};
 use super::least_squares::Fitter;
 use super::noise::{Noise, RED_NOISE_COST};
@@ -9,6 +8,7 @@ use super::propose::{self, FEW_POINTS};
 use super::significance::{self, SHAPES, Trials};
 use crate::detect::candidates::band::Band;
 use crate::stats::tails::interval_factor;
+use crate::stats::variance;
 
 /// Surprise that a multiple of a period must add before it is taken for the period.
 const MULTIPLE_MARGIN: f64 = 3.0;

@@ -1,4 +1,5 @@
-use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare, wave};
+use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare};
+use crate::series::testing::wave;
 use crate::{Detection, Detector, ErrorKind, Rejection, Verdict};
 
 /// Judges `signal` plus noise at `n` times spread over 400 days.

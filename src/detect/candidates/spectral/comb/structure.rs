@@ -1,7 +1,7 @@
 //! Tells from a comb's harmonics whether it is one period, a multiple of one, or several.
 
 use super::Harmonic;
-use crate::detect::candidates::spectral::false_alarm::gamma_surprisal;
+use crate::stats::tails::gamma_surprisal;
 
 /// A longer period must hold this share of the variance to be more than a multiple.
 const LEAST_SHARE: f32 = 0.03;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use crate::series::Coverage;
-use crate::stats::vector::{self, quantile, quick_ln, sum_pairs};
+use crate::stats::quantile;
+use crate::stats::vector::{self, quick_ln, sum_pairs};
 
 /// Spikes are cut back to this many standard deviations of a step.
 const SPIKE_LIMIT: f64 = 2.5;

@@ -103,7 +103,7 @@ fn add_by_shuffles(sums: &mut [f32], ratios: &[f32], order: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::detect::candidates::spectral::testing::noise;
+    use crate::series::testing::noise;
 
     #[test]
     fn shuffles_add_what_plain_look_ups_do() {

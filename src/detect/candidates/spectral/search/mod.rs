@@ -9,10 +9,11 @@ use super::comb::structure::{Structure, classify};
 use super::comb::{Comb, alias};
 use super::condition::View;
 use super::cycle::Cycle;
-use super::false_alarm::{Origin, Scope, p_value};
+use super::false_alarm::{Origin, Scope};
 use super::noise::Periodogram;
 use crate::detect::{Candidate, Detector, Rejection};
 use crate::series::Coverage;
+use crate::stats::tails::p_value;
 use propose::{Proposal, SHORT_SERIES, missing_harmonics, propose, sharpen};
 
 /// A cycle with less than this share of the strongest one's variance is not reported.

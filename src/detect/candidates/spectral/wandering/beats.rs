@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use crate::detect::candidates::spectral::comb::Harmonic;
 use crate::detect::candidates::spectral::cycle::Cycle;
 use crate::series::{Cells, Coverage};
+use crate::stats::quantile;
 use crate::stats::{fft, vector};
 
 /// A shorter beat, in samples, cannot be placed well enough to tell that it wanders.
@@ -113,7 +114,7 @@ fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     }
     let mut tops: Vec<f64> =
         scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
-    let scale = 1.0 / (vector::quantile(&mut tops, 0.6) as f32).max(f32::MIN_POSITIVE);
+    let scale = 1.0 / (quantile(&mut tops, 0.6) as f32).max(f32::MIN_POSITIVE);
     // An outlier should not be worth more than a couple of beats.
     scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-1e3, 1e3));
     scores.iter_mut().for_each(|score| *score = score.min(1.98 + 0.01 * *score));

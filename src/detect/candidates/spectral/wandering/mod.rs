@@ -6,10 +6,10 @@ mod pulses;
 
 use super::comb::structure::classify;
 use super::cycle::Cycle;
-use super::false_alarm::{normal_surprisal, p_value};
 use super::noise::{Periodogram, quotients};
 use super::search::SpectralSearch;
 use crate::series::Coverage;
+use crate::stats::tails::{normal_surprisal, p_value};
 use crate::stats::vector;
 use beats::follow;
 use lags::{Echo, Lags};

@@ -2,6 +2,8 @@
 //!
 //! A few sharp beats that wander leave little trace in the spectrum, yet their timing is plain.
 
+use crate::stats::quantile;
+use crate::stats::tails::binomial_surprisal;
 use crate::stats::vector;
 
 /// Intervals within this share of the median, or of the one before, count as regular.
@@ -57,16 +59,14 @@ fn pulses(values: &[f32], width: usize) -> Option<Vec<usize>> {
 
 fn regularity(pulses: &[usize], width: usize) -> Option<(f64, f64)> {
     let intervals: Vec<f64> = pulses.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
-    let median = vector::quantile(&mut intervals.clone(), 0.5);
+    let median = quantile(&mut intervals.clone(), 0.5);
     let is_near = |a: f64, b: f64| (a / b - 1.0).abs() <= TOLERANCE;
     // The median is near itself, which does not count.
     let level =
         intervals.iter().filter(|&&interval| is_near(interval, median)).count().saturating_sub(1);
     let gliding = intervals.windows(2).filter(|pair| is_near(pair[1], pair[0])).count();
     let tries = intervals.len() as f64 - 1.0;
-    let share = level.max(gliding) as f64 / tries;
-    let divergence =
-        |share: f64, chance: f64| if share > 0.0 { share * (share / chance).ln() } else { 0.0 };
-    let surprisal = tries * (divergence(share, CHANCE) + divergence(1.0 - share, 1.0 - CHANCE));
-    (median >= 2.5 * width as f64 && share > 0.5).then_some((median, surprisal))
+    let regular = level.max(gliding) as f64;
+    let surprisal = binomial_surprisal(regular, tries, CHANCE);
+    (median >= 2.5 * width as f64 && regular > tries / 2.0).then_some((median, surprisal))
 }
