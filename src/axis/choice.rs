@@ -1,18 +1,19 @@
-//! Choosing the axis for a series, and the detector's method for that axis.
+//! Choosing the axis for a series, and the source of candidates for that axis.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::grid::{Grid, as_counter, detector};
-use super::naming::{is_locked_to_days, matching, rescaled, span};
+use super::alpha::{RARE, USUAL, on_share};
+use super::grid::{Grid, detector};
+use super::naming::{is_locked_to_days, matching};
 use super::samples::{Samples, merge_for};
-use super::{Axis, Options, clocks};
-use crate::detect::{Detection, Period};
+use super::{Answer, Axis, Options, clocks, counters};
+use crate::detect::Period;
+use crate::detect::candidates::{events, symbols, uneven};
 use crate::series::{
     Clock, Counter, DAY, Lattice, MONTH, Merge, PeriodUnit, Regular, Series, Timeline, Times,
-    Values, WEEK, Weekdays, fill_grid, increments,
+    Values, WEEK, Weekdays, fill_grid, increments, note_on_strays,
 };
-use crate::stats::quantile;
 use crate::{Error, Result};
 
 /// A grid has at most this many slots for each row, which bounds its memory.
@@ -21,10 +22,17 @@ const MOST_SLOTS_PER_ROW: f64 = 20.0;
 /// Jittered times fill at least this share of their grid; sparser ones are better taken as they are.
 const LEAST_JITTERED_FILL: f64 = 0.25;
 
-type Answer = (Detection, Axis);
+/// Rows this far apart cannot show the hour by which the wall clock changes.
+const COARSEST_WALL_STEP: f64 = DAY / 4.0;
 
-/// The detector's answer in the series' own unit, and the axis on which it was reached.
-pub(super) fn judge(series: &Series<'_>, options: &Options) -> Result<Answer> {
+/// A period under this many steps is beyond a lattice. It is under 2, as a step is only an estimate.
+const NYQUIST_STEPS: f64 = 1.9;
+
+/// Text states that clash at over one time in this many are a sequence, not readings of one state.
+const TIMES_PER_CLASH: usize = 10;
+
+/// Searches a series on the axis that suits its times.
+pub(super) fn search(series: &Series<'_>, options: &Options) -> Result<Answer> {
     let (unit, zone) = (series.times.unit(), options.zone.as_ref());
     match (series.times, series.values) {
         (Times::Rows, Values::Events) => return Err(Error::usage("events need a time column")),
@@ -34,28 +42,26 @@ pub(super) fn judge(series: &Series<'_>, options: &Options) -> Result<Answer> {
             {
                 let lattice = Lattice { start: first, step, is_exact: true };
                 let (values, clock, calendar) = (Cow::Borrowed(values), Clock::Elapsed, &calendar);
-                return Grid { values, times: None, lattice, clock, calendar, unit }
-                    .judge_numbers(options);
+                return counters::search(
+                    &Grid { values, times: None, lattice, clock, calendar, unit },
+                    options,
+                );
             }
         }
         _ => {}
     }
     let line = Timeline::new(series, zone);
-    let mut notes = Vec::new();
-    let mut note = |count: usize, one: &str, many: &str| match count {
-        0 => {}
-        1 => notes.push(format!("1 {one}")),
-        _ => notes.push(format!("{count} {many}")),
+    let mut notes = match series.rows() - line.rows.len() - line.strays {
+        0 => Vec::new(),
+        1 => vec!["1 row with no time left out".to_owned()],
+        untimed => vec![format!("{untimed} rows with no time left out")],
     };
-    let untimed = series.rows() - line.rows.len() - line.strays;
-    note(untimed, "row with no time left out", "rows with no time left out");
-    note(line.strays, "stray time left out", "stray times left out");
+    notes.extend(note_on_strays(line.strays));
     let samples = Samples::on(line, series.values);
     let mut task = Task { samples, values: series.values, unit, options, notes };
-    let (mut detection, axis) = task.judge()?;
-    task.notes.append(&mut detection.notes);
-    detection.notes = task.notes;
-    Ok((detection, axis))
+    let (mut findings, axis) = task.search()?;
+    findings.notes.splice(..0, task.notes);
+    Ok((findings, axis))
 }
 
 /// Whether daily values are missing on some day of every week.
@@ -73,11 +79,11 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
-    fn judge(&mut self) -> Result<Answer> {
-        let is_crowded = self.samples.conflicts * 10 > self.samples.at.len();
+    fn search(&mut self) -> Result<Answer> {
+        let is_crowded = self.samples.conflicts * TIMES_PER_CLASH > self.samples.at.len();
         match self.values {
-            Values::Events => return self.judge_events(),
-            Values::States(states) if is_crowded => return self.judge_sequence(states),
+            Values::Events => return self.search_events(),
+            Values::States(states) if is_crowded => return self.search_sequence(states),
             _ => {}
         }
         let found = self.lattice();
@@ -91,13 +97,13 @@ impl Task<'_> {
             self.notes.push(format!("{duplicates} duplicate{plural} {fate}"));
         }
         match (found, self.values) {
-            (Some((clock, lattice)), _) => self.judge_lattice(clock, lattice),
-            (None, Values::States(states)) => self.judge_sequence(states),
-            (None, _) => self.judge_uneven(),
+            (Some((clock, lattice)), _) => self.search_lattice(clock, lattice),
+            (None, Values::States(states)) => self.search_sequence(states),
+            (None, _) => self.search_uneven(),
         }
     }
 
-    /// The lattice to judge on, and the clock by which the rows were taken. If most rows lie in
+    /// The lattice to search on, and the clock by which the rows were taken. If most rows lie in
     /// one stretch far from the others, only that stretch is kept.
     fn lattice(&mut self) -> Option<(Clock, Lattice)> {
         let (at, calendar) = (&self.samples.at, &self.samples.line.calendar);
@@ -117,7 +123,8 @@ impl Task<'_> {
         };
         // Only times that are off the lattice can show a period of under two steps.
         let asked = self.options.detector(self.unit, lattice.step).ok()?;
-        let is_fine = asked.min_period.iter().chain(&asked.periods).any(|&steps| steps < 1.9);
+        let is_fine =
+            asked.min_period.iter().chain(&asked.periods).any(|&steps| steps < NYQUIST_STEPS);
         if !lattice.is_exact && is_fine && matches!(self.values, Values::Numbers(_)) {
             return None;
         }
@@ -136,7 +143,7 @@ impl Task<'_> {
         self.lattice()
     }
 
-    fn judge_lattice(&mut self, clock: Clock, lattice: Lattice) -> Result<Answer> {
+    fn search_lattice(&mut self, clock: Clock, lattice: Lattice) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
         let calendar = &line.calendar;
         if !lattice.is_exact {
@@ -147,26 +154,47 @@ impl Task<'_> {
             && lattice.step == DAY
             && let Some(workdays) = clocks::workdays(calendar, at, values)
         {
-            return self.judge_workdays(workdays, clock, lattice);
+            return self.search_workdays(workdays, clock, lattice);
         }
-        if clock == Clock::Elapsed && lattice.step < DAY / 4.0 && calendar.changes() {
-            let is_counter = Counter::find(values).is_some();
-            let judged = if is_counter { &increments(values) } else { values };
-            if clocks::follows_wall_clock(calendar, at, judged, lattice.step) {
-                let start = lattice.start + calendar.offset(at[0]);
-                let answer = self.judge_grid(Clock::Wall, Lattice { start, ..lattice })?;
-                if has_daily_rhythm(&answer.0) {
-                    self.notes.push("follows the wall clock".to_owned());
-                    return Ok(answer);
-                }
+        if clock != Clock::Elapsed || lattice.step >= COARSEST_WALL_STEP {
+            return self.search_grid(clock, lattice, self.options);
+        }
+        let prefers_wall = || {
+            let searched =
+                if Counter::find(values).is_some() { &increments(values) } else { values };
+            clocks::follows_wall_clock(calendar, at, searched, lattice.step)
+        };
+        self.on_either_clock(prefers_wall, |clock, options| {
+            let offset = if clock == Clock::Wall { calendar.offset(at[0]) } else { 0.0 };
+            self.search_grid(clock, Lattice { start: lattice.start + offset, ..lattice }, options)
+        })
+    }
+
+    /// Searches by the wall clock if that lines the series up better and shows a daily rhythm, and
+    /// else by elapsed time. The two share alpha.
+    fn on_either_clock(
+        &self,
+        prefers_wall: impl FnOnce() -> bool,
+        search: impl Fn(Clock, &Options) -> Result<Answer>,
+    ) -> Result<Answer> {
+        if !self.samples.line.calendar.changes() {
+            return search(Clock::Elapsed, self.options);
+        }
+        if prefers_wall() {
+            let (mut findings, axis) =
+                on_share(self.options, RARE, |options| search(Clock::Wall, options))?;
+            if findings.periods().any(|period| is_locked_to_days(period, findings.span)) {
+                findings.notes.insert(0, "follows the wall clock".to_owned());
+                return Ok((findings, axis));
             }
         }
-        self.judge_grid(clock, lattice)
+        on_share(self.options, USUAL, |options| search(Clock::Elapsed, options))
     }
 
     /// Closes up the days off, so that a week is five steps. That would distort a cycle that runs
     /// on through the weekend, so one that is not the calendar's is tried with the gaps too.
-    fn judge_workdays(
+    /// That try needs no alpha of its own, as it only follows a search that has found a period.
+    fn search_workdays(
         &mut self,
         workdays: Weekdays,
         clock: Clock,
@@ -177,17 +205,17 @@ impl Task<'_> {
             at.iter().zip(values).find(|pair| pair.1.is_finite()).map_or(0.0, |pair| *pair.0);
         let (closed, step) = (Clock::Workdays(workdays), WEEK / f64::from(workdays.count()));
         let start = line.calendar.read(closed, first) + step * 1e-6;
-        let answer = self.judge_grid(closed, Lattice { start, step, ..daily })?;
-        let length = span(&answer.0);
+        let answer = self.search_grid(closed, Lattice { start, step, ..daily }, self.options)?;
+
         let is_free = |period: &Period| {
             period.length < 2.0 * MONTH
-                && matching(period, length, [WEEK, 2.0 * WEEK, MONTH]).is_none()
+                && matching(period, answer.0.span, [WEEK, 2.0 * WEEK, MONTH]).is_none()
         };
-        if answer.0.periods.iter().any(is_free) {
-            let open = self.judge_grid(clock, daily)?;
-            if open.0.periods.first().map(|p| p.strength)
-                > answer.0.periods.first().map(|p| p.strength)
-            {
+        if answer.0.periods().any(is_free) {
+            let open = self.search_grid(clock, daily, self.options)?;
+            let strongest =
+                |answer: &Answer| answer.0.periods().map(|p| p.strength).reduce(f64::max);
+            if strongest(&open) > strongest(&answer) {
                 return Ok(open);
             }
         }
@@ -195,7 +223,7 @@ impl Task<'_> {
         Ok(answer)
     }
 
-    fn judge_grid(&self, clock: Clock, lattice: Lattice) -> Result<Answer> {
+    fn search_grid(&self, clock: Clock, lattice: Lattice, options: &Options) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
         let (calendar, unit) = (&line.calendar, self.unit);
         let slots = lattice.slots(&calendar.readings(clock, at));
@@ -204,46 +232,42 @@ impl Task<'_> {
         let times = (!lattice.is_exact).then(|| fill_grid(&slots, at, Merge::Mean));
         let grid = Grid { values: Cow::Owned(values), times, lattice, clock, calendar, unit };
         match self.values {
-            Values::States(_) => grid.judge_states(self.options),
-            _ => grid.judge_numbers(self.options),
+            Values::States(_) => grid.search_states(options),
+            _ => counters::search(&grid, options),
         }
     }
 
-    fn judge_uneven(&mut self) -> Result<Answer> {
+    fn search_uneven(&self) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
         let counter = Counter::find(values);
-        let judged = if counter.is_some() { &self.samples.rates() } else { values };
-        let detector = detector(self.options, self.unit, 1.0)?;
-        let judge_on = |clock: Clock| {
+        let searched = if counter.is_some() { &self.samples.rates() } else { values };
+        let prefers_wall = || {
+            at.len() > 1
+                && clocks::follows_wall_clock(
+                    &line.calendar,
+                    at,
+                    searched,
+                    self.samples.typical_gap(),
+                )
+        };
+        let answer = self.on_either_clock(prefers_wall, |clock, options| {
             let readings = line.calendar.readings(clock, at);
-            let mut pairs: Vec<_> = readings.into_iter().zip(judged.iter().copied()).collect();
+            let mut pairs: Vec<_> = readings.into_iter().zip(searched.iter().copied()).collect();
             pairs.retain(|pair| pair.1.is_finite());
             pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
             pairs.dedup_by_key(|pair| pair.0);
-            let (times, values): (Vec<f64>, Vec<f64>) =
-                pairs.iter().map(|&(time, value)| (time - pairs[0].0, value)).unzip();
-            detector.detect_uneven(&times, &values)
-        };
-        let by_wall = line.calendar.changes()
-            && at.len() > 1
-            && clocks::follows_wall_clock(&line.calendar, at, judged, typical_gap(at));
-        let wall = by_wall.then(|| judge_on(Clock::Wall)).transpose()?.filter(has_daily_rhythm);
-        let (detection, clock) = match wall {
-            Some(detection) => (detection, Clock::Wall),
-            None => (judge_on(Clock::Elapsed)?, Clock::Elapsed),
-        };
-        if clock == Clock::Wall {
-            self.notes.push("follows the wall clock".to_owned());
-        }
-        let axis = Axis { clock, is_counter: counter.is_some(), ..Axis::UNEVEN };
+            let (times, values): (Vec<f64>, Vec<f64>) = pairs.into_iter().unzip();
+            let findings = uneven::find(&detector(options, self.unit, 1.0)?, &times, &values);
+            Ok((findings, Axis { clock, ..Axis::UNEVEN }))
+        })?;
         Ok(match counter {
-            Some(counter) => (as_counter(detection, &counter), axis),
-            None => (detection, axis),
+            Some(counter) => counters::of_counter(answer, &counter),
+            None => answer,
         })
     }
 
     /// States at uneven times are a sequence of steps, whose period is the mean time round it.
-    fn judge_sequence(&mut self, states: &[Option<u32>]) -> Result<Answer> {
+    fn search_sequence(&self, states: &[Option<u32>]) -> Result<Answer> {
         let Timeline { rows, at, .. } = &self.samples.line;
         let sequence: Vec<_> = rows.iter().map(|&row| states[row]).collect();
         let step = match at.as_slice() {
@@ -251,40 +275,25 @@ impl Task<'_> {
             [_, _, ..] => return Err(Error::data("all its rows have the same time")),
             _ => 1.0,
         };
-        let detection = detector(self.options, self.unit, step)?.detect_states(&sequence)?;
-        if let Some(steps) = detection.period() {
-            let steps = PeriodUnit::Rows.label(steps);
-            self.notes
-                .push(format!("a cycle of {steps} rows at uneven times; the period is its mean"));
+        let mut findings = symbols::find(&detector(self.options, self.unit, step)?, &sequence);
+        for found in &mut findings.significant {
+            let rows = PeriodUnit::Rows.label(found.period.length);
+            found.note =
+                Some(format!("a cycle of {rows} rows at uneven times; the period is its mean"));
         }
-        Ok((rescaled(detection, step), Axis::UNEVEN))
+        Ok((findings.rescaled(step), Axis::UNEVEN))
     }
 
-    fn judge_events(&mut self) -> Result<Answer> {
+    fn search_events(&self) -> Result<Answer> {
         let Timeline { at, calendar, .. } = &self.samples.line;
-        let detector = detector(self.options, self.unit, 1.0)?;
-        let judge_on = |clock: Clock| {
+        let prefers_wall = || clocks::events_follow_wall_clock(calendar, &self.samples.at);
+        self.on_either_clock(prefers_wall, |clock, options| {
             let mut times = calendar.readings(clock, at);
             times.sort_by(f64::total_cmp);
-            detector.detect_events(&times.iter().map(|time| time - times[0]).collect::<Vec<_>>())
-        };
-        if calendar.changes() && clocks::events_follow_wall_clock(calendar, &self.samples.at) {
-            let wall = judge_on(Clock::Wall)?;
-            if has_daily_rhythm(&wall) {
-                self.notes.push("follows the wall clock".to_owned());
-                return Ok((wall, Axis { clock: Clock::Wall, ..Axis::UNEVEN }));
-            }
-        }
-        Ok((judge_on(Clock::Elapsed)?, Axis::UNEVEN))
+            let findings = events::find(&detector(options, self.unit, 1.0)?, &times);
+            Ok((findings, Axis { clock, ..Axis::UNEVEN }))
+        })
     }
-}
-
-fn has_daily_rhythm(detection: &Detection) -> bool {
-    detection.periods.iter().any(|period| is_locked_to_days(period, span(detection)))
-}
-
-fn typical_gap(times: &[f64]) -> f64 {
-    quantile(&mut times.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>(), 0.5)
 }
 
 /// Cuts at the widest gaps, keeping the larger side, until the times are dense. `None` if that

@@ -1,7 +1,11 @@
-//! One series in, all that a scan row needs out: chooses the axis, and asks the detector.
+//! One series in, all that a scan row needs out.
+//!
+//! `choice` picks the time axis and searches on it, and `decide` is then called once.
 
+mod alpha;
 mod choice;
 mod clocks;
+mod counters;
 mod grid;
 mod months;
 mod naming;
@@ -14,12 +18,15 @@ pub(crate) use options::Options;
 pub(crate) use samples::Samples;
 
 use crate::Result;
-use crate::detect::{Detection, Period};
+use crate::detect::{Detection, Findings, Period, decide};
 use crate::series::{Clock, Lattice, PeriodUnit, Series, Weekdays, Zone};
 use crate::stats::{Fold, bin_of, detrended};
 
 /// How many cycles are folded for the shape of a beat that wanders; more would blur it.
 const WANDERING_CYCLES: f64 = 3.0;
+
+/// The findings in the series' own unit, and the axis on which they were made.
+type Answer = (Findings, Axis);
 
 /// What a series was found to be.
 #[derive(Clone, Debug)]
@@ -86,8 +93,9 @@ impl Axis {
 /// If the options do not suit its time axis, or the detector refuses it.
 pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis> {
     let unit = series.times.unit();
-    let (mut detection, axis) = choice::judge(series, options)?;
-    naming::settle(&mut detection, unit, options)?;
+    let (mut findings, axis) = choice::search(series, options)?;
+    naming::round_to_calendar(&mut findings, unit, options)?;
+    let detection = decide(findings);
     let period_samples = detection.period().zip(axis.step).map(|(length, step)| length / step);
     let mut analysis = Analysis {
         detection,

@@ -1,10 +1,13 @@
 //! Cycles that follow the calendar's months, which differ in length.
 
-use super::Options;
+use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;
-use super::naming::{matching, rescaled, round_to, span};
+use super::naming::{matching, round_to};
+use super::{Answer, Axis, Options};
 use crate::Result;
-use crate::detect::{Detection, Period, Verdict};
+use crate::detect::Findings;
+use crate::detect::candidates::harmonics::is_same_cycle;
+use crate::detect::candidates::numbers;
 use crate::series::{
     Clock, DAY, MONTH, MONTH_SLOTS, Merge, Month, PeriodUnit, WEEK, Weekdays, fill_grid,
 };
@@ -14,105 +17,75 @@ use crate::stats::{Fold, detrended, median};
 const FEWEST_MONTHS: f64 = 3.5;
 
 /// How far the fold by day of the month must stand out before a month clock is tried. This only
-/// saves time: the detector is the judge.
+/// saves time: the search has its own test.
 const PROMINENT: f64 = 7.0;
 
 /// The cycles that a month clock can hold, in months.
 const MONTHLY: [f64; 6] = [0.5, 1.0, 2.0, 3.0, 4.0, 6.0];
+
+/// Periods under this are the week and its parts, with room for an estimate's error.
+const ABOUT_A_WEEK: f64 = 1.1 * WEEK;
+
+/// A period within this share of a harmonic of the monthly one is what its mean shape left behind.
+const ECHO_TOLERANCE: f64 = 0.01;
 
 /// Whether a cycle of this length can belong to a month clock.
 pub(super) fn is_monthly(length: f64) -> bool {
     MONTHLY.iter().any(|months| months * MONTH == length)
 }
 
-/// The answer for values that have a monthly cycle, and its clock. `plain` is the answer on the
-/// grid's own clock, where such a cycle is smeared or reads as a multiple.
-pub(super) fn judge(
-    grid: &Grid<'_>,
-    values: &[f64],
-    plain: &Detection,
-    options: &Options,
-) -> Result<Option<(Detection, Clock)>> {
-    let Some(days) = Days::of(grid).filter(|_| plain.verdict != Verdict::Constant) else {
-        return Ok(None);
-    };
-    let (weekly, per_month) = (days.weekly_cycle(values), MONTH_SLOTS * days.per_day);
+/// Searches `values` on the grid's own clock, and on a month clock if they show a monthly cycle.
+/// On the grid's clock such a cycle is smeared, or reads as a multiple.
+pub(super) fn search(grid: &Grid<'_>, values: &[f64], options: &Options) -> Result<Answer> {
+    let Some(days) = Days::of(grid) else { return grid.search(values, options) };
+    let on_grid = |values: &[f64]| on_share(options, USUAL, |options| grid.search(values, options));
+    let (plain, axis) = on_grid(values)?;
+    let weekly = days.weekly_cycle(values);
     let rest: Vec<f64> = values.iter().zip(&weekly).map(|(value, cycle)| value - cycle).collect();
-    let Some((clock, slots)) = days.best_month_clock(&rest) else { return Ok(None) };
+    let Some((clock, slots)) = days.best_month_clock(&rest) else { return Ok((plain, axis)) };
 
-    let has_week = plain.periods.iter().any(|period| period.length < 1.1 * WEEK);
-    let judged = if has_week { &rest } else { values };
+    let short = || plain.periods().filter(|period| period.length < ABOUT_A_WEEK);
+    let searched = if short().next().is_some() { &rest } else { values };
     let (known, kept): (Vec<usize>, Vec<f64>) =
-        slots.iter().zip(judged).filter_map(|(slot, value)| Some(((*slot)?, *value))).unzip();
-    let step = MONTH / per_month as f64;
+        slots.iter().zip(searched).filter_map(|(slot, value)| Some(((*slot)?, *value))).unzip();
+    let step = MONTH / (MONTH_SLOTS * days.per_day) as f64;
     let by_month = fill_grid(&known, &kept, Merge::Mean);
-    let mut monthly = rescaled(options.detector(grid.unit, step)?.detect(&by_month)?, step);
-    let length = span(&monthly);
-    let in_months = |period: &Period| matching(period, length, MONTHLY.map(|count| count * MONTH));
-    let Some((rank, cycle)) =
-        monthly.periods.iter().enumerate().find_map(|(rank, p)| Some((rank, in_months(p)?)))
-    else {
-        return Ok(None);
-    };
-    let mut period = monthly.periods.swap_remove(rank);
-    round_to(&mut period, cycle);
-    if rank > 0 {
-        // The evidence is the strongest period's, so count this one's own.
-        let only = options.detector(grid.unit, step)?.periods([cycle / step]);
-        monthly = rescaled(only.detect(&by_month)?, step);
-        if !monthly.is_periodic() {
-            return Ok(None);
-        }
-    }
+    let (mut monthly, month_axis) = on_share(options, RARE, |options| {
+        let findings = numbers::find(&options.detector(grid.unit, step)?, &by_month);
+        Ok((findings.rescaled(step), Axis { month_clock: Some(clock), ..axis }))
+    })?;
+    let in_months = std::mem::take(&mut monthly.significant).into_iter().filter_map(|found| {
+        Some((matching(&found.period, monthly.span, MONTHLY.map(|count| count * MONTH))?, found))
+    });
+    let strongest = in_months.max_by(|a, b| a.1.period.strength.total_cmp(&b.1.period.strength));
+    let Some((length, mut found)) = strongest else { return Ok((plain, axis)) };
+    round_to(&mut found.period, length);
+    found.fallback = None;
+    found.period.strength *= (1.0 - short().map(|period| period.strength).sum::<f64>()).max(0.0);
 
-    let bins = (cycle.max(MONTH) / step).round() as usize;
-    let level = detrended(&by_month, bins);
-    let shape =
-        Fold::new(bins, level.iter().enumerate().map(|(slot, value)| (slot % bins, *value)));
+    // The other periods are those that the grid shows once the monthly shape is taken out.
+    let bins = (length.max(MONTH) / step).round() as usize;
+    let shape = mean_shape(&by_month, bins, &slots);
+    let (mut others, _) =
+        on_grid(&values.iter().zip(shape).map(|(value, mean)| value - mean).collect::<Vec<_>>())?;
+    others.significant.retain(|other| !is_same_cycle(other.period.length, length, ECHO_TOLERANCE));
+    others.for_each_period(|period| period.strength *= 1.0 - found.period.strength);
+    // The spectrum and the rejected candidates are those of the search that found the strongest.
+    let is_strongest = others.periods().all(|period| period.strength <= found.period.strength);
+    let significant =
+        std::iter::once(found).chain(std::mem::take(&mut others.significant)).collect();
+    let Findings { background, points, missing, .. } = plain;
+    let leader = if is_strongest { monthly } else { others };
+    Ok((Findings { significant, background, points, missing, ..leader }, month_axis))
+}
+
+/// The mean cycle of `bins` places on a month clock, at each of a grid's `slots`.
+fn mean_shape(by_month: &[f64], bins: usize, slots: &[Option<usize>]) -> Vec<f64> {
+    let shape = Fold::new(bins, (0..bins).cycle().zip(detrended(by_month, bins)));
     // Days off have no place on the clock, and are taken to be ordinary days.
     let means = (0..bins).map(|bin| shape.mean(bin)).filter(|mean| mean.is_finite());
     let ordinary = median(&mut means.collect::<Vec<_>>());
-    let without = |(slot, value): (&Option<usize>, &f64)| {
-        value - slot.map_or(ordinary, |slot| shape.mean(slot % bins))
-    };
-    let others =
-        grid.detect(&slots.iter().zip(values).map(without).collect::<Vec<_>>(), options)?;
-    let short = plain.periods.iter().filter(|period| period.length < 1.1 * WEEK);
-    period.strength *= 1.0 - short.map(|period| period.strength).sum::<f64>().min(0.99);
-    Ok(Some((joined(period, length, monthly, others, plain), clock)))
-}
-
-/// One answer from the monthly period and from what was found once it was taken out.
-/// `length` is the series'.
-fn joined(
-    period: Period,
-    length: f64,
-    monthly: Detection,
-    mut others: Detection,
-    plain: &Detection,
-) -> Detection {
-    let is_echo = |other: &Period| {
-        let ratio = (other.length / period.length).max(period.length / other.length);
-        ratio < 6.5 && (ratio / ratio.round() - 1.0).abs() < 0.01
-    };
-    let leads = others.periods.first().is_some_and(|first| {
-        !is_echo(first) && first.strength * (1.0 - period.strength) > period.strength
-    });
-    let mut periods = std::mem::take(&mut others.periods);
-    periods.retain(|other| !is_echo(other));
-    periods.iter_mut().for_each(|other| other.strength *= 1.0 - period.strength);
-    let place =
-        periods.iter().take_while(|other| leads && other.strength > period.strength).count();
-    periods.insert(place, period);
-    Detection {
-        strength: periods.iter().map(|period| period.strength).sum::<f64>().min(1.0),
-        p_value: periods.iter().map(|period| period.p_value).reduce(f64::min),
-        cycles: Some(length / periods[0].length),
-        periods,
-        points: plain.points,
-        missing: plain.missing,
-        ..if leads { others } else { monthly }
-    }
+    slots.iter().map(|slot| slot.map_or(ordinary, |slot| shape.mean(slot % bins))).collect()
 }
 
 /// The dates of a grid's slots.

@@ -1,8 +1,8 @@
-//! From the detector's lengths to the series' unit, and to the names that people use.
+//! From estimated periods to the lengths and names that people use.
 
 use super::Options;
 use crate::Result;
-use crate::detect::{Detection, Period};
+use crate::detect::{Detection, Findings, Period};
 use crate::series::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
 
 /// The lengths that an estimate is rounded to when it cannot be told from them.
@@ -17,20 +17,6 @@ const HARMLESS_DRIFT: f64 = 0.02;
 
 /// However wide its interval, an estimate is never moved by more than this share.
 const MOST_ROUNDING: f64 = 0.05;
-
-/// The detector's answer with its lengths multiplied by `step`.
-pub(super) fn rescaled(mut detection: Detection, step: f64) -> Detection {
-    for period in &mut detection.periods {
-        period.length *= step;
-        period.low *= step;
-        period.high *= step;
-    }
-    detection.rejected.iter_mut().for_each(|candidate| candidate.period *= step);
-    detection.evidence.iter_mut().for_each(|evidence| evidence.period *= step);
-    let frequencies = detection.spectrum.iter_mut().flat_map(|spectrum| &mut spectrum.frequencies);
-    frequencies.for_each(|frequency| *frequency /= step);
-    detection
-}
 
 /// The length of a periodic series.
 pub(super) fn span(detection: &Detection) -> f64 {
@@ -69,22 +55,25 @@ pub(super) fn round_to(period: &mut Period, length: f64) {
 }
 
 /// Rounds each period to the calendar unit that it cannot be told from, if there is one in range.
-pub(super) fn settle(detection: &mut Detection, unit: PeriodUnit, options: &Options) -> Result<()> {
-    if unit != PeriodUnit::Seconds || detection.periods.is_empty() {
+pub(super) fn round_to_calendar(
+    findings: &mut Findings,
+    unit: PeriodUnit,
+    options: &Options,
+) -> Result<()> {
+    if unit != PeriodUnit::Seconds || findings.significant.is_empty() {
         return Ok(());
     }
     let asked = options.detector(unit, 1.0)?;
     let range = asked.min_period.unwrap_or(0.0)..=asked.max_period.unwrap_or(f64::INFINITY);
     let lengths = if asked.periods.is_empty() { &CALENDAR[..] } else { &asked.periods };
-    let span = span(detection);
-    for period in &mut detection.periods {
+    let span = findings.span;
+    findings.for_each_period(|period| {
         if let Some(length) = matching(period, span, lengths.iter().copied())
             && range.contains(&length)
         {
             round_to(period, length);
         }
-    }
-    detection.cycles = detection.period().map(|length| span / length);
+    });
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! A series' distinct times, each with one value.
 
 use crate::series::{Merge, Series, Timeline, Values, Zone, increments};
+use crate::stats::median;
 
 /// A series in time order, with rows of one time merged.
 #[derive(Clone, Debug)]
@@ -36,6 +37,11 @@ impl Samples {
     /// How many rows repeat the time of another.
     pub(super) fn duplicates(&self) -> usize {
         self.line.rows.len() - self.at.len()
+    }
+
+    /// The median time between samples; NaN if there are under two.
+    pub(crate) fn typical_gap(&self) -> f64 {
+        median(&mut self.at.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>())
     }
 
     /// A counter's rise in each unit of time since the sample before; NaN at a reset.

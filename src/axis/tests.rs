@@ -246,6 +246,23 @@ fn totals(rises: &[f64], resets: &[usize]) -> Vec<f64> {
 }
 
 #[test]
+fn a_series_that_could_follow_another_clock_keeps_a_share_of_alpha_for_it() {
+    let zone = berlin();
+    // Hours over a change of the wall clock, and days over enough months for a month clock.
+    for (step, stamps) in [(3600, Stamps::Zoned(&zone)), (86_400, Stamps::Naive)] {
+        let times = steps("2024-03-20", step, 600);
+        let values = noisy(&times, 2.0, |time| wave((time / step) as f64, 17.0));
+        let alone = judged(in_rows(&values)).detection.p_value.unwrap();
+        let with = |alpha: f64| {
+            let options = Options { alpha, ..Options::default() };
+            analyse(&stamped(&times, stamps, &values), &options).unwrap().detection
+        };
+        assert!((with(0.01).p_value.unwrap() / alone - 1.25).abs() < 1e-6);
+        assert!(with(1.3 * alone).is_periodic() && !with(1.2 * alone).is_periodic());
+    }
+}
+
+#[test]
 fn a_counter_is_judged_by_its_increments() {
     let times = steps("2024-05-01", 3600, 1000);
     let rises = noisy(&times, 5.0, |time| 100.0 + 60.0 * wave(time as f64, DAY));

@@ -1,10 +1,27 @@
-//! The entry points for series other than evenly spaced numbers.
+//! The entry point for each kind of series.
 
-use super::candidates::{events, symbols, uneven};
-use super::{Detection, Detector};
+use super::candidates::{events, numbers, symbols, uneven};
+use super::{Detection, Detector, Findings, decide};
+use crate::series::{note_on_strays, without_strays};
 use crate::{Error, Result};
 
 impl Detector {
+    /// Judges evenly spaced values. NaN and infinities are gaps.
+    ///
+    /// ```
+    /// let values: Vec<f64> = (0..700).map(|day| if day % 7 < 5 { 10.0 } else { 2.0 }).collect();
+    /// let detection = periodik::Detector::new().alpha(0.001).max_period(30.0).detect(&values)?;
+    /// assert_eq!((detection.period(), detection.kappa), (Some(7.0), Some(1)));
+    /// # Ok::<(), periodik::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an option makes no sense.
+    pub fn detect(&self, values: &[f64]) -> Result<Detection> {
+        self.validate()?;
+        Ok(decide(numbers::find(self, values)))
+    }
+
     /// Judges values taken at uneven times, such as a light curve. Periods are in the unit of `times`.
     ///
     /// The times may come in any order. A pair with a NaN or an infinity is left out. To find a
@@ -29,7 +46,15 @@ impl Detector {
                 values.len()
             )));
         }
-        Ok(uneven::judge(self, times, values))
+        let mut pairs: Vec<_> = times.iter().copied().zip(values.iter().copied()).collect();
+        pairs.retain(|(time, value)| time.is_finite() && value.is_finite());
+        pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let missing = (times.len() - pairs.len()) as f64 / times.len().max(1) as f64;
+        let (times, values): (Vec<f64>, Vec<f64>) = pairs.into_iter().unzip();
+        let kept = without_strays(&times);
+        let mut findings = uneven::find(self, &times[kept.clone()], &values[kept.clone()]);
+        findings.notes.splice(..0, note_on_strays(times.len() - kept.len()));
+        Ok(decide(Findings { missing, ..findings }))
     }
 
     /// Judges the times at which something happened. Periods are in the unit of `times`.
@@ -48,7 +73,12 @@ impl Detector {
     /// If an option makes no sense.
     pub fn detect_events(&self, times: &[f64]) -> Result<Detection> {
         self.validate()?;
-        Ok(events::judge(self, times))
+        let mut times: Vec<f64> = times.iter().copied().filter(|time| time.is_finite()).collect();
+        times.sort_unstable_by(f64::total_cmp);
+        let kept = &times[without_strays(&times)];
+        let mut findings = events::find(self, kept);
+        findings.notes.splice(..0, note_on_strays(times.len() - kept.len()));
+        Ok(decide(findings))
     }
 
     /// Judges evenly spaced states, such as a machine's modes. Give each distinct state any number
@@ -64,7 +94,7 @@ impl Detector {
     /// If an option makes no sense.
     pub fn detect_states(&self, states: &[Option<u32>]) -> Result<Detection> {
         self.validate()?;
-        Ok(symbols::judge(self, states))
+        Ok(decide(symbols::find(self, states)))
     }
 }
 

@@ -5,6 +5,12 @@ use crate::dynamics::TransitionMap;
 /// A successor with this share of its row dominates, however few the counts.
 const DOMINANT_SHARE: f64 = 0.45;
 
+/// Among two or three states that share is no more than chance gives, so it must also lead by this.
+const DOMINANT_LEAD: f64 = 0.2;
+
+/// Otherwise it must be this many standard errors above an equal share.
+const DOMINANT_SIGMAS: f64 = 3.0;
+
 /// Up to this many states, moves are counted in a table and not by sorting.
 const TABLE_STATES: usize = 32;
 
@@ -53,10 +59,12 @@ impl Evidence {
         significant: bool,
     ) -> Self {
         let moves = count_moves(&states, state_count, stride);
+        // A window of w cycles slides on by one between visits to a state, so w visits are worth one.
+        let window = (stride / state_count.max(1)).max(1);
         let mut successors = vec![None; state_count];
         if significant {
             for row in moves.chunk_by(|a, b| a.0 == b.0) {
-                successors[row[0].0] = dominant(row, state_count);
+                successors[row[0].0] = dominant(kind, row, state_count, window);
             }
         }
         let map = TransitionMap::from_fn(state_count, |state| successors[state]);
@@ -95,12 +103,25 @@ fn count_moves(states: &[Option<u32>], n: usize, stride: usize) -> Vec<(usize, u
     cells.chunk_by(|a, b| a == b).map(|run| (run[0] / n, run[0] % n, run.len())).collect()
 }
 
-/// The successor that is alone at the top of its row, and clearly above chance.
-fn dominant(row: &[(usize, usize, usize)], state_count: usize) -> Option<usize> {
-    let total = row.iter().map(|m| m.2).sum::<usize>() as f64;
-    let &(_, successor, most) = row.iter().max_by_key(|m| m.2)?;
-    let chance = 1.0 / state_count as f64;
-    let needed = DOMINANT_SHARE.min(chance + 3.0 * (chance * (1.0 - chance) / total).sqrt());
-    let is_alone = row.iter().filter(|m| m.2 == most).count() == 1;
-    (is_alone && most as f64 / total > needed).then_some(successor)
+/// The successor at the top of a row of moves, if it is clearly above chance.
+///
+/// A cycle runs forwards, so a phase state can earn only the arrow to the next state. A value state
+/// can earn any, if no other ties with it.
+fn dominant(
+    kind: StateKind,
+    row: &[(usize, usize, usize)],
+    state_count: usize,
+    window: usize,
+) -> Option<usize> {
+    let (total, most) = row.iter().fold((0, 0), |all, m| (all.0 + m.2, all.1.max(m.2)));
+    let mut top = row.iter().filter(|m| m.2 == most).map(|m| m.1);
+    let successor = match kind {
+        StateKind::Phase => top.find(|&to| to == (row[0].0 + 1) % state_count)?,
+        StateKind::Value => top.next().filter(|_| top.next().is_none())?,
+    };
+    let (chance, total) = (1.0 / state_count as f64, total as f64);
+    let above_chance =
+        chance + DOMINANT_SIGMAS * (chance * (1.0 - chance) * window as f64 / total).sqrt();
+    let clear = DOMINANT_SHARE.max(chance + DOMINANT_LEAD);
+    (most as f64 / total > clear.min(above_chance)).then_some(successor)
 }

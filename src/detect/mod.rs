@@ -1,42 +1,32 @@
 //! One series in, one [`Detection`] out.
+//!
+//! 1. `candidates` finds the periods that noise does not explain, and gives `findings`.
+//! 2. `states` reads the series' own observations as states, at each of those periods.
+//! 3. `map` counts the moves between the states, and keeps each state's dominant successor.
+//! 4. `decide` runs steps 2 and 3, and calls the series periodic exactly when a map has κ > 0.
 
-mod candidates;
+pub(crate) mod candidates;
+mod decide;
 mod detector;
+mod findings;
 mod kinds;
 mod map;
 mod outcome;
+mod stages;
 mod states;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 
-pub use candidates::spectral::stages::{each_stage, scanning};
+pub(crate) use decide::decide;
 pub use detector::Detector;
+pub(crate) use findings::{Background, Findings};
 pub use map::{Evidence, StateKind};
 pub use outcome::{Candidate, Detection, Period, Rejection, Spectrum, Verdict};
-
-use crate::Result;
-use candidates::spectral;
+pub use stages::{each_stage, scanning};
 
 /// Judges evenly spaced values with the default options. NaN and infinities are gaps.
 pub fn detect(values: &[f64]) -> Detection {
-    spectral::judge(&Detector::default(), values)
-}
-
-impl Detector {
-    /// Judges evenly spaced values. NaN and infinities are gaps.
-    ///
-    /// # Errors
-    /// If an option makes no sense.
-    ///
-    /// # Example
-    /// ```
-    /// let values: Vec<f64> = (0..700).map(|day| if day % 7 < 5 { 10.0 } else { 2.0 }).collect();
-    /// let detection = periodik::Detector::new().alpha(0.001).max_period(30.0).detect(&values)?;
-    /// assert_eq!((detection.period(), detection.kappa), (Some(7.0), Some(1)));
-    /// # Ok::<(), periodik::Error>(())
-    /// ```
-    pub fn detect(&self, values: &[f64]) -> Result<Detection> {
-        self.validate()?;
-        Ok(spectral::judge(self, values))
-    }
+    decide(candidates::numbers::find(&Detector::default(), values))
 }

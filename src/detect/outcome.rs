@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Evidence;
+use super::map::Evidence;
 
 /// What a series is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +55,14 @@ pub struct Period {
     pub p_value: f64,
     /// Whether the beats run early and late, so that `length` is their mean.
     pub wanders: bool,
+}
+
+impl Period {
+    /// Whether a length is too near this one to be listed beside it.
+    pub(super) fn is_like(&self, length: f64) -> bool {
+        const TOLERANCE: f64 = 0.01;
+        (length / self.length - 1.0).abs() < TOLERANCE
+    }
 }
 
 /// Why a candidate was turned down.
@@ -141,95 +149,6 @@ pub struct Detection {
     /// What was repaired or is doubtful.
     pub notes: Vec<String>,
 }
-
-/// What a search has seen of a series, before κ decides.
-pub(crate) struct Findings {
-    /// Periods with the evidence for each. Only those whose map has κ > 0 are reported.
-    pub cycles: Vec<(Period, Evidence)>,
-    pub rejected: Vec<Candidate>,
-    /// The evidence for the best of `rejected`.
-    pub runner_up: Option<Evidence>,
-    pub spectrum: Option<Spectrum>,
-    /// Whether a series with no period is `drift` and not `noise`.
-    pub drifts: bool,
-    /// The length of the series, in the unit of the periods.
-    pub span: f64,
-    pub points: usize,
-    pub missing: f64,
-    pub notes: Vec<String>,
-}
-
-impl Findings {
-    pub(crate) fn new(points: usize, missing: f64, span: f64) -> Self {
-        Self {
-            cycles: Vec::new(),
-            rejected: Vec::new(),
-            runner_up: None,
-            spectrum: None,
-            drifts: false,
-            span,
-            points,
-            missing,
-            notes: Vec::new(),
-        }
-    }
-
-    /// The only way to [`Verdict::Periodic`]: κ > 0 for a map counted from the series' states.
-    pub(crate) fn decide(mut self) -> Detection {
-        self.cycles.sort_by(|a, b| b.0.strength.total_cmp(&a.0.strength));
-        let (mut periods, mut evidence) = (Vec::new(), None);
-        for (period, counted) in self.cycles {
-            if counted.kappa > 0 {
-                periods.push(period);
-                evidence.get_or_insert(counted);
-            } else {
-                self.rejected.push(Candidate {
-                    period: period.length,
-                    p_value: period.p_value,
-                    reason: Rejection::NoRing,
-                });
-                self.runner_up.get_or_insert(counted);
-            }
-        }
-        let kappa = evidence.as_ref().map_or(0, |counted| counted.kappa);
-        let p_value = periods.iter().map(|period| period.p_value).reduce(f64::min);
-        Detection {
-            verdict: match (kappa, self.drifts) {
-                (1.., _) => Verdict::Periodic,
-                (0, true) => Verdict::Drift,
-                (0, false) => Verdict::Noise,
-            },
-            kappa: Some(kappa),
-            strength: periods.iter().fold(0.0, |sum, period| sum + period.strength).min(1.0),
-            p_value: p_value.or(self
-                .rejected
-                .iter()
-                .map(|candidate| candidate.p_value)
-                .reduce(f64::min)),
-            cycles: periods.first().map(|period| self.span / period.length),
-            periods,
-            rejected: self.rejected,
-            evidence: evidence.or(self.runner_up.filter(|counted| counted.kappa == 0)),
-            spectrum: self.spectrum,
-            points: self.points,
-            missing: self.missing,
-            notes: self.notes,
-        }
-    }
-
-    /// The answer for a series that is too short or constant, and so needs no search.
-    pub(crate) fn screen(points: usize, missing: f64, is_constant: bool) -> Option<Detection> {
-        let (verdict, kappa) = match (points, is_constant) {
-            (..FEWEST_POINTS, _) => (Verdict::TooShort, None),
-            (_, true) => (Verdict::Constant, Some(0)),
-            _ => return None,
-        };
-        Some(Detection { verdict, kappa, ..Self::new(points, missing, 0.0).decide() })
-    }
-}
-
-/// A series with fewer values is [`Verdict::TooShort`].
-pub(crate) const FEWEST_POINTS: usize = 8;
 
 impl Detection {
     /// The length of the strongest period.

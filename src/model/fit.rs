@@ -70,8 +70,9 @@ struct History<'a> {
 impl<'a> History<'a> {
     fn new(samples: &'a Samples, analysis: &'a Analysis, is_counter: bool) -> Self {
         let (axis, calendar, at) = (&analysis.axis, &samples.line.calendar, &samples.at);
-        let typical = || median(&mut at.windows(2).map(|t| t[1] - t[0]).collect::<Vec<_>>());
-        let step = Some(axis.step.unwrap_or_else(typical)).filter(|step| step.is_normal());
+
+        let step = Some(axis.step.unwrap_or_else(|| samples.typical_gap()))
+            .filter(|step| step.is_normal());
         let sampling =
             Sampling { clock: axis.clock, step: step.unwrap_or(1.0), is_exact: axis.is_exact };
         let gap = |i: usize| sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]);

@@ -6,28 +6,23 @@ use crate::stats::vector;
 
 pub(crate) struct Cells {
     pub values: Vec<f32>,
-    /// The share of each cell that has data; `None` if the series has no gaps.
-    pub shares: Option<Vec<f32>>,
-    pub per_cycle: usize,
+
     /// Samples in a cell.
     pub width: f64,
 }
 
 impl Cells {
-    /// `values` has its gaps bridged.
+    /// `values` has its gaps bridged. A cell is scaled by the share of it that has data.
     pub fn new(values: &[f32], coverage: &Coverage, period: f64, per_cycle: usize) -> Self {
         let width = period / per_cycle as f64;
         let mut cells = level_off(&means(values, width), per_cycle);
         tame(&mut cells, per_cycle);
-        let shares = coverage.has_gaps().then(|| {
+        if coverage.has_gaps() {
             let mut present = vec![1.0; values.len()];
             coverage.blank(&mut present);
-            means(&present, width)
-        });
-        shares.iter().for_each(|shares| {
-            cells.iter_mut().zip(shares).for_each(|(cell, share)| *cell *= share)
-        });
-        Self { values: cells, shares, per_cycle, width }
+            cells.iter_mut().zip(means(&present, width)).for_each(|(cell, share)| *cell *= share);
+        }
+        Self { values: cells, width }
     }
 
     /// Whitens the cells by the lag-1 autocorrelation of what `fitted` leaves of them.

@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul, Range, Sub};
 
 /// The stretches with values. The first and last samples have one.
+#[derive(Clone)]
 pub(crate) struct Coverage {
     pub len: usize,
     pub runs: Vec<Range<usize>>,

@@ -6,6 +6,7 @@ mod counter;
 mod coverage;
 mod lattice;
 mod length;
+mod strays;
 #[cfg(test)]
 pub(crate) mod testing;
 mod timeline;
@@ -18,6 +19,7 @@ pub(crate) use coverage::Coverage;
 pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
 pub(crate) use length::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
+pub(crate) use strays::{note_on_strays, without_strays};
 pub(crate) use timeline::{Anchor, Regular, Timeline};
 pub(crate) use zone::Zone;
 

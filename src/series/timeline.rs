@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::strays::without_strays;
 use super::{Calendar, DAY, NO_TIME, Series, Stamps, Times, Zone};
-
-/// With fewer distinct times than this, none is called stray.
-const FEWEST_TO_CALL_STRAY: usize = 8;
 
 /// How timestamps are tied to the zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -260,22 +258,4 @@ fn ordered_rows(series: &Series<'_>) -> Vec<usize> {
             rows
         }
     }
-}
-
-/// The times that remain when a few at either end, cut off by a gap that rivals the span of the
-/// rest, are left out.
-fn without_strays(at: &[f64]) -> Range<usize> {
-    let starts: Vec<usize> = (0..at.len()).filter(|&i| i == 0 || at[i] > at[i - 1]).collect();
-    let n = starts.len();
-    if n < FEWEST_TO_CALL_STRAY {
-        return 0..at.len();
-    }
-    let time = |k: usize| at[starts[k]];
-    let most = (n / 20).max(2);
-    let span = (time(n - 1 - most) - time(most)) * n as f64 / (n - 2 * most) as f64;
-    // The more times a gap would cut off, the wider it must be.
-    let cuts = |gap: f64, count: usize| gap > span * count.min(8) as f64 * 0.75;
-    let early = (1..=most).rev().find(|&k| cuts(time(k) - time(k - 1), k));
-    let late = (1..=most).rev().find(|&k| cuts(time(n - k) - time(n - k - 1), k));
-    early.map_or(0, |k| starts[k])..late.map_or(at.len(), |k| starts[n - k])
 }

@@ -1,31 +1,7 @@
-//! Sorted times: their strays, their resolution, and the frequencies to search in them.
-
-use std::ops::Range;
+//! Sorted times: their resolution, and the frequencies to search in them.
 
 use crate::detect::Detector;
 use crate::stats::median;
-
-/// Times that alone stretch the span by this factor are strays.
-const STRAY_FACTOR: f64 = 20.0;
-
-/// The part of `times` that is left once a few far-off ones at either end are dropped.
-pub(crate) fn without_strays(times: &[f64], notes: &mut Vec<String>) -> Range<usize> {
-    let n = times.len();
-    if n < 12 {
-        return 0..n;
-    }
-    let most = (n / 50).max(1);
-    let (first, last) = (times[most], times[n - 1 - most]);
-    let reach = if last > first { STRAY_FACTOR * (last - first) } else { f64::INFINITY };
-    let start = times.partition_point(|&time| time < first - reach);
-    let end = times.partition_point(|&time| time <= last + reach);
-    match n - (end - start) {
-        0 => {}
-        1 => notes.push("1 stray time left out".to_owned()),
-        strays => notes.push(format!("{strays} stray times left out")),
-    }
-    start..end
-}
 
 /// The gaps between distinct times.
 pub(crate) fn gaps(times: &[f64]) -> Vec<f64> {

@@ -1,8 +1,12 @@
-//! The sources of candidate periods.
+//! The sources of candidates, one for each kind of series.
+//!
+//! Each `find` tests periods against its own null hypothesis and gives `Findings`, never a verdict.
 
 mod band;
-pub(super) mod events;
-pub(super) mod recurrence;
+pub(crate) mod events;
+pub(crate) mod harmonics;
+pub(crate) mod numbers;
+mod recurrence;
 pub(super) mod spectral;
-pub(super) mod symbols;
-pub(super) mod uneven;
+pub(crate) mod symbols;
+pub(crate) mod uneven;

@@ -1,148 +1,153 @@
-//! Phase states: where in its cycle each window of the series says it is, by its values alone.
+//! Phase states: where in its cycle each window of a series says it is, by its observations alone.
+//!
+//! A window slides along the series, one state at a time. Its offset is the rotation of the cycle's
+//! shape that it matches best, the shape being learned outside it. Its state is the clock's plus
+//! that offset, so only windows that agree on the offset step round a ring.
 
-use crate::detect::{Evidence, StateKind};
-use crate::series::{Cells, Coverage};
+/// Scores this close, as a share of the best, differ only by rounding.
+const TIE: f32 = 1e-5;
 
-/// A cycle has this many states, unless it is shorter than eight samples.
-const STATES: usize = 4;
-/// With fewer cycles, windows that share no sample are too few to visit every state.
-const FEW_CYCLES: f64 = 3.5;
+/// A window that favours its best rotation by less than this share of the mean is silent.
+const SILENT: f32 = 0.3;
 
-/// With fewer moves from each state, overlapping windows are the last resort.
-const FEW_MOVES: usize = 6;
+/// Rotations that are scored at once.
+const LANES: usize = 8;
 
-/// What is needed to take the states of one cycle.
-pub(crate) struct Subject<'a> {
-    /// The series with the other cycles subtracted and the gaps bridged.
-    pub values: &'a [f32],
-    pub coverage: &'a Coverage,
-    pub period: f64,
-    /// The highest harmonic that matters to the shape.
-    pub harmonics: usize,
-    /// The phase of each sample, if the beats wander. It lines up the cycles that the shape is learned from.
-    pub track: Option<&'a [f64]>,
+/// One observation, folded at the period.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    /// Its place in the cycle, by the clock.
+    pub bin: u16,
+    /// Its place when the shape is learned, which differs if the beats wander.
+    pub shape_bin: u16,
+    /// Which text state it is; 0 for numbers and events.
+    pub channel: u16,
+    pub weight: f32,
 }
 
-/// Counts the moves between states with windows of one cycle, then of three, nine and so on until a ring closes.
-pub(crate) fn count(subject: &Subject, significant: bool) -> Evidence {
-    let period = subject.period;
-    let (states, per_cycle) = if period < 8.0 {
-        let samples = (period - 1e-6).ceil() as usize;
-        (samples, samples)
-    } else {
-        let wanted = (3 * subject.harmonics).min(period.ceil() as usize).clamp(8, 96);
-        (STATES, wanted.next_multiple_of(STATES))
-    };
-    let mut cells = Cells::new(subject.values, subject.coverage, period, per_cycle);
-    let bins = phase_bins(&cells, subject.track);
-    let cycles = cells.values.len() as f64 / per_cycle as f64;
-    let mean_shape = fold(&cells.values, &bins, per_cycle);
-    cells.whiten(
-        &bins.iter().map(|&bin| mean_shape[bin as usize] / cycles as f32).collect::<Vec<_>>(),
-    );
-
-    let mut window = 1;
-    loop {
-        let sequence = read_states(&cells, &bins, window, states);
-        let stride = if cycles < FEW_CYCLES { 1 } else { window * states + 1 };
-        let evidence =
-            Evidence::count(StateKind::Phase, period, sequence, states, stride, significant);
-        window *= 3;
-        if evidence.kappa > 0 || !significant {
-            return evidence;
-        }
-        if subject.track.is_some() || cycles < 2.0 * window as f64 + 1.5 {
-            // With two or three moves from each state, one misread window would break the ring.
-            let overlapping = (evidence.moves.iter().map(|moved| moved.2).sum::<usize>()
-                < FEW_MOVES * states
-                && window == 3
-                && stride > 1)
-                .then(|| {
-                    Evidence::count(
-                        StateKind::Phase,
-                        period,
-                        evidence.states.clone(),
-                        states,
-                        1,
-                        true,
-                    )
-                });
-            return overlapping.filter(|overlapping| overlapping.kappa > 0).unwrap_or(evidence);
-        }
+impl Mark {
+    pub fn new(bin: usize, weight: f32) -> Self {
+        Self { bin: bin as u16, shape_bin: bin as u16, channel: 0, weight }
     }
 }
 
-/// The part of the cycle that each cell belongs to when the shape is learned.
-fn phase_bins(cells: &Cells, track: Option<&[f64]>) -> Vec<u16> {
-    let per_cycle = cells.per_cycle;
-    match track {
-        None => (0..per_cycle as u16).cycle().take(cells.values.len()).collect(),
-        Some(track) => (0..cells.values.len())
-            .map(|cell| {
-                let phase =
-                    track[(((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1)];
-                (((phase - phase.floor()) * per_cycle as f64) as usize).min(per_cycle - 1) as u16
-            })
-            .collect(),
-    }
+/// A series' marks, in time order.
+pub(crate) struct Folded {
+    pub marks: Vec<Mark>,
+    /// The marks in a run, which is the shortest window: one cycle, or more if cycles hold too few.
+    pub run: usize,
+    pub bins: usize,
+    pub state_count: usize,
+    /// A mark also shapes this many bins on each side.
+    pub smoothing: usize,
+    /// Whether the shape is the mean of each bin and not its sum, as where bins fill unevenly.
+    pub is_mean: bool,
 }
 
-fn fold(values: &[f32], bins: &[u16], per_cycle: usize) -> Vec<f32> {
-    let mut totals = vec![0.0; per_cycle];
-    values.iter().zip(bins).for_each(|(value, &bin)| totals[bin as usize] += value);
-    totals
-}
-
-/// For windows of `window` cycles, one state apart: the rotation of the shape that each matches best.
-/// The shape is learned from the cells outside the window.
-fn read_states(cells: &Cells, bins: &[u16], window: usize, states: usize) -> Vec<Option<u32>> {
-    let (k, values) = (cells.per_cycle, &cells.values);
-    let (hop, length) = (k / states, window * k);
-    let everything = fold(values, bins, k);
-    let mut cumulative = vec![0.0; values.len() + k];
-    for (i, value) in values.iter().enumerate() {
-        cumulative[i + k] = cumulative[i] + value;
+impl Folded {
+    /// The length of the series, in runs.
+    pub fn runs(&self) -> f64 {
+        self.marks.len() as f64 / self.run as f64
     }
-    let filled = cells.shares.as_ref().map(|shares| crate::stats::vector::running_totals(shares));
-    let is_seen = |start: usize| {
-        filled.as_ref().is_none_or(|filled| {
-            (filled[start + length] - filled[start]) / length as f64
-                > 0.5 * filled[values.len()] / values.len() as f64
-        })
-    };
-    let lanes = k.next_multiple_of(8);
-    let (mut own, mut shape, mut matches) =
-        (vec![0.0; k], vec![0.0; k + lanes], vec![0.0f32; lanes]);
-    let mut readings: Vec<(usize, f32)> = Vec::with_capacity(values.len() / hop + 1);
-    for start in (0..(values.len() + 1).saturating_sub(length)).step_by(hop) {
-        let (from, to) =
-            (&cumulative[start..start + k], &cumulative[start + length..start + length + k]);
-        own.iter_mut().zip(to.iter().zip(from)).for_each(|(sum, (to, from))| *sum = to - from);
-        shape[..k].copy_from_slice(&everything);
-        for (value, &bin) in own.iter().zip(&bins[start..]) {
-            shape[bin as usize] -= value;
-        }
-        shape.copy_within(..k, k);
-        for (block, out) in matches.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            let mut sums = [0.0; 8];
-            for (value, turned) in own.iter().zip(shape[8 * block..].windows(8)) {
-                for (sum, turned) in sums.iter_mut().zip(turned) {
-                    *sum += value * turned;
+
+    /// The state of each window of `window` runs; `None` where it is silent or fits two states alike.
+    pub fn states(&self, window: usize) -> Vec<Option<u32>> {
+        let channels =
+            self.marks.iter().map(|mark| usize::from(mark.channel) + 1).max().unwrap_or(1);
+        // A row of sums by bin for each channel, and then one of counts if means are needed.
+        let rows = channels + usize::from(self.is_mean);
+        let add = |table: &mut [f64], bin: u16, mark: &Mark, sign: f64| {
+            let bin = usize::from(bin);
+            table[usize::from(mark.channel) * self.bins + bin] += sign * f64::from(mark.weight);
+            if self.is_mean {
+                table[channels * self.bins + bin] += sign;
+            }
+        };
+        let (mut inside, mut outside) = (vec![0.0; rows * self.bins], vec![0.0; rows * self.bins]);
+        self.marks.iter().for_each(|mark| add(&mut outside, mark.shape_bin, mark, 1.0));
+
+        let lanes = self.bins.next_multiple_of(LANES);
+        let (mut shape, mut scores) = (vec![0.0; rows * (self.bins + lanes)], vec![0.0; lanes]);
+        let (mut readings, mut held) = (Vec::new(), 0..0);
+        for start in (0..).map(|step| step * self.run / self.state_count) {
+            let end = start + window * self.run;
+            let Some(entering) = self.marks.get(held.end..end) else { break };
+            for (marks, sign) in [(entering, 1.0), (&self.marks[held.start..start], -1.0)] {
+                for mark in marks {
+                    add(&mut inside, mark.bin, mark, sign);
+                    add(&mut outside, mark.shape_bin, mark, -sign);
                 }
             }
-            *out = sums;
+            held = start..end;
+            self.learn_shape(&outside, &mut shape);
+            self.score_rotations(&inside, &shape, &mut scores);
+            readings.push(self.best_offset(&scores[..self.bins]));
         }
-        let (rotation, best) = (1..k)
-            .fold((0, matches[0]), |top, r| if matches[r] > top.1 { (r, matches[r]) } else { top });
-        readings.push((rotation, if is_seen(start) { best } else { 0.0 }));
+        let least =
+            SILENT * readings.iter().map(|reading| reading.1).sum::<f32>() / readings.len() as f32;
+        let state = |((offset, margin), clock): ((Option<usize>, f32), usize)| {
+            let state = clock + offset.filter(|_| margin > least)?;
+            Some(if state < self.state_count { state } else { state - self.state_count } as u32)
+        };
+        readings.into_iter().zip((0..self.state_count).cycle()).map(state).collect()
     }
-    // A window that matches no rotation at all, as in a silent stretch, has no state.
-    let least = 0.3 * readings.iter().map(|reading| reading.1.max(0.0)).sum::<f32>()
-        / readings.len() as f32;
-    let state_of: Vec<u32> =
-        (0..k).map(|rotation| ((rotation + hop / 2) % k / hop) as u32).collect();
-    readings
-        .into_iter()
-        .map(|(rotation, best)| (best > least).then_some(state_of[rotation]))
-        .collect()
+
+    /// Writes each row of the shape, with its start repeated so that any rotation is one slice.
+    fn learn_shape(&self, sums: &[f64], shape: &mut [f32]) {
+        let (bins, width) = (self.bins, self.bins + self.bins.next_multiple_of(LANES));
+        for (row, sums) in shape.chunks_exact_mut(width).zip(sums.chunks_exact(bins)) {
+            row.iter_mut().zip(sums).for_each(|(cell, &sum)| *cell = sum as f32);
+            for distance in 1..=self.smoothing {
+                let share = 1.0 - distance as f64 / (self.smoothing + 1) as f64;
+                for shift in [distance, bins - distance] {
+                    let rotated = sums[shift..].iter().chain(&sums[..shift]);
+                    row.iter_mut()
+                        .zip(rotated)
+                        .for_each(|(cell, sum)| *cell += (share * sum) as f32);
+                }
+            }
+        }
+        if self.is_mean {
+            /// A bin that only the edge of a mark reaches is shrunk towards zero.
+            const LEAST_COUNT: f32 = 0.25;
+            // The row of counts becomes −½ Σ mean², which makes the match one of least squares.
+            let (means, last) = shape.split_at_mut(shape.len() - width);
+            for bin in 0..bins {
+                let count = std::mem::take(&mut last[bin]).max(LEAST_COUNT);
+                for mean in means[bin..].iter_mut().step_by(width) {
+                    *mean /= count;
+                    last[bin] -= 0.5 * *mean * *mean;
+                }
+            }
+        }
+        shape.chunks_exact_mut(width).for_each(|row| row.copy_within(..bins, bins));
+    }
+
+    /// The circular correlation of a window's sums with the shape.
+    fn score_rotations(&self, sums: &[f64], shape: &[f32], scores: &mut [f32]) {
+        let width = self.bins + scores.len();
+        for (block, out) in scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let mut totals = [0.0; LANES];
+            for (sums, row) in sums.chunks_exact(self.bins).zip(shape.chunks_exact(width)) {
+                for (&sum, turned) in sums.iter().zip(row[LANES * block..].windows(LANES)) {
+                    for (total, turned) in totals.iter_mut().zip(turned) {
+                        *total += sum as f32 * turned;
+                    }
+                }
+            }
+            *out = totals;
+        }
+    }
+
+    /// The best rotation in states, unless another state ties with it; and its lead over the mean.
+    fn best_offset(&self, scores: &[f32]) -> (Option<usize>, f32) {
+        let best = scores.iter().fold(f32::NEG_INFINITY, |a, &b| if b > a { b } else { a });
+        let mut winners = (0..self.bins)
+            .filter(|&rotation| scores[rotation] >= best - TIE * best.abs())
+            .map(|rotation| {
+                (rotation * self.state_count + self.bins / 2) / self.bins % self.state_count
+            });
+        let offset = winners.next().filter(|&first| winners.all(|other| other == first));
+        (offset, best - scores.iter().sum::<f32>() / self.bins as f32)
+    }
 }

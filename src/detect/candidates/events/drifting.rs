@@ -4,9 +4,6 @@
 //! have a mode, which is tested against the stretch just below it.
 
 use super::{Beat, LONG_RUNS};
-use crate::detect::Evidence;
-use crate::detect::states::runs::{clearest, count_offsets};
-use crate::stats::nufft::cos_sin;
 use crate::stats::tails::binomial_surprisal;
 use crate::stats::{mean_and_error, median};
 
@@ -27,9 +24,6 @@ const LEAST_COVER: f64 = 0.42;
 
 /// The surprisal of a mode that is beyond doubt.
 const CLEAR: f64 = 10.0;
-
-/// The most windows whose states are counted.
-const MOST_WINDOWS: usize = 20_000;
 
 #[derive(Clone, Copy)]
 struct Mode {
@@ -170,24 +164,4 @@ fn clearest_mode(times: &[f64], resolution: f64, reach: usize) -> Option<Mode> {
         best = divisor;
     }
     Some(best)
-}
-
-/// States from windows of whole cycles: the mean phase of the events in each.
-pub(crate) fn evidence(times: &[f64], frequency: f64, period: f64, significant: bool) -> Evidence {
-    let longest = if significant { (frequency / 8.0).min(27.0) as usize } else { 1 };
-    clearest(1, longest.max(1), |cycles| {
-        let window_of = |time: &f64| (time * frequency / cycles as f64) as i64;
-        let mut last = -1;
-        let windows = times.chunk_by(|a, b| window_of(a) == window_of(b)).take(MOST_WINDOWS);
-        let offsets = windows.flat_map(|events| {
-            let phases = events.iter().map(|time| cos_sin(time * frequency));
-            let (x, y) = phases.fold((0.0, 0.0), |sum, (cos, sin)| (sum.0 + cos, sum.1 + sin));
-            let quarter =
-                (y.atan2(x) / std::f64::consts::FRAC_PI_2).round().rem_euclid(4.0) as usize;
-            let window = window_of(&events[0]);
-            let is_after_silence = window > std::mem::replace(&mut last, window) + 1;
-            is_after_silence.then_some(None).into_iter().chain([Some(quarter)])
-        });
-        count_offsets(period, offsets, 4, significant)
-    })
 }

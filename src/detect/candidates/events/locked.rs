@@ -4,7 +4,7 @@ use rustfft::num_complex::Complex32;
 
 use super::{Beat, keeps_going, thinned};
 use crate::detect::candidates::band::Band;
-use crate::detect::states::runs::bin_of;
+use crate::stats::bin_of;
 use crate::stats::nufft::Sweep;
 use crate::stats::peaks::{Peaks, flatten, level};
 use crate::stats::tails::{binomial_surprisal, interval_factor};
@@ -72,15 +72,15 @@ impl ArcSearch<'_> {
     /// The most significant beat. A `hint` is tried along with the peaks of the spectrum.
     pub fn best(&self, hint: Option<f64>) -> Option<(Beat, Arc)> {
         let powers = self.powers();
-        let judged = |arc: Arc| (self.surprisal(arc, &powers), arc);
+        let tested = |arc: Arc| (self.surprisal(arc, &powers), arc);
         let more_significant = |a: &(f64, Arc), b: &(f64, Arc)| a.0.total_cmp(&b.0);
         let (mut surprisal, mut arc) = if self.given.is_empty() {
             let proposals = self.proposals(&powers).into_iter().chain(hint);
-            proposals.map(|frequency| judged(self.refined(frequency))).max_by(more_significant)?
+            proposals.map(|frequency| tested(self.refined(frequency))).max_by(more_significant)?
         } else {
             self.given
                 .iter()
-                .map(|&frequency| judged(self.arc_at(frequency)))
+                .map(|&frequency| tested(self.arc_at(frequency)))
                 .max_by(more_significant)?
         };
         // A sharp beat has many harmonics as strong as its fundamental.
@@ -89,7 +89,7 @@ impl ArcSearch<'_> {
             let kin = ratios.map(|ratio| arc.frequency * ratio);
             let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
             // The surprisal counts a cycle's events once, which flatters a multiple where they are many.
-            let kin = kin.map(|frequency| judged(self.refined(frequency))).filter(|kin| {
+            let kin = kin.map(|frequency| tested(self.refined(frequency))).filter(|kin| {
                 kin.0 > 0.0 || kin.1.beats(self.times).len() as f64 > 0.7 * kin.1.frequency
             });
             match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
@@ -149,9 +149,9 @@ impl ArcSearch<'_> {
     }
 
     /// The arc into which the events crowd most at `frequency`.
-    fn arc_at(&self, frequency: f64) -> Arc {
+    pub fn arc_at(&self, frequency: f64) -> Arc {
         let mut counts = [0u32; BINS];
-        self.times.iter().for_each(|time| counts[bin_of(time * frequency, BINS) as usize] += 1);
+        self.times.iter().for_each(|time| counts[bin_of(time * frequency, BINS)] += 1);
         let mut below = [0u32; BINS + BINS / 2 + 1];
         for bin in 0..below.len() - 1 {
             below[bin + 1] = below[bin] + counts[bin % BINS];
@@ -169,7 +169,7 @@ impl ArcSearch<'_> {
                 self.times.len() as f64,
                 self.chance(frequency, width),
             );
-            let centre = (start as f64 / BINS as f64 + width / 2.0).fract();
+            let centre = ((start as f64 - 0.5) / BINS as f64 + width / 2.0).fract();
             Arc { frequency, centre, width, score: score + (width * width / frequency).ln() }
         };
         (2..=HALVINGS)

@@ -2,7 +2,7 @@
 //!
 //! Inside this module times run from 0 to 1, and frequencies are in cycles per span.
 
-pub(super) mod drifting;
+mod drifting;
 mod lattice;
 pub(super) mod locked;
 mod rates;
@@ -11,10 +11,11 @@ mod search;
 mod tests;
 
 use super::band::{self, Band};
-use crate::detect::outcome::Findings;
-use crate::detect::states::runs::{Mark, Runs, bin_of};
-use crate::detect::{Candidate, Detection, Detector, Evidence, Period, Rejection};
+use crate::detect::findings::{Background, Findings, Significant};
+use crate::detect::states::Observations;
+use crate::detect::{Candidate, Detector, Period, Rejection};
 use crate::stats::tails::p_value;
+use locked::ArcSearch;
 
 /// A beat must come in this share of the span's cycles, unless it comes in long runs.
 const LEAST_ATTENDANCE: f64 = 0.15;
@@ -58,13 +59,14 @@ pub(super) fn record(
     detector: &Detector,
     findings: &mut Findings,
     period: Period,
-    evidence: impl FnOnce(bool) -> Evidence,
+    observations: Observations,
 ) {
     let is_significant = period.p_value <= detector.alpha;
     match length_asked_for(detector, period.length, period.low, period.high) {
         Some(length) if is_significant => {
             let (low, high) = (period.low.min(length), period.high.max(length));
-            findings.cycles.push((Period { length, low, high, ..period }, evidence(true)));
+            let period = Period { length, low, high, ..period };
+            findings.significant.push(Significant::new(period, observations));
         }
         _ => {
             let reason =
@@ -75,52 +77,37 @@ pub(super) fn record(
                 reason,
             });
             if detector.explains && findings.runner_up.is_none() {
-                findings.runner_up = Some(evidence(false));
+                findings.runner_up = Some((period.length, observations));
             }
         }
     }
 }
 
-pub(crate) fn judge(detector: &Detector, times: &[f64]) -> Detection {
-    let mut times: Vec<f64> = times.iter().copied().filter(|time| time.is_finite()).collect();
-    times.sort_unstable_by(f64::total_cmp);
-    let mut notes = Vec::new();
-    let times = &times[band::without_strays(&times, &mut notes)];
-    if let Some(screened) = Findings::screen(times.chunk_by(|a, b| a == b).count(), 0.0, false) {
-        return Detection { notes, points: times.len(), ..screened };
+/// The periods in finite, ascending `times`.
+pub(crate) fn find(detector: &Detector, times: &[f64]) -> Findings {
+    if let Some(trivial) = Findings::of_trivial(times.chunk_by(|a, b| a == b).count(), 0.0, false) {
+        return Findings { points: times.len(), ..trivial };
     }
     let span = times[times.len() - 1] - times[0];
     let resolution = band::resolution(times);
     let highest = (times.len() as f64 / LEAST_ATTENDANCE).min(locked::MOST_CYCLES);
-    let band = Band::new(detector, span, resolution, (highest, locked::MOST_CYCLES), &mut notes);
-    let mut findings = Findings { notes, ..Findings::new(times.len(), 0.0, span) };
+    let mut findings = Findings::new(times.len(), 0.0, span);
+    let band =
+        Band::new(detector, span, resolution, (highest, locked::MOST_CYCLES), &mut findings.notes);
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
-    findings.drifts = is_lopsided(&times);
+    findings.background = Background::drift_if(is_lopsided(&times));
     let band = Band { high: band.high.min(highest), ..band };
     for (beat, events) in search::beats(&rates::in_units_of(detector, span), &times, band) {
-        let period = beat.period(span);
-        let length = period.length;
-        record(detector, &mut findings, period, |significant| {
-            evidence(&events, beat, length, significant)
-        });
+        let times = events.iter().map(|time| time * beat.frequency).collect();
+        let observations = if beat.wanders {
+            Observations::Drifting { times }
+        } else {
+            let arc = ArcSearch { times: &events, band, given: &[] }.arc_at(beat.frequency);
+            Observations::Locked { times, width: arc.width }
+        };
+        record(detector, &mut findings, beat.period(span), observations);
     }
-    findings.decide()
-}
-
-fn evidence(times: &[f64], beat: Beat, period: f64, significant: bool) -> Evidence {
-    const BINS: usize = 128;
-    if beat.wanders {
-        return drifting::evidence(times, beat.frequency, period, significant);
-    }
-    let cycles = beat.frequency;
-    let mark = |time: &f64| Mark { bin: bin_of(time * cycles, BINS), channel: 0, weight: 1.0 };
-    let count = |smoothing: usize| {
-        let marks = times.iter().map(mark).collect();
-        Runs { period, cycles, marks, bins: BINS, smoothing, is_rate: true }.evidence(significant)
-    };
-    // A sharp beat among background events needs a sharp shape.
-    let broad = count(BINS / 8);
-    if broad.kappa > 0 || !significant { broad } else { count(1) }
+    findings
 }
 
 /// Whether the rate changes over the span, by a Kolmogorov-Smirnov distance that is large and clear.

@@ -2,7 +2,7 @@
 
 use super::Beat;
 use super::locked::Arc;
-use crate::detect::candidates::spectral;
+use crate::detect::candidates::numbers;
 use crate::detect::{Detector, Period};
 use crate::stats::nufft::cos_sin;
 use crate::stats::tails::surprisal_of;
@@ -98,7 +98,10 @@ fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Beat> {
         surprisal: surprisal_of(period.p_value),
         wanders: period.wanders,
     };
-    spectral::judge(&in_units_of(detector, step), values).periods.iter().map(beat).collect()
+    let mut beats: Vec<Beat> =
+        numbers::find(&in_units_of(detector, step), values).periods().map(beat).collect();
+    beats.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+    beats
 }
 
 /// The same options, with lengths as multiples of `unit`.

@@ -4,6 +4,7 @@ use super::locked::{Arc, ArcSearch};
 use super::{Beat, drifting, lattice, rates, thinned};
 use crate::detect::Detector;
 use crate::detect::candidates::band::Band;
+use crate::detect::candidates::harmonics::is_same_cycle;
 use crate::stats::tails::surprisal_of;
 
 /// The tests that share the false alarms: locked beats, drifting beats and rates.
@@ -130,8 +131,7 @@ fn is_new(found: &Found, beat: Beat) -> bool {
         let ratio = (fast.frequency / slow.frequency).round();
         let smear = if fast.wanders || slow.wanders { 0.05 * fast.frequency } else { 0.0 };
         let slack = 1.0 + smear + 2.0 * (fast.error + ratio * slow.error);
-        ratio >= 5.0
-            || (fast.frequency - ratio * slow.frequency).abs() > slack.min(0.2 * fast.frequency)
+        !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(0.2))
     })
 }
 

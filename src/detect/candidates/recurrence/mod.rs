@@ -1,12 +1,13 @@
-//! Value states: series that repeat exactly, perhaps after a transient.
+//! Series that repeat exactly, perhaps after a transient.
 
+mod chance;
 mod lag;
 #[cfg(test)]
 mod tests;
-mod words;
 
-use crate::detect::outcome::{FEWEST_POINTS, Findings};
-use crate::detect::{Candidate, Detector, Evidence, Period, Rejection, StateKind};
+use crate::detect::findings::{Background, FEWEST_POINTS, Findings, Significant};
+use crate::detect::states::Observations;
+use crate::detect::{Candidate, Detector, Period, Rejection};
 use lag::{Repeat, differ};
 
 /// Numbers this close, as a share of their range, are the same.
@@ -15,7 +16,7 @@ const TOLERANCE: f64 = 1e-5;
 /// How many values are looked at for a range. Reading them all would cost more than the search.
 const SAMPLE: usize = 32;
 
-/// Judges numbers that recur or settle, and leaves all others to phase states.
+/// The findings for numbers that recur or settle; `None` for all others.
 ///
 /// Noisy values are given up on after one pass over half of them. The cost is O(n log n) at worst.
 pub(crate) fn find(detector: &Detector, values: &[f64]) -> Option<Findings> {
@@ -29,18 +30,21 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Option<Findings> {
     let range = reach(newest.chain(recent.iter().step_by(recent.len() / SAMPLE + 1)), last);
     let rounding = 4.0 * f64::EPSILON * last.abs();
     if settles(known, rounding) {
-        return Some(Findings { drifts: true, ..blank(values, "settles on a fixed point") });
+        return Some(Findings {
+            background: Background::Drift,
+            ..blank(values, "settles on a fixed point")
+        });
     }
     let tolerance = TOLERANCE * range + rounding;
     let repeat = lag::longest_repeat(known, tolerance)?;
-    judge(detector, values, known, &shortened(known, repeat, tolerance), tolerance)
+    tested(detector, values, known, &shortened(known, repeat, tolerance), tolerance)
 }
 
-/// Judges states that recur exactly.
+/// The findings for text states that recur exactly.
 pub(crate) fn find_in_states(detector: &Detector, states: &[Option<u32>]) -> Option<Findings> {
     let values: Vec<f64> = states.iter().map(|state| state.map_or(f64::NAN, f64::from)).collect();
     let known = &values[..=states.iter().rposition(Option::is_some)?];
-    judge(detector, &values, known, &lag::longest_repeat(known, 0.0)?, 0.0)
+    tested(detector, &values, known, &lag::longest_repeat(known, 0.0)?, 0.0)
 }
 
 /// How far the known values get from `level`.
@@ -89,8 +93,8 @@ fn blank(values: &[f64], note: &str) -> Findings {
     Findings { notes, ..Findings::new(points, 1.0 - points as f64 / span, span) }
 }
 
-/// Counts the word states of a repeat. `known` is `values` without the gaps at its end.
-fn judge(
+/// The findings for a repeat that chance does not explain. `known` is `values` without the gaps at its end.
+fn tested(
     detector: &Detector,
     values: &[f64],
     known: &[f64],
@@ -105,14 +109,13 @@ fn judge(
     {
         return None;
     }
-    // Each known value of the tail equals its cycle's, so this only bridges the gaps inside words.
-    let cycle = words::symbols_of(&repeat.cycle, tolerance);
-    let tail = &known[repeat.start..];
-    let mut symbols: Vec<u32> = cycle.iter().copied().cycle().take(tail.len()).collect();
-    symbols.reverse();
-    let seen = symbols.iter().zip(tail).map(|(&symbol, value)| value.is_finite().then_some(symbol));
-    let p_value = words::chance_of_repeat(&seen.collect::<Vec<_>>(), lag);
-    let by_slips = words::chance_of_slips(&cycle, tail.len(), known.len());
+    let symbol = chance::quantiser(&repeat.cycle, tolerance);
+    let mut symbols = vec![None; repeat.start];
+    symbols.extend(values[repeat.start..].iter().map(&symbol));
+    let tail = &symbols[repeat.start..known.len()];
+    let p_value = chance::chance_of_repeat(tail, lag);
+    let cycle: Vec<Option<u32>> = repeat.cycle.iter().map(&symbol).collect();
+    let by_slips = chance::chance_of_slips(&cycle, tail.len(), known.len());
     if p_value.is_nan() || p_value.max(by_slips) > detector.alpha {
         return None;
     }
@@ -130,14 +133,10 @@ fn judge(
         });
         return Some(findings);
     }
-    let (words, state_count) = words::word_states(&symbols, lag);
-    let mut states = vec![None; repeat.start];
-    states.extend(words);
-    states.resize(values.len(), None);
     let strength = strength(known, repeat);
-    findings.cycles.push((
+    findings.significant.push(Significant::new(
         Period { length, low: length, high: length, strength, p_value, wanders: false },
-        Evidence::count(StateKind::Value, length, states, state_count, 1, true),
+        Observations::Symbols { symbols, period: length, is_exact: true },
     ));
     Some(findings)
 }

@@ -2,10 +2,10 @@ use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
-use crate::Verdict;
+use crate::detect::{Verdict, decide};
 
 fn period_of(values: &[f64]) -> Option<f64> {
-    find(&Detector::new(), values)?.decide().period()
+    decide(find(&Detector::new(), values)?).period()
 }
 
 fn logistic(r: f64, n: usize) -> Vec<f64> {
@@ -39,7 +39,7 @@ fn a_slowly_neared_orbit_is_never_doubled() {
 #[test]
 fn a_fixed_point_has_no_period_but_a_series_that_stops_is_left_open() {
     for r in [1.5, 2.6, 2.8, 2.95] {
-        let detection = find(&Detector::new(), &logistic(r, 600)).unwrap().decide();
+        let detection = decide(find(&Detector::new(), &logistic(r, 600)).unwrap());
         assert_eq!(detection.verdict, Verdict::Drift, "r {r}");
     }
     let mut stopped = tiled(&[1.0, 5.0, 2.0], 300);
@@ -79,7 +79,7 @@ fn two_glitches_are_no_longer_period() {
 #[test]
 fn the_ring_is_as_long_as_the_period() {
     let spikes: Vec<f64> = (0..2000).map(|i| f64::from(i % 97 == 13)).collect();
-    let detection = find(&Detector::new(), &spikes).unwrap().decide();
+    let detection = decide(find(&Detector::new(), &spikes).unwrap());
     assert_eq!((detection.strength, detection.regularity()), (1.0, Some(1.0)));
     assert_eq!(detection.evidence.unwrap().map.orbits()[0].len(), 97);
 }
@@ -87,7 +87,7 @@ fn the_ring_is_as_long_as_the_period() {
 #[test]
 fn options_are_obeyed() {
     let values = tiled(&[3.0, 1.0, 4.0, 1.0, 5.0], 50);
-    let period = |detector: Detector| find(&detector, &values).map(|found| found.decide().period());
+    let period = |detector: Detector| find(&detector, &values).map(|found| decide(found).period());
     assert_eq!(period(Detector::new().min_period(5.0).max_period(5.0)), Some(Some(5.0)));
     assert_eq!(period(Detector::new().periods([5.0, 7.0])), Some(Some(5.0)));
     assert_eq!(period(Detector::new().min_period(6.0)), Some(None));

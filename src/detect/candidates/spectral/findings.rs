@@ -1,38 +1,28 @@
-//! Turns a finished search into findings: which cycles matter, and the states of each.
+//! Turns a finished search into findings: which cycles matter, and the series as seen at each.
 
-use super::comb::alias;
 use super::cycle::Cycle;
 use super::false_alarm::Scope;
 use super::noise::Periodogram;
-use super::search::{FAINT_SHARE, SpectralSearch};
+use super::search::SpectralSearch;
 use super::wandering::energy;
-use crate::detect::outcome::Findings;
-use crate::detect::states::phase::{self, Subject};
-use crate::detect::{Evidence, Period, Rejection};
+use crate::detect::candidates::harmonics::{is_faint, whole_ratio};
+use crate::detect::findings::{Findings, Significant};
+use crate::detect::states::Observations;
+use crate::detect::{Candidate, Period, Rejection};
 use crate::stats::tails::Z_95;
 
 /// A cycle that explains less of the detrended variance is not reported beside a much stronger one.
 const MINOR_SHARE: f32 = 0.02;
 
+/// A rejected period has no fitted shape, so its states are read with this many harmonics.
+const RUNNER_UP_HARMONICS: usize = 4;
+
 pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
     let (coverage, view, scope) = (search.coverage, search.view, search.scope);
     let mut findings = Findings::new(coverage.count, missing, scope.span);
     let (kept, total) = take_cycles_that_matter(&mut search);
-    for cycle in &kept {
-        // A longer cycle whose states close no ring gives way to the shorter one that it absorbed.
-        let parts = std::iter::successors(Some(cycle), |cycle| cycle.part.as_deref());
-        for cycle in parts.filter(|cycle| cycle.is_within(scope)) {
-            let evidence = count_states(cycle, &search);
-            let has_ring = evidence.kappa > 0;
-            findings.cycles.push((period_of(cycle, scope, total), evidence));
-            if has_ring {
-                break;
-            }
-        }
-    }
-    if findings.cycles.iter().any(|(_, evidence)| evidence.kappa > 0 && evidence.stride == 1) {
-        findings.notes.push("few cycles".to_owned());
-    }
+    findings.significant =
+        kept.into_iter().filter_map(|cycle| significant(cycle, &search, total)).collect();
     if !scope.holds(scope.lowest) {
         findings
             .notes
@@ -40,20 +30,20 @@ pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
     }
 
     findings.rejected = search.rejected;
-    let is_listed = |length: f64| {
-        findings.cycles.iter().any(|(period, _)| (length / period.length - 1.0).abs() < 0.01)
-    };
-    findings.rejected.retain(|candidate| !is_listed(candidate.period));
     findings.rejected.iter_mut().for_each(|candidate| candidate.period = tidy(candidate.period));
-    findings.rejected.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
     if search.detector.explains {
         findings.spectrum = Some(Periodogram::new(&view.values, view.floor, coverage).spectrum());
-        let mut periods = findings.rejected.iter().map(|candidate| candidate.period);
-        let best = periods
-            .find(|period| kept.is_empty() && Scope::whole(scope.span).holds(period.recip()));
-        let subject =
-            |period| Subject { values: &view.values, coverage, period, harmonics: 4, track: None };
-        findings.runner_up = best.map(|period| phase::count(&subject(period), false));
+        let in_range = |other: &&Candidate| Scope::whole(scope.span).holds(other.period.recip());
+        let best = findings
+            .rejected
+            .iter()
+            .filter(in_range)
+            .min_by(|a, b| a.p_value.total_cmp(&b.p_value));
+        findings.runner_up = best.map(|&Candidate { period, .. }| {
+            let (values, coverage, harmonics) =
+                (view.values.clone(), coverage.clone(), RUNNER_UP_HARMONICS);
+            (period, Observations::Even { values, coverage, period, harmonics, track: None })
+        });
     }
     findings
 }
@@ -63,7 +53,7 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
     let (scope, strongest) = (search.scope, search.strongest_variance());
     let is_named = !search.detector.periods.is_empty();
     let cycles = std::mem::take(&mut search.cycles);
-    let stands_out = |cycle: &Cycle| is_named || cycle.variance() >= FAINT_SHARE * strongest;
+    let stands_out = |cycle: &Cycle| is_named || !is_faint(cycle.variance(), strongest);
     let counted = || cycles.iter().filter(|cycle| cycle.is_within(scope) && stands_out(cycle));
     let total = counted().map(|cycle| cycle.frequency).reduce(f64::min).map_or(0.0, |slowest| {
         let noise = energy(&search.residual, search.coverage, (2.0 / slowest).max(16.0));
@@ -76,7 +66,8 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
     for cycle in cycles {
         // A pair of one-off events can pass for a few cycles of a period that is no small multiple of another.
         let divides = |other: &f64| {
-            (1.5..7.5).contains(&(other / cycle.frequency)) && alias(other / cycle.frequency) < 1e-6
+            *other > cycle.frequency
+                && whole_ratio(*other, cycle.frequency, 1e-6).is_some_and(|m| m <= 7)
         };
         let is_doubtful = cycle.frequency * scope.span < 4.5 && !frequencies.iter().any(divides);
         let share = if is_doubtful { 3.0 * MINOR_SHARE } else { MINOR_SHARE };
@@ -92,18 +83,18 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
     (kept, total)
 }
 
-fn count_states(cycle: &Cycle, search: &SpectralSearch) -> Evidence {
-    let mut values: Vec<f32> =
-        search.residual.iter().zip(&cycle.wave).map(|(rest, wave)| rest + wave).collect();
-    search.coverage.bridge(&mut values);
-    let subject = Subject {
-        values: &values,
-        coverage: search.coverage,
-        period: tidy(cycle.frequency.recip()),
-        harmonics: cycle.telling_harmonics(),
-        track: cycle.track.as_deref(),
-    };
-    phase::count(&subject, true)
+/// A cycle in the range asked for. The shorter one that it absorbed, if any, is its fallback.
+fn significant(cycle: Cycle, search: &SpectralSearch, total_variance: f32) -> Option<Significant> {
+    let period =
+        cycle.is_within(search.scope).then(|| period_of(&cycle, search.scope, total_variance))?;
+    let (harmonics, coverage) = (cycle.telling_harmonics(), search.coverage.clone());
+    let Cycle { wave: mut values, frequency, track, part, .. } = cycle;
+    values.iter_mut().zip(&search.residual).for_each(|(value, rest)| *value += rest);
+    coverage.bridge(&mut values);
+    let seen =
+        Observations::Even { values, coverage, period: tidy(frequency.recip()), harmonics, track };
+    let fallback = part.and_then(|part| significant(*part, search, total_variance)).map(Box::new);
+    Some(Significant { fallback, ..Significant::new(period, seen) })
 }
 
 fn period_of(cycle: &Cycle, scope: Scope, total_variance: f32) -> Period {

@@ -1,49 +1,30 @@
-//! Evenly spaced values: value states if they recur exactly, and phase states if not.
+//! Periods as lines in the spectrum of evenly spaced numbers.
 //!
-//! The steps to phase states each have a file: make the `view`s, `periodogram` the spectrum against the
-//! `drift` model, `propose` periods, fit each as a `comb` and test its `significance`, allow the
-//! beats to `wander`, and read the `states` whose map decides.
+//! The series is `condition`ed, and its periodogram is set against a model of the `noise`. The
+//! `search` proposes periods, and fits and tests each as a `comb` of harmonics. Cycles whose beats
+//! are `wandering` may then replace the strict ones.
 
 mod comb;
 mod condition;
 mod cycle;
-mod exact;
+
 mod false_alarm;
 mod findings;
 mod noise;
 mod search;
-pub mod stages;
+pub(in crate::detect) mod stages;
 
 #[cfg(test)]
 mod tests;
 mod wandering;
 
+use crate::detect::{Background, Detector, Findings};
 use crate::series::Coverage;
 use condition::View;
 use search::{SpectralSearch, Tested};
 
-use super::recurrence;
-use crate::detect::outcome::Findings;
-use crate::detect::{Detection, Detector};
-
-pub(crate) fn judge(detector: &Detector, values: &[f64]) -> Detection {
-    let first = values.iter().position(|value| value.is_finite()).unwrap_or(0);
-    let end = values.iter().rposition(|value| value.is_finite()).map_or(0, |last| last + 1);
-    let observed = &values[first..end];
-    let coverage = Coverage::of(observed);
-    let missing = 1.0 - coverage.count as f64 / values.len().max(1) as f64;
-    let is_constant = observed.iter().all(|value| !value.is_finite() || *value == observed[0]);
-    if let Some(detection) = Findings::screen(coverage.count, missing, is_constant) {
-        return detection;
-    }
-    let by_phase = || phase_findings(detector, observed, &coverage, missing).decide();
-    match recurrence::find(detector, values) {
-        Some(by_value) => exact::simplest(by_value.decide(), by_phase, observed, detector),
-        None => by_phase(),
-    }
-}
-
-fn phase_findings(
+/// The periods in `values`, whose first and last are known.
+pub(super) fn find(
     detector: &Detector,
     values: &[f64],
     coverage: &Coverage,
@@ -66,11 +47,8 @@ fn phase_findings(
         search.subtract(cycle);
         search.exhaust();
     }
-    let mut findings = findings::findings(search, missing);
-    if findings.cycles.iter().all(|(_, evidence)| evidence.kappa == 0) {
-        findings.drifts = views.iter().any(View::drifts);
-    }
-    findings
+    let background = Background::drift_if(views.iter().any(View::drifts));
+    Findings { background, ..findings::findings(search, missing) }
 }
 
 /// A search taken far enough to choose between the views.

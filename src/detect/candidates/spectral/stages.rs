@@ -9,18 +9,16 @@ use super::noise::Periodogram;
 use super::search::propose;
 use super::wandering::beats;
 use super::wandering::lags::Lags;
-use crate::Detector;
-use crate::detect::states::phase::{self, Subject};
+
 use crate::series::Coverage;
 
-/// Calls `measure` with each stage's name and a closure that runs it on `values`, which have this `period`.
-pub fn each_stage(values: &[f64], period: f64, mut measure: impl FnMut(&str, &dyn Fn())) {
+pub(crate) fn each_stage(values: &[f64], period: f64, measure: &mut impl FnMut(&str, &dyn Fn())) {
     let coverage = &Coverage::of(values);
     let views = condition::views(values, coverage);
     let (plain, scope) = (&views[0], Scope::whole(values.len() as f64));
     let periodogram = &Periodogram::new(&plain.values, plain.floor, coverage);
     let comb = Comb::tuned(periodogram, period.recip(), 1);
-    let subject = Subject { values: &plain.values, coverage, period, harmonics: 1, track: None };
+
     measure("views", &|| drop(black_box(condition::views(values, coverage))));
     measure("periodogram", &|| {
         drop(black_box(Periodogram::new(&plain.values, plain.floor, coverage)))
@@ -30,10 +28,4 @@ pub fn each_stage(values: &[f64], period: f64, mut measure: impl FnMut(&str, &dy
     measure("significance", &|| _ = black_box(significance::surprisal(periodogram, &comb, scope)));
     measure("lags", &|| _ = black_box(Lags::new(periodogram, &periodogram.ratios, 1).first_echo()));
     measure("beats", &|| drop(black_box(beats::follow(&plain.values, coverage, period))));
-    measure("states", &|| drop(black_box(phase::count(&subject, true))));
-}
-
-/// The detector as `scan` runs it, which keeps no spectrum.
-pub fn scanning() -> Detector {
-    Detector { explains: false, ..Detector::default() }
 }

@@ -7,7 +7,7 @@ use rustfft::num_complex::Complex64;
 use super::comb::phase_bins::{Dial, PhaseBins};
 
 use super::noise::{Periodogram, power_spectrum};
-use crate::detect::states::phase::{self, Subject};
+
 use crate::series::Coverage;
 use crate::series::testing::noise;
 use crate::stats::{fft, vector};
@@ -117,28 +117,4 @@ fn the_drift_model_follows_autoregressive_noise() {
             );
         }
     }
-}
-
-#[test]
-fn states_come_from_the_values_and_not_from_the_clock() {
-    let count = |values: &[f64]| {
-        let coverage = &Coverage::of(values);
-        phase::count(
-            &Subject {
-                values: &singles(values),
-                coverage,
-                period: 24.0,
-                harmonics: 1,
-                track: None,
-            },
-            true,
-        )
-    };
-    let mut values: Vec<f64> = (0..2400).map(|t| (TAU * f64::from(t) / 24.0).sin()).collect();
-    let steady = count(&values);
-    assert_eq!((steady.map.successors(), steady.kappa), ([1, 2, 3, 0].as_slice(), 1));
-
-    values[1200..1440].iter_mut().for_each(|value| *value = -*value);
-    assert_eq!(count(&values).states[210], steady.states[210].map(|state| (state + 2) % 4));
-    assert!(count(&noise(7, 2400)).regularity < 0.45);
 }

@@ -7,10 +7,12 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 
-use super::events::{Beat, drifting, record};
+use super::events::{Beat, record};
+use super::harmonics::{DOMINANT_SHARE, is_nested};
 use super::recurrence;
-use crate::detect::outcome::Findings;
-use crate::detect::{Detection, Detector, Period};
+use crate::detect::findings::{Background, Findings, Significant};
+use crate::detect::states::Observations;
+use crate::detect::{Detector, Period};
 use crate::stats::tails::surprisal_of;
 use null::Null;
 use onsets::Onset;
@@ -22,15 +24,13 @@ const TESTS: f64 = 3.0;
 /// A pattern whose stays are this long on average may have a period that is no whole number.
 const LONG_STAY: usize = 4;
 
-/// A divisor that explains this share of a period's agreement dominates it.
-const DOMINANT: f64 = 0.5;
-
-pub(crate) fn judge(detector: &Detector, states: &[Option<u32>]) -> Detection {
+/// The periods in evenly spaced `states`. `None` is a gap.
+pub(crate) fn find(detector: &Detector, states: &[Option<u32>]) -> Findings {
     let symbols = Symbols::new(states);
     let points = states.iter().flatten().count();
     let missing = 1.0 - points as f64 / states.len().max(1) as f64;
-    if let Some(screened) = Findings::screen(points, missing, symbols.shares.len() == 1) {
-        return screened;
+    if let Some(trivial) = Findings::of_trivial(points, missing, symbols.shares.len() == 1) {
+        return trivial;
     }
     let span = states.len() as f64;
     let mut findings = Findings::new(points, missing, span);
@@ -38,20 +38,23 @@ pub(crate) fn judge(detector: &Detector, states: &[Option<u32>]) -> Detection {
     let longest = match exact {
         Some(exact) => {
             findings = exact;
-            if let Some(cycle) = findings.cycles.first_mut().filter(|_| detector.periods.is_empty())
-                && let Some(period) = between_steps(&symbols, &cycle.0)
+            if let Some(cycle) =
+                findings.significant.first_mut().filter(|_| detector.periods.is_empty())
+                && let Some(period) = between_steps(&symbols, &cycle.period)
                     .filter(|period| detector.min_period.is_none_or(|min| period.length >= min))
             {
-                *cycle = (period.clone(), symbols.evidence(period.length, true));
+                let observations = symbols.at(period.length);
+                let whole = std::mem::replace(cycle, Significant::new(period, observations));
+                cycle.fallback = Some(Box::new(whole));
             }
-            findings.cycles.first().map(|cycle| cycle.0.clone())
+            findings.periods().next().cloned()
         }
         None => search(detector, &symbols, &mut findings),
     };
     if let Some(longest) = longest {
         add_divisors(detector, &symbols, &longest, &mut findings);
     }
-    findings.decide()
+    findings
 }
 
 /// The period that is no whole number of steps, and so recurs exactly only at a multiple, `exact`.
@@ -89,7 +92,7 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     let onsets: Vec<Onset> = changes
         .map(|i| Onset { time: positions[i] as f64 / span, state: null.mended[i] })
         .collect();
-    findings.drifts = symbols.is_persistent();
+    findings.background = Background::drift_if(symbols.is_persistent());
 
     let mut beats = Vec::new();
     let mut is_settled = false;
@@ -121,11 +124,13 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     if let Some((beat, times)) = returning
         && locked.is_none_or(|locked| slips(symbols, locked, beat))
     {
-        let period = beat.among(TESTS).period(span);
-        let length = period.length;
-        record(detector, findings, period, |significant| {
-            drifting::evidence(&times, beat.frequency, length, significant)
-        });
+        let times = times.iter().map(|time| time * beat.frequency).collect();
+        record(
+            detector,
+            findings,
+            beat.among(TESTS).period(span),
+            Observations::Drifting { times },
+        );
         return None;
     }
     let beat = locked.or(candidate.filter(|beat| beat.surprisal < enough))?;
@@ -134,9 +139,7 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
         let lag = period.length.round();
         period = Period { length: lag, low: lag, high: lag, ..period };
     }
-    record(detector, findings, period.clone(), |significant| {
-        symbols.evidence(period.length, significant)
-    });
+    record(detector, findings, period.clone(), symbols.at(period.length));
     locked.map(|_| period)
 }
 
@@ -145,7 +148,7 @@ fn slips(symbols: &Symbols, locked: Beat, returning: Beat) -> bool {
     let is_lucky_multiple = || {
         locked.frequency < (0.7 * returning.frequency).min(10.0)
             && locked.strength < returning.strength
-            && symbols.agreement(returning.frequency) < DOMINANT * locked.strength
+            && symbols.agreement(returning.frequency) < DOMINANT_SHARE * locked.strength
     };
     locked.wanders || locked.strength < 0.7 * returning.strength || is_lucky_multiple()
 }
@@ -191,27 +194,25 @@ fn lengthened(symbols: &Symbols, beat: Beat) -> Beat {
     )
 }
 
-/// Reports a divisor on its own if it dominates, and is a calendar unit or a long cycle of five or more.
+/// Reports a divisor that is a period of its own, as the day is in a working week.
 fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findings: &mut Findings) {
     let span = findings.span;
     let whole = symbols.agreement(span / longest.length);
     let by_calendar = detector.calendar_units.iter().map(|unit| longest.length / unit);
     let by_calendar =
         by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < 0.01);
-    let plain = (5..=31)
+    let plain = (2..=31)
         .map(f64::from)
         .filter(|times| symbols.is_persistent() && longest.length >= 8.0 * times);
     let mut divisors = by_calendar.map(f64::round).chain(plain).filter_map(|times| {
         let share = symbols.agreement(span * times / longest.length);
-        (share > DOMINANT * whole).then_some((times, share.min(whole)))
+        is_nested(longest.length / times, times as usize, share / whole, &detector.calendar_units)
+            .then_some((times, share.min(whole)))
     });
     let Some((times, strength)) = divisors.next() else { return };
-    findings
-        .cycles
-        .iter_mut()
-        .for_each(|cycle| cycle.0.strength = (cycle.0.strength - strength).max(0.0));
+    findings.for_each_period(|period| period.strength = (period.strength - strength).max(0.0));
     let [length, low, high] =
         [longest.length, longest.low, longest.high].map(|length| length / times);
     let period = Period { length, low, high, strength, ..longest.clone() };
-    record(detector, findings, period, |significant| symbols.evidence(length, significant));
+    record(detector, findings, period, symbols.at(length));
 }

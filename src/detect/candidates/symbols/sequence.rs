@@ -2,14 +2,7 @@
 
 use ahash::AHashMap;
 
-use crate::detect::Evidence;
-use crate::detect::states::runs::{Mark, Runs, bin_of};
-
-/// States share this many channels when runs are matched with the cycle's shape.
-const CHANNELS: u32 = 16;
-
-/// The most phase bins in which they are matched.
-const MOST_BINS: usize = 512;
+use crate::detect::states::Observations;
 
 /// States numbered from the commonest, so that the numbers they came with change nothing.
 pub(super) struct Symbols {
@@ -73,15 +66,8 @@ impl Symbols {
         self.beyond_chance(agreeing / pairs)
     }
 
-    /// Phase states at `period`, and their moves and map.
-    pub fn evidence(&self, period: f64, significant: bool) -> Evidence {
-        let bins = (period.round() as usize).clamp(2, MOST_BINS);
-        let marks = self.states.iter().enumerate().filter_map(|(position, state)| {
-            let bin = bin_of((position as f64 + 0.5) / period, bins);
-            Some(Mark { bin, channel: (*state)? % CHANNELS, weight: 1.0 })
-        });
-        let cycles = self.states.len() as f64 / period;
-        Runs { period, cycles, marks: marks.collect(), bins, smoothing: 0, is_rate: false }
-            .evidence(significant)
+    /// The states as seen at `period`.
+    pub fn at(&self, period: f64) -> Observations {
+        Observations::Symbols { symbols: self.states.clone(), period, is_exact: false }
     }
 }

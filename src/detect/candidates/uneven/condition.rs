@@ -1,4 +1,4 @@
-//! Values made ready for a search: in order, of unit size, detrended, and with outliers pulled in.
+//! Values made ready for a search: of unit size, detrended, and with outliers pulled in.
 
 use super::least_squares::Fitter;
 use super::noise::Noise;
@@ -6,14 +6,6 @@ use crate::stats::{median, quantile, variance};
 
 /// Values further than this many robust standard deviations from the median are pulled in to it.
 const OUTLIER_SIGMAS: f64 = 3.5;
-
-/// The pairs in which both numbers are finite, by time and then by value.
-pub(super) fn in_order(times: &[f64], values: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let pairs = times.iter().copied().zip(values.iter().copied());
-    let mut pairs: Vec<_> = pairs.filter(|(t, value)| t.is_finite() && value.is_finite()).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    pairs.into_iter().unzip()
-}
 
 /// Values about their line, with unit variance.
 pub(super) struct Conditioned {

@@ -1,18 +1,16 @@
-//! The cycles taken out of a series so far, and their periods and states at the end.
+//! The cycles taken out of a series so far, and the findings at the end.
 
 use super::condition::pull_in;
 use super::found::Found;
 use super::noise::Noise;
-use super::search::UnevenSearch;
+use super::search::{FAMILY, UnevenSearch};
 use super::significance::Trials;
-use crate::detect::outcome::Findings;
-use crate::detect::states::runs::{Mark, Runs, bin_of};
-use crate::detect::{Candidate, Detector, Evidence, Period, Rejection};
+use crate::detect::candidates::harmonics::whole_ratio;
+use crate::detect::findings::{Findings, Significant};
+use crate::detect::states::Observations;
+use crate::detect::{Candidate, Detector, Period, Rejection};
 use crate::stats::tails::p_value;
 use crate::stats::{detrended, variance};
-
-/// Phase bins in which a run is matched with the cycle's shape.
-const BINS: usize = 48;
 
 /// With more points than this, outliers that were pulled in hardly sway a fit.
 const SWAYED_POINTS: usize = 2000;
@@ -71,7 +69,8 @@ impl<'a> Extraction<'a> {
             self.subtracted.push((found, objection.is_none()));
         } else if self.detector.explains && self.findings.runner_up.is_none() {
             let values = self.without_drift(&found);
-            self.findings.runner_up = Some(self.evidence(&found, &values, false));
+            let period = self.span() / found.trial.frequency;
+            self.findings.runner_up = Some((period, self.observations(&found, values)));
         }
     }
 
@@ -99,12 +98,12 @@ impl<'a> Extraction<'a> {
             let mut values = self.without_drift(found);
             let strength = variance(&found.cycle) / (of_cycles + variance(&values));
             add(&mut values, &found.cycle, 1.0);
-            let cycle =
-                (self.period(found, strength, errors.clone()), self.evidence(found, &values, true));
-            if cycle.1.kappa > 0 && self.findings.cycles.is_empty() {
-                self.note_doubts(found);
+            let period = self.period(found, strength, errors.clone());
+            let mut significant = Significant::new(period, self.observations(found, values));
+            if self.findings.significant.is_empty() {
+                significant.note = self.reject_aliases(found);
             }
-            self.findings.cycles.push(cycle);
+            self.findings.significant.push(significant);
         }
         self.findings
     }
@@ -145,33 +144,20 @@ impl<'a> Extraction<'a> {
         }
     }
 
-    fn evidence(&self, found: &Found, values: &[f64], significant: bool) -> Evidence {
-        let cycles = found.trial.frequency;
-        let mark = |(time, &weight): (&f64, &f64)| Mark {
-            bin: bin_of(time * cycles, BINS),
-            channel: 0,
-            weight,
-        };
-        let marks = self.search.times.iter().zip(values).map(mark).collect();
-        let smoothing =
-            (BINS / (4 * found.trial.harmonics + 2)).max(3 * BINS / values.len()).min(BINS / 4);
-        Runs { period: self.span() / cycles, cycles, marks, bins: BINS, smoothing, is_rate: false }
-            .evidence(significant)
+    fn observations(&self, found: &Found, values: Vec<f64>) -> Observations {
+        let times = self.search.times.iter().map(|time| time * found.trial.frequency).collect();
+        Observations::Uneven { times, values, harmonics: found.trial.harmonics }
     }
 
-    fn note_doubts(&mut self, found: &Found) {
-        if found.trial.frequency < 3.5 {
-            self.findings.notes.push("few cycles".to_owned());
-        }
+    /// Lists the best aliases of a period as turned down, and gives a note if one is close.
+    fn reject_aliases(&mut self, found: &Found) -> Option<String> {
+        let own = found.trial.frequency;
         let is_kin = |frequency: f64| {
-            let (low, high) =
-                (frequency.min(found.trial.frequency), frequency.max(found.trial.frequency));
-            high < 8.5 * low && (high - (high / low).round() * low).abs() < 0.5
+            let half_a_cycle = 0.5 / frequency.max(own);
+            whole_ratio(frequency, own, half_a_cycle).is_some_and(|times| times <= FAMILY)
         };
         let mut aliases = found.rivals.iter().filter(|rival| !is_kin(rival.frequency)).peekable();
-        if aliases.peek().is_some_and(|alias| alias.surprisal > -CLOSE_RIVAL) {
-            self.findings.notes.push("an alias fits nearly as well".to_owned());
-        }
+        let is_close = aliases.peek().is_some_and(|alias| alias.surprisal > -CLOSE_RIVAL);
         for alias in aliases.take(2) {
             self.reject(
                 alias.frequency,
@@ -179,6 +165,7 @@ impl<'a> Extraction<'a> {
                 Rejection::Harmonic,
             );
         }
+        is_close.then(|| "an alias fits nearly as well".to_owned())
     }
 }
 

@@ -15,8 +15,8 @@ mod significance;
 mod tests;
 
 use super::band::{self, Band};
-use crate::detect::outcome::Findings;
-use crate::detect::{Detection, Detector, Rejection};
+use super::harmonics::is_faint;
+use crate::detect::{Background, Detector, Findings, Rejection};
 use crate::stats::median;
 use crate::stats::tails::surprisal_of;
 
@@ -37,20 +37,12 @@ const MOST_CYCLES_PER_POINT: f64 = 500.0;
 /// The most cycles that are subtracted in turn, echoes included.
 const MOST_ROUNDS: usize = 6;
 
-/// A cycle with less than this share of the strongest one's variance is a trifle.
-const FAINT_SHARE: f64 = 0.02;
-
-pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detection {
-    let missing_of = |points: usize| 1.0 - points as f64 / values.len().max(1) as f64;
-    let (times, values) = condition::in_order(times, values);
-    let mut notes = Vec::new();
-    let kept = band::without_strays(&times, &mut notes);
-    let missing = missing_of(times.len());
-    let (times, values) = (&times[kept.clone()], &values[kept]);
+/// The periods in finite `values` at ascending `times`.
+pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findings {
     let is_constant = values.iter().all(|value| *value == values[0]);
     let distinct = times.chunk_by(|a, b| a == b).count();
-    if let Some(screened) = Findings::screen(distinct, missing, is_constant) {
-        return Detection { notes, points: times.len(), ..screened };
+    if let Some(trivial) = Findings::of_trivial(distinct, 0.0, is_constant) {
+        return Findings { points: times.len(), ..trivial };
     }
     let span = times[times.len() - 1] - times[0];
     let typical_step = median(&mut band::gaps(times));
@@ -58,18 +50,18 @@ pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
     let unasked =
         if detector.min_period.is_none() { MOST_CYCLES_PER_POINT * n } else { f64::INFINITY };
     let limits = (span / (2.0 * typical_step), MOST_CYCLES.max(n).min(unasked));
-    let band = Band::new(detector, span, band::resolution(times), limits, &mut notes);
-    let mut findings = Findings { notes, ..Findings::new(times.len(), missing, span) };
+    let mut findings = Findings::new(times.len(), 0.0, span);
+    let band = Band::new(detector, span, band::resolution(times), limits, &mut findings.notes);
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
     let conditioned = condition::conditioned(&times, values);
     if conditioned.values.is_empty() {
-        return Findings { drifts: true, ..findings }.decide();
+        return Findings { background: Background::Drift, ..findings };
     }
     if detector.explains {
         findings.spectrum = Some(propose::spectrum(&times, &conditioned.values, band, span));
     }
     let null = Noise::fit(&times, &conditioned.values);
-    findings.drifts = drifts(&times, &conditioned, &null);
+    findings.background = Background::drift_if(drifts(&times, &conditioned, &null));
 
     // A peak's width goes with the spread of the times, which is 1/√12 if they are uniform.
     let width = (band.high - band.low) * (4.0 * std::f64::consts::PI * variance(&times)).sqrt();
@@ -77,7 +69,7 @@ pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
         0 => Trials::Band(width),
         count => Trials::Fixed(count),
     };
-    let calendar = detector.calendar_units.iter().map(|unit| span / unit).collect();
+    let calendar = detector.calendar_units.iter().map(|unit| unit / span).collect();
     let search = UnevenSearch {
         times: &times,
         band,
@@ -90,7 +82,7 @@ pub(crate) fn judge(detector: &Detector, times: &[f64], values: &[f64]) -> Detec
         Trials::Band(_) => search_band(&search, null, &mut extraction),
         Trials::Fixed(_) => test_given(&search, null, &mut extraction),
     }
-    extraction.finish().decide()
+    extraction.finish()
 }
 
 /// Whether a line or wandering explains a fair part of the variance, beyond chance.
@@ -146,7 +138,7 @@ fn objection(found: &Found, search: &UnevenSearch, extraction: &Extraction) -> O
     let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(floor, f64::max);
     if !extraction.is_significant(found) {
         Some(Rejection::NotSignificant)
-    } else if variance(&found.cycle) < FAINT_SHARE * strongest {
+    } else if is_faint(variance(&found.cycle), strongest) {
         Some(Rejection::Faint)
     } else if earlier().any(|earlier| earlier.has_echo_at(frequency)) {
         Some(Rejection::Harmonic)

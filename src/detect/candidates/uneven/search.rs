@@ -7,14 +7,12 @@ use super::noise::{Noise, RED_NOISE_COST};
 use super::propose::{self, FEW_POINTS};
 use super::significance::{self, SHAPES, Trials};
 use crate::detect::candidates::band::Band;
+use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
 use crate::stats::tails::interval_factor;
 use crate::stats::variance;
 
 /// Surprise that a multiple of a period must add before it is taken for the period.
 const MULTIPLE_MARGIN: f64 = 3.0;
-
-/// The share of its variance that a multiple must not owe to the period.
-const LEAST_OWN_SHARE: f64 = 0.02;
 
 /// A gain in log-likelihood that no misfit of the noise model comes near.
 const BEYOND_DISPUTE: f64 = 2000.0;
@@ -23,14 +21,14 @@ const BEYOND_DISPUTE: f64 = 2000.0;
 const HOPELESS: f64 = 2.0;
 
 /// The highest harmonic that a proposal may be, or may have as its fundamental.
-const FAMILY: usize = 8;
+pub(super) const FAMILY: usize = 8;
 
 /// Where to look, at times from 0 to 1.
 pub(super) struct UnevenSearch<'a> {
     pub times: &'a [f64],
     pub band: Band,
     pub trials: Trials,
-    /// The frequencies of the day, week and year.
+    /// The lengths of the day, week and year, in spans.
     pub calendar: Vec<f64>,
     /// The surprisal at which a cycle is significant.
     pub enough: f64,
@@ -44,31 +42,31 @@ impl UnevenSearch<'_> {
         let against = Fitter::new(self.times, values, null);
         // A strong cycle passes for wandering under the null, so it is also sought in white noise.
         let peaks = propose::highest(self.times, values, self.band);
-        let mut best = self.judged(plain, against, self.ranked(plain, &peaks)?);
+        let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
         if !null.is_white() {
             let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
             let is_new = |ranked: &Vec<Trial>| {
                 best.trial.surprisal < self.enough || !best.has_echo_at(ranked[0].frequency)
             };
             if let Some(ranked) = self.ranked(against, &peaks).filter(is_new) {
-                best = more_significant(best, self.judged(against, against, ranked));
+                best = more_significant(best, self.tested(against, against, ranked));
             }
         }
         Some(best)
     }
 
-    /// Judges a given frequency, and says whether a multiple of it does as well.
+    /// Tests a given frequency, and says whether a multiple of it does as well.
     pub fn given(&self, values: &[f64], null: &Noise, frequency: f64) -> (Found, bool) {
         let white = Noise::default();
         let against = Fitter::new(self.times, values, null);
-        let judged =
-            |first: Fitter| self.judged(first, against, vec![self.tried(first, frequency)]);
-        let found = more_significant(judged(Fitter { noise: &white, ..against }), judged(against));
+        let tested =
+            |first: Fitter| self.tested(first, against, vec![self.tried(first, frequency)]);
+        let found = more_significant(tested(Fitter { noise: &white, ..against }), tested(against));
         let fitter = Fitter { noise: &found.noise, ..against };
         let own = self.tried(fitter, frequency);
         let is_multiple = (2..=own.harmonics).any(|times| {
             let shorter = self.tried(fitter, frequency * times as f64);
-            shorter.frequency <= self.band.nyquist && !adds_to(own, shorter, LEAST_OWN_SHARE)
+            shorter.frequency <= self.band.nyquist && !adds_to(own, shorter)
         });
         (found, is_multiple)
     }
@@ -107,8 +105,8 @@ impl UnevenSearch<'_> {
         Some(trials)
     }
 
-    /// Takes the first of `ranked` to its fundamental, and judges it in the noise that it leaves.
-    fn judged(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
+    /// Takes the first of `ranked` to its fundamental, and tests it in the noise that it leaves.
+    fn tested(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
         let lead = ranked.remove(0);
         // Refitting the noise is dear, and cannot save a cycle that is far from significant.
         let noise_beside = |fitter: Fitter, trial: Trial| {
@@ -186,17 +184,10 @@ impl UnevenSearch<'_> {
     }
 
     /// Whether `longer` is the period and `shorter`, which goes into it so many `times`, a harmonic.
-    ///
-    /// A divisor that dominates is a period of its own if it goes in five times or is a calendar unit.
     fn is_fundamental(&self, longer: Trial, shorter: Trial, times: usize) -> bool {
-        let is_calendar = self.calendar.iter().any(|unit| (unit - shorter.frequency).abs() < 0.5);
-        let own_share = match times {
-            2 => LEAST_OWN_SHARE,
-            3 | 4 => 2.0 * LEAST_OWN_SHARE,
-            _ if is_calendar => 0.75,
-            _ => 0.5,
-        };
-        adds_to(longer, shorter, own_share)
+        let share = shorter.explained / longer.explained;
+        adds_to(longer, shorter)
+            && !is_nested(shorter.frequency.recip(), times, share, &self.calendar)
     }
 
     fn tried(&self, fitter: Fitter, frequency: f64) -> Trial {
@@ -261,10 +252,10 @@ fn difference(values: &[f64], cycle: &[f64]) -> Vec<f64> {
     values.iter().zip(cycle).map(|(value, cycle)| value - cycle).collect()
 }
 
-/// Whether `longer` explains clearly more than its divisor does, and at least `own_share` more.
-fn adds_to(longer: Trial, shorter: Trial, own_share: f64) -> bool {
+/// Whether `longer` explains clearly more than its divisor does.
+fn adds_to(longer: Trial, shorter: Trial) -> bool {
     longer.surprisal > shorter.surprisal + MULTIPLE_MARGIN
-        && shorter.explained < (1.0 - own_share) * longer.explained
+        && shorter.explained < (1.0 - LEAST_OWN_SHARE) * longer.explained
 }
 
 /// The bottom of a parabola through three residuals `step` apart, and its curvature over its height.

@@ -1,12 +1,9 @@
 //! Tells from a comb's harmonics whether it is one period, a multiple of one, or several.
 
 use super::Harmonic;
+use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_calendar_unit, may_nest};
 use crate::stats::tails::gamma_surprisal;
 
-/// A longer period must hold this share of the variance to be more than a multiple.
-const LEAST_SHARE: f32 = 0.03;
-/// A divisor is a period of its own only if it goes in this many times, or is a calendar unit.
-const LEAST_NESTING: usize = 5;
 /// The fewest samples in a period that is reported beside a multiple of it.
 const SHORTEST_DIVISOR: f64 = 4.0;
 
@@ -98,7 +95,7 @@ fn only_repeats(harmonics: &[Harmonic], m: usize, period: f64, total: f32) -> bo
     } else {
         0.0
     };
-    rest < LEAST_SHARE * total + aliased.min(0.3 * total)
+    rest < LEAST_OWN_SHARE as f32 * total + aliased.min(0.3 * total)
 }
 
 /// The most variance that the harmonics of a period of `short` samples could have above the
@@ -123,8 +120,8 @@ fn is_significant<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, charge: f64
 
 /// Whether the `m`-th harmonic and its own harmonics are a period in their own right.
 fn stands_apart(harmonics: &[Harmonic], m: usize, period: f64, total: f32, units: &[f64]) -> bool {
-    let is_unit = units.iter().any(|unit| (period / m as f64 / unit - 1.0).abs() < 0.02);
-    if !is_unit && (m < LEAST_NESTING || period / (m as f64) < SHORTEST_DIVISOR) {
+    let (divisor, is_unit) = (period / m as f64, is_calendar_unit(period / m as f64, units));
+    if !may_nest(divisor, m, units) || !is_unit && divisor < SHORTEST_DIVISOR {
         return false;
     }
     let family = || harmonics.iter().filter(|harmonic| harmonic.number.is_multiple_of(m));

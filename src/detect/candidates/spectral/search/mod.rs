@@ -11,13 +11,12 @@ use super::condition::View;
 use super::cycle::Cycle;
 use super::false_alarm::{Origin, Scope};
 use super::noise::Periodogram;
+use crate::detect::candidates::harmonics::is_faint;
 use crate::detect::{Candidate, Detector, Rejection};
 use crate::series::Coverage;
 use crate::stats::tails::p_value;
 use propose::{Proposal, SHORT_SERIES, missing_harmonics, propose, sharpen};
 
-/// A cycle with less than this share of the strongest one's variance is not reported.
-pub(crate) const FAINT_SHARE: f32 = 0.02;
 /// The most cycles taken out of one series.
 const MOST_CYCLES: usize = 8;
 /// The most combs that are tuned and tested on one residual.
@@ -229,7 +228,7 @@ impl<'a> SpectralSearch<'a> {
         {
             return Some(Rejection::Harmonic);
         }
-        if comb.variance() < FAINT_SHARE * self.strongest_variance() {
+        if is_faint(comb.variance(), self.strongest_variance()) {
             return Some(Rejection::Faint);
         }
         self.cycles

@@ -1,31 +1,49 @@
-//! Tells an exact recurrence from the common multiple of simpler periods.
-//!
-//! A sampled wave of period 7.5 recurs only every 15 samples, and waves of 13 and 31 every 403.
+//! Evenly spaced numbers: an exact recurrence if there is one, and else the spectrum's lines.
 
-use crate::detect::{Detection, Detector, Period};
+use super::{harmonics, recurrence, spectral};
+use crate::detect::{Detector, Findings, Period};
+use crate::series::Coverage;
 
 /// A recurrence up to this long is taken as it is.
 const SHORT: f64 = 8.0;
 /// A pattern this long has too many harmonics for a few fractional periods to explain it by chance.
 const LONG: f64 = 150.0;
 
-/// The answer by phase states if it takes the recurrence apart, and else the answer by value states.
-pub(super) fn simplest(
-    by_value: Detection,
-    by_phase: impl FnOnce() -> Detection,
-    values: &[f64],
-    detector: &Detector,
-) -> Detection {
-    let Some(whole) = by_value.period().filter(|&whole| whole > SHORT) else {
-        return by_value;
+/// NaN and infinities are gaps.
+pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
+    let first = values.iter().position(|value| value.is_finite()).unwrap_or(0);
+    let end = values.iter().rposition(|value| value.is_finite()).map_or(0, |last| last + 1);
+    let observed = &values[first..end];
+    let coverage = Coverage::of(observed);
+    let missing = 1.0 - coverage.count as f64 / values.len().max(1) as f64;
+    let is_constant = observed.iter().all(|value| !value.is_finite() || *value == observed[0]);
+    if let Some(findings) = Findings::of_trivial(coverage.count, missing, is_constant) {
+        return findings;
+    }
+    let by_spectrum = || spectral::find(detector, observed, &coverage, missing);
+    let Some(mut exact) = recurrence::find(detector, values) else { return by_spectrum() };
+    let Some(whole) = exact.periods().map(|period| period.length).find(|&whole| whole > SHORT)
+    else {
+        return exact;
     };
-    let parts = by_phase();
+    let mut parts = by_spectrum();
+    if !is_common_multiple(whole, &parts.periods().collect::<Vec<_>>(), observed, detector) {
+        return exact;
+    }
+    parts.significant[0].fallback = exact.significant.pop().map(Box::new);
+    parts
+}
+
+/// Whether an exact recurrence is only the time that simpler periods take to fall together.
+///
+/// A sampled wave of period 7.5 recurs only every 15 samples, and waves of 13 and 31 every 403.
+fn is_common_multiple(whole: f64, parts: &[&Period], values: &[f64], detector: &Detector) -> bool {
     let repeats = |period: &Period| whole / period.length;
     let divides = |period: &Period| {
         (repeats(period) - repeats(period).round()).abs() < 0.02 * repeats(period).min(5.0)
     };
-    let is_apart = parts.periods.iter().all(divides)
-        && match parts.periods.as_slice() {
+    parts.iter().copied().all(divides)
+        && match parts {
             [] => false,
             [only] => is_sampled_wave(
                 &values[values.len().saturating_sub(whole as usize)..],
@@ -35,10 +53,7 @@ pub(super) fn simplest(
                 let has_whole = several.iter().any(|period| repeats(period) < 1.5);
                 // Any pattern has some strong harmonic, so beside the whole only a dominant one counts.
                 let is_unit = |period: &Period| {
-                    detector
-                        .calendar_units
-                        .iter()
-                        .any(|unit| (period.length / unit - 1.0).abs() < 0.02)
+                    harmonics::is_calendar_unit(period.length, &detector.calendar_units)
                 };
                 let is_dominant = |period: &Period| {
                     period.length.fract() == 0.0 && period.length >= 7.0 && period.strength > 0.4
@@ -50,10 +65,10 @@ pub(super) fn simplest(
                         whole >= LONG || whole >= 30.0 && period.length.fract() == 0.0
                     }
                 };
-                parts.strength > 0.97 && several.iter().all(counts)
+                let strength: f64 = several.iter().map(|period| period.strength).sum();
+                strength > 0.97 && several.iter().copied().all(counts)
             }
-        };
-    if is_apart { parts } else { by_value }
+        }
 }
 
 /// Whether one `cycle`, read as `repeats` turns of a shorter one, traces a curve too simple for chance.

@@ -1,24 +1,15 @@
-//! Symbols for values, the chance of their repeat, and words of symbols as states.
-
-use ahash::AHashMap;
+//! The levels of a cycle as symbols, and the chance of their repeat.
 
 /// Above this share, the commonest symbol is a resting level and the others are excursions.
 const RESTING_SHARE: f64 = 0.75;
 
-/// Numbers the distinct values of a cycle. A phase that was never seen gets a symbol of its own.
-pub(super) fn symbols_of(cycle: &[f64], tolerance: f64) -> Vec<u32> {
-    let mut order: Vec<usize> = (0..cycle.len()).collect();
-    order.sort_unstable_by(|&a, &b| cycle[a].total_cmp(&cycle[b]));
-    let mut symbols = vec![0; cycle.len()];
-    let (mut symbol, mut lowest) = (0, cycle[order[0]]);
-    for position in order {
-        let value = cycle[position];
-        if value - lowest > tolerance || value.is_nan() != lowest.is_nan() {
-            (symbol, lowest) = (symbol + 1, value);
-        }
-        symbols[position] = symbol;
-    }
-    symbols
+/// A function that gives a known value the number of the nearest distinct level in `cycle`.
+pub(super) fn quantiser(cycle: &[f64], tolerance: f64) -> impl Fn(&f64) -> Option<u32> {
+    let mut levels: Vec<f64> = cycle.iter().copied().filter(|level| level.is_finite()).collect();
+    levels.sort_unstable_by(f64::total_cmp);
+    levels.dedup_by(|level, lowest| *level - *lowest <= tolerance);
+    let bounds: Vec<f64> = levels.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect();
+    move |value| value.is_finite().then(|| bounds.partition_point(|bound| bound < value) as u32)
 }
 
 /// The chance that a sequence with no period repeats like this at some lag.
@@ -58,7 +49,7 @@ pub(super) fn chance_of_repeat(symbols: &[Option<u32>], lag: usize) -> f64 {
 
 /// The chance that a shorter cycle with some wrong entries repeats at the lag of `cycle`, because
 /// they happen to lie that far apart. `tail` values repeat, out of `len`.
-pub(super) fn chance_of_slips(cycle: &[u32], tail: usize, len: usize) -> f64 {
+pub(super) fn chance_of_slips(cycle: &[Option<u32>], tail: usize, len: usize) -> f64 {
     let lag = cycle.len();
     let chance = |divisor: usize| {
         // A wrong entry differs from the one before and from the one after.
@@ -70,30 +61,4 @@ pub(super) fn chance_of_slips(cycle: &[u32], tail: usize, len: usize) -> f64 {
         if share > 0.0 && share <= 0.15 { (share / 2.0).powf(repeats) * lags } else { 0.0 }
     };
     (2..=lag / 2).filter(|&divisor| lag.is_multiple_of(divisor)).map(chance).fold(0.0, f64::max)
-}
-
-/// Numbers the words that end at each position, doubling their length until each has one successor.
-///
-/// Returns the states and how many there are. Words longer than `longest` are not tried.
-pub(super) fn word_states(symbols: &[u32], longest: usize) -> (Vec<Option<u32>>, usize) {
-    let mut words = symbols.to_vec();
-    let mut count = symbols.iter().max().map_or(0, |&symbol| symbol as usize + 1);
-    let mut length = 1;
-    while length < longest && !has_one_successor_each(&words, count) {
-        let step = length.min(longest - length);
-        let mut numbers = AHashMap::new();
-        let pairs = words.iter().zip(&words[step..]).map(|(&older, &newer)| {
-            let next = numbers.len() as u32;
-            *numbers.entry((older, newer)).or_insert(next)
-        });
-        words = pairs.collect();
-        (count, length) = (numbers.len(), length + step);
-    }
-    let unknown = std::iter::repeat_n(None, length - 1);
-    (unknown.chain(words.into_iter().map(Some)).collect(), count)
-}
-
-fn has_one_successor_each(words: &[u32], count: usize) -> bool {
-    let mut successors = vec![None; count];
-    words.windows(2).all(|pair| *successors[pair[0] as usize].get_or_insert(pair[1]) == pair[1])
 }

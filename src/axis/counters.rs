@@ -1,0 +1,42 @@
+//! Running totals, which are searched by their increments.
+
+use super::alpha::{RARE, USUAL, on_share};
+use super::grid::Grid;
+use super::{Answer, Axis, Options, months};
+use crate::Result;
+use crate::detect::Background;
+use crate::series::Counter;
+
+/// Searches the numbers of a grid, or their increments if they are a counter.
+pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
+    let as_values = |options: &Options| months::search(grid, &grid.values, options);
+    let Some(counter) = Counter::find(&grid.values) else { return as_values(options) };
+    // Resets on a schedule may be a sawtooth, whose increments have no period.
+    let may_be_sawtooth = counter.resets_regularly(grid.values.len());
+    let share = if may_be_sawtooth { USUAL } else { 1.0 };
+    let (mut findings, axis) =
+        on_share(options, share, |options| months::search(grid, &grid.increments(), options))?;
+    if matches!(findings.background, Background::TooShort | Background::Constant) {
+        // Nothing was searched, so no alpha was spent.
+        return as_values(options);
+    }
+    if may_be_sawtooth && findings.significant.is_empty() {
+        return on_share(options, RARE, as_values);
+    }
+    findings.points = grid.values.iter().filter(|value| value.is_finite()).count();
+    findings.missing = 1.0 - findings.points as f64 / grid.values.len() as f64;
+    Ok(of_counter((findings, axis), &counter))
+}
+
+/// The answer for a counter, from that for its increments. A total that only rises is not noise.
+pub(super) fn of_counter((mut findings, axis): Answer, counter: &Counter) -> Answer {
+    if findings.background == Background::Noise {
+        findings.background = Background::Drift;
+    }
+    findings.notes.push(match counter.resets.len() {
+        0 => "counter: judged by its increments".to_owned(),
+        1 => "counter with 1 reset: judged by its increments".to_owned(),
+        resets => format!("counter with {resets} resets: judged by its increments"),
+    });
+    (findings, Axis { is_counter: true, ..axis })
+}

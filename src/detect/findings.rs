@@ -1,0 +1,102 @@
+//! What a source of candidates hands to the decision.
+
+use super::outcome::{Candidate, Period, Spectrum};
+use super::states::Observations;
+
+/// A series with fewer values is too short to search.
+pub(super) const FEWEST_POINTS: usize = 8;
+
+/// What a search has seen of a series. It holds no verdict.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub significant: Vec<Significant>,
+    pub rejected: Vec<Candidate>,
+    /// For `explain`: the period of the best of `rejected`, and the series as seen at it.
+    pub runner_up: Option<(f64, Observations)>,
+    pub spectrum: Option<Spectrum>,
+    pub background: Background,
+    /// The length of the series, in the unit of the periods.
+    pub span: f64,
+    pub points: usize,
+    pub missing: f64,
+    pub notes: Vec<String>,
+}
+
+/// What a series is like, apart from any cycle.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Background {
+    TooShort,
+    Constant,
+    Drift,
+    #[default]
+    Noise,
+}
+
+impl Background {
+    pub fn drift_if(drifts: bool) -> Self {
+        if drifts { Self::Drift } else { Self::Noise }
+    }
+}
+
+/// A period that noise does not explain. It is reported only if its states close a ring.
+pub(crate) struct Significant {
+    pub period: Period,
+    pub observations: Observations,
+    /// What the user is told if this is the strongest period reported.
+    pub note: Option<String>,
+    /// Another period that explains the same lines, and takes this one's place if it has no ring.
+    pub fallback: Option<Box<Significant>>,
+}
+
+impl Significant {
+    pub fn new(period: Period, observations: Observations) -> Self {
+        Self { period, observations, note: None, fallback: None }
+    }
+}
+
+impl Findings {
+    pub fn new(points: usize, missing: f64, span: f64) -> Self {
+        Self { points, missing, span, ..Self::default() }
+    }
+
+    /// The findings for a series that is too short or constant, and so needs no search.
+    pub fn of_trivial(points: usize, missing: f64, is_constant: bool) -> Option<Self> {
+        let background = match (points, is_constant) {
+            (..FEWEST_POINTS, _) => Background::TooShort,
+            (_, true) => Background::Constant,
+            _ => return None,
+        };
+        Some(Self { background, ..Self::new(points, missing, 0.0) })
+    }
+
+    /// The significant periods.
+    pub fn periods(&self) -> impl Iterator<Item = &Period> {
+        self.significant.iter().map(|found| &found.period)
+    }
+
+    /// Changes each significant period, and each fallback.
+    pub fn for_each_period(&mut self, mut change: impl FnMut(&mut Period)) {
+        for found in &mut self.significant {
+            let mut next = Some(found);
+            while let Some(found) = next {
+                change(&mut found.period);
+                next = found.fallback.as_deref_mut();
+            }
+        }
+    }
+
+    /// The same findings, with every length multiplied by `step`.
+    pub fn rescaled(mut self, step: f64) -> Self {
+        self.span *= step;
+        self.for_each_period(|period| {
+            period.length *= step;
+            period.low *= step;
+            period.high *= step;
+        });
+        self.rejected.iter_mut().for_each(|candidate| candidate.period *= step);
+        self.runner_up.iter_mut().for_each(|(period, _)| *period *= step);
+        let frequencies = self.spectrum.iter_mut().flat_map(|spectrum| &mut spectrum.frequencies);
+        frequencies.for_each(|frequency| *frequency /= step);
+        self
+    }
+}
