@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::observations::Sampling;
 use super::shape;
 use crate::axis::Axis;
 use crate::detect::Period;
@@ -17,9 +16,6 @@ const SAMPLES_PER_KNOT: usize = 4;
 
 /// The share of a step by which a row's place in a cycle may be wrong.
 const TIMING: f64 = 0.2;
-
-/// A way to lay out the cycle must leave this much less variance than a plainer one, to replace it.
-const CLEAR_GAIN: f64 = 0.95;
 
 /// A shape that repeats on a clock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,92 +87,38 @@ pub(super) struct Planner<'a> {
     pub calendar: &'a Calendar,
     pub at: &'a [f64],
     pub axis: &'a Axis,
-    pub sampling: Sampling,
+
     pub unit: PeriodUnit,
 }
 
 impl Planner<'_> {
-    /// The clock, length and knots that fit `values` best, which have no trend. The shape is flat.
+    /// The period on the clock that it was found on, with the knots that suit `values`, which have
+    /// no trend. The shape is flat.
     pub(super) fn plan(&self, period: &Period, values: &[f64]) -> Cycle {
         let (clock, length) = (self.axis.clock_of(period.length), period.length);
         let known = values.iter().filter(|value| value.is_finite()).count();
-        let lay = |clock, length| {
-            let stepped = self.stepped(clock, length, 0.0, known);
-            stepped.unwrap_or_else(|| self.thinned(self.free(clock, length, known), values))
-        };
-        let mut clocks = Vec::new();
-        if self.calendar.changes() && matches!(clock, Clock::Elapsed | Clock::Wall) {
-            clocks.push(if clock == Clock::Wall { Clock::Elapsed } else { Clock::Wall });
-        }
-        if self.is_calendar_unit(length) && length >= MONTH && self.sampling.step < 2.0 * DAY {
-            clocks.extend(Clock::monthly(self.axis.workdays()));
-        }
-        let others = clocks.into_iter().map(|clock| lay(clock, length));
-        let cycle = self.best(lay(clock, length), others, CLEAR_GAIN, values);
-        if self.is_calendar_unit(length) {
-            return cycle;
-        }
-
-        // A sharp shape fixes the length far better than its spectrum does.
-        let turns = (self.at[self.at.len() - 1] - self.at[0]) / length;
-        let doubt = (period.high - period.low).max(0.5 * self.sampling.step / turns);
-        let doubt = doubt.min(length / 20.0);
-        let finest = self.free(cycle.clock, length, known);
-        let knots = (2 * cycle.shape.len()).min(finest.shape.len());
-        let mut free = Cycle { shape: vec![0.0; knots], ..finest.clone() };
-        for width in [doubt, doubt / 4.0, doubt / 16.0] {
-            let moved = |k: f64| Cycle { length: free.length + width * k / 3.0, ..free.clone() };
-            let others = [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0].map(moved);
-            free = self.best(free, others, CLEAR_GAIN, values);
-        }
-        let free = self.thinned(Cycle { length: free.length, ..finest }, values);
-        let Some(stepped) = self.stepped(cycle.clock, length, doubt, known) else { return free };
-        // A whole number of steps is likely in itself, and a fraction less so.
-        let is_whole = (stepped.shape.len() as f64) < 1.5 * length / self.sampling.step;
-        self.best(stepped, [free], if is_whole { CLEAR_GAIN } else { 0.995 }, values)
-    }
-
-    /// `first`, unless one of `others` has under `gain` times its error.
-    fn best(
-        &self,
-        first: Cycle,
-        others: impl IntoIterator<Item = Cycle>,
-        gain: f64,
-        values: &[f64],
-    ) -> Cycle {
-        let error = |cycle: &Cycle| {
-            let phase = |&at: &f64| cycle.phase(cycle.turns(self.calendar, at));
-            let phases: Vec<f64> = self.at.iter().map(phase).collect();
-            shape::forecast_error(&phases, values, cycle.shape.len())
-        };
-        let tried = others.into_iter().map(|cycle| (error(&cycle), cycle));
-        match tried.min_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((least, cycle)) if least < gain * error(&first) => cycle,
-            _ => first,
-        }
+        self.stepped(clock, length, known)
+            .unwrap_or_else(|| self.free(clock, length, known, values))
     }
 
     pub(super) fn is_calendar_unit(&self, length: f64) -> bool {
         self.unit == PeriodUnit::Seconds && (length % HOUR == 0.0 || length % (MONTH / 2.0) == 0.0)
     }
 
-    /// A cycle whose samples may fall anywhere between its knots.
-    fn free(&self, clock: Clock, length: f64, known: usize) -> Cycle {
+    /// A cycle whose samples may fall anywhere between its knots. It has no more knots than its shape
+    /// needs, so that each rests on many samples.
+    fn free(&self, clock: Clock, length: f64, known: usize, values: &[f64]) -> Cycle {
         let finest = self.axis.step.map_or(256.0, |step| 8.0 * length / step) as usize;
         let per_step = self.axis.step.map_or(0.0, |step| length / step) as usize;
         let knots = (known / SAMPLES_PER_KNOT).max(per_step.min(known / 2)).min(finest);
-        self.laid(clock, length, knots.clamp(2, MOST_KNOTS), false)
-    }
-
-    /// The same cycle with no more knots than its shape needs, so that each rests on many samples.
-    fn thinned(&self, cycle: Cycle, values: &[f64]) -> Cycle {
+        let cycle = self.laid(clock, length, knots.clamp(2, MOST_KNOTS), false);
         let turns: Vec<f64> = self.at.iter().map(|&at| cycle.turns(self.calendar, at)).collect();
         Cycle { shape: vec![0.0; shape::best_knots(&turns, values, cycle.shape.len())], ..cycle }
     }
 
-    /// A cycle whose samples keep falling on the same few phases, if a length within `doubt` has that.
-    fn stepped(&self, clock: Clock, length: f64, doubt: f64, known: usize) -> Option<Cycle> {
-        let step = self.axis.step.filter(|_| self.sampling.is_exact)?;
+    /// A cycle whose samples keep falling on the same few phases, if its length has that.
+    fn stepped(&self, clock: Clock, length: f64, known: usize) -> Option<Cycle> {
+        let step = self.axis.step.filter(|_| self.axis.is_exact)?;
         let step = match clock {
             Clock::Elapsed | Clock::Wall | Clock::Workdays(_) => step,
             _ => step.min(DAY) / DAY * MONTH / MONTH_SLOTS as f64,
@@ -185,10 +127,10 @@ impl Planner<'_> {
         (1..=10).find_map(|laps| {
             let (laps, steps) = (f64::from(laps), length / step);
             let knots = (steps * laps).round();
-            let is_near = (knots / laps - steps).abs() <= doubt / step + 1e-9 * steps;
+            let is_near = (knots / laps - steps).abs() <= 1e-9 * steps;
             let is_filled =
                 knots as usize <= MOST_KNOTS && (laps == 1.0 || 3 * knots as usize <= known);
-            let length = if doubt == 0.0 { length } else { knots / laps * step };
+
             (is_near && is_filled && knots >= 2.0)
                 .then(|| self.laid(clock, length, knots as usize, true))
         })

@@ -160,13 +160,7 @@ impl<'a> History<'a> {
 
     fn planner(&self) -> Planner<'_> {
         let Analysis { axis, unit, .. } = self.analysis;
-        Planner {
-            calendar: self.calendar(),
-            at: &self.samples.at,
-            axis,
-            sampling: self.sampling,
-            unit: *unit,
-        }
+        Planner { calendar: self.calendar(), at: &self.samples.at, axis, unit: *unit }
     }
 
     /// The cycles in the detector's order, each laid out on what the shorter ones leave.

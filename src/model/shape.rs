@@ -47,7 +47,7 @@ pub(super) fn edge_at(shape: &[f64], phase: f64, slack: f64, sharp: f64) -> Opti
 }
 
 /// The mean square by which a shape fitted to `values` would miss further ones.
-pub(super) fn forecast_error(turns: &[f64], values: &[f64], knots: usize) -> f64 {
+fn forecast_error(turns: &[f64], values: &[f64], knots: usize) -> f64 {
     let pairs = turns.iter().zip(values).filter(|pair| pair.1.is_finite());
     let known: Vec<(f64, f64)> = pairs.map(|(at, &x)| (at - at.floor(), x)).collect();
     let mut shape = vec![0.0; knots];

@@ -198,6 +198,17 @@ fn shapes_without_noise_raise_no_alarm() {
 }
 
 #[test]
+fn the_phase_runs_at_the_period_that_was_detected() {
+    let values = noisy(&rows(), 0.05, |row| row as f64 / 37.3 % 1.0);
+    let series = in_rows(&values);
+    let period = analyse(&series, &Options::default()).unwrap().detection.period().unwrap();
+    let fit = fitted(series).0;
+    assert!(
+        ((fit[900].phase - fit[0].phase).rem_euclid(1.0) - (900.0 / period).fract()).abs() < 1e-9
+    );
+}
+
+#[test]
 fn uneven_times_are_annotated() {
     let mut rng = rng(3);
     let times: Vec<f64> = (0..960).map(|_| rng.random_range(0.0..500.0)).collect();
