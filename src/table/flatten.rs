@@ -6,8 +6,8 @@ use arrow::array::{Array, ArrayRef, AsArray, LargeListArray, RecordBatch, Record
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
-use super::decode::cells::item_type;
-use super::decode::{Projection, large_list};
+use super::columns::cells::item_type;
+use super::columns::{Projection, large_list};
 use super::{Batches, Source};
 use crate::Result;
 

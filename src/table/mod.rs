@@ -4,6 +4,7 @@
 //! that this crate uses.
 
 mod annotate;
+mod columns;
 mod dates;
 mod decode;
 mod engine;
@@ -23,7 +24,8 @@ mod testing;
 pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate_schema, fit};
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
 pub use options::{ScanOptions, TimeUnit};
-pub use scan::{Scan, q_values, scan, scan_schema};
+pub use scan::{scan, scan_schema};
+pub use scan_row::{Scan, q_values};
 
 #[cfg(feature = "cli")]
 pub(crate) use annotate::{Job, Scored};

@@ -2,30 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow::array::{Float64Array, RecordBatch};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
-use super::scan_row::{ScanRow, scan_batch, schema_for};
+use super::scan_row::{Scan, ScanRow, scan_batch, schema_for};
 use super::{Engine, InMemory, Item, Layout, OnProgress, ScanOptions, Source};
 use crate::axis::{self, Analysis};
 use crate::{Error, Result};
 
 /// How many parts a cycle's shape is folded into.
 const SHAPE_BINS: usize = 48;
-
-/// What [`scan`] found.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Scan {
-    /// One row for each series and value column, sorted by id.
-    pub table: RecordBatch,
-    /// Sentences for the user: what was inferred, and what could not be read.
-    pub remarks: Vec<String>,
-    /// How many of the table's first columns are ids.
-    pub(crate) id_columns: usize,
-    /// For each row, its strongest cycle folded; empty where there is none or none was asked for.
-    pub(crate) shapes: Vec<Vec<f32>>,
-}
 
 /// Judges every series in `batches`, whose rows may come in any order.
 ///
@@ -69,28 +55,6 @@ pub fn scan_schema(schema: &Schema, options: &ScanOptions) -> Result<SchemaRef> 
     schema_for(&Layout::named_ids(schema, options)?, options)
 }
 
-/// Adjusts p-values for the size of their batch (Benjamini and Hochberg). Nulls and NaNs give
-/// nulls, and are not counted.
-///
-/// ```
-/// use periodik::arrow::array::Float64Array;
-///
-/// let p = Float64Array::from(vec![Some(0.01), None, Some(0.5)]);
-/// assert_eq!(periodik::table::q_values(&p), Float64Array::from(vec![Some(0.02), None, Some(0.5)]));
-/// ```
-pub fn q_values(p_values: &Float64Array) -> Float64Array {
-    let rows = p_values.iter().enumerate();
-    let mut ranked: Vec<_> =
-        rows.filter_map(|(row, p)| Some((p.filter(|p| !p.is_nan())?, row))).collect();
-    ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut q_values, mut least) = (vec![None; p_values.len()], 1.0_f64);
-    for (rank, &(p, row)) in ranked.iter().enumerate().rev() {
-        least = least.min(p * (ranked.len() as f64 / (rank + 1) as f64));
-        q_values[row] = Some(least);
-    }
-    q_values.into()
-}
-
 /// Scans any source. The remarks are those that the layout does not have.
 pub(crate) fn scan_source(
     source: &dyn Source,
@@ -126,16 +90,6 @@ impl Item<'_> {
 mod tests {
     use super::*;
     use crate::table::testing::{floats, table, texts};
-
-    #[test]
-    fn q_values_never_fall_as_p_values_rise() {
-        let p = Float64Array::from(vec![0.5, 0.015625, 0.1875, 0.25, f64::NAN]);
-        let third = Some(0.25 * (4.0 / 3.0));
-        assert_eq!(
-            q_values(&p),
-            Float64Array::from(vec![Some(0.5), Some(0.0625), third, third, None])
-        );
-    }
 
     #[test]
     fn the_schema_is_known_in_advance_even_for_no_rows_and_q_values_can_be_left_out() {

@@ -7,9 +7,23 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, SchemaRef};
 
-use super::{Item, Layout, Outcome, Scan, ScanOptions, q_values};
+use super::{Item, Layout, Outcome, ScanOptions};
 use crate::axis::Analysis;
 use crate::{Error, Result};
+
+/// What [`scan`](super::scan()) found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scan {
+    /// One row for each series and value column, sorted by id.
+    pub table: RecordBatch,
+    /// Sentences for the user: what was inferred, and what could not be read.
+    pub remarks: Vec<String>,
+    /// How many of the table's first columns are ids.
+    pub(crate) id_columns: usize,
+    /// For each row, its strongest cycle folded; empty where there is none or none was asked for.
+    pub(crate) shapes: Vec<Vec<f32>>,
+}
 
 /// What is kept of one series' analysis.
 #[derive(Clone, Debug, Default)]
@@ -155,4 +169,41 @@ fn added_columns(
         ("missing", floats(|row| row.missing)),
         ("note", texts(|row| Some(row.note.as_str()).filter(|note| !note.is_empty()))),
     ]
+}
+
+/// Adjusts p-values for the size of their batch (Benjamini and Hochberg). Nulls and NaNs give
+/// nulls, and are not counted.
+///
+/// ```
+/// use periodik::arrow::array::Float64Array;
+///
+/// let p = Float64Array::from(vec![Some(0.01), None, Some(0.5)]);
+/// assert_eq!(periodik::table::q_values(&p), Float64Array::from(vec![Some(0.02), None, Some(0.5)]));
+/// ```
+pub fn q_values(p_values: &Float64Array) -> Float64Array {
+    let rows = p_values.iter().enumerate();
+    let mut ranked: Vec<_> =
+        rows.filter_map(|(row, p)| Some((p.filter(|p| !p.is_nan())?, row))).collect();
+    ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut q_values, mut least) = (vec![None; p_values.len()], 1.0_f64);
+    for (rank, &(p, row)) in ranked.iter().enumerate().rev() {
+        least = least.min(p * (ranked.len() as f64 / (rank + 1) as f64));
+        q_values[row] = Some(least);
+    }
+    q_values.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn q_values_never_fall_as_p_values_rise() {
+        let p = Float64Array::from(vec![0.5, 0.015625, 0.1875, 0.25, f64::NAN]);
+        let third = Some(0.25 * (4.0 / 3.0));
+        assert_eq!(
+            q_values(&p),
+            Float64Array::from(vec![Some(0.5), Some(0.0625), third, third, None])
+        );
+    }
 }

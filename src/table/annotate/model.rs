@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{AnnotateOptions, Annotated, in_memory};
 use crate::model::Tracker;
 use crate::series::{PeriodUnit, Zone};
-use crate::table::decode::Zoning;
+use crate::table::columns::Zoning;
 use crate::table::{Layout, ScanOptions, Source};
 use crate::{Error, ErrorKind, Result};
 

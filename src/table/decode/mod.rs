@@ -1,11 +1,7 @@
 //! From a batch of the user's columns to runs of rows in plain 64-bit words.
 
-pub(super) mod cells;
-mod keys;
-mod lists;
 #[cfg(test)]
 mod tests;
-mod times;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,15 +12,12 @@ use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
 use arrow::util::display::array_value_to_string;
 
-pub(super) use keys::{KeyCodec, Runs};
-pub(super) use lists::{large_list, unnest};
-pub(super) use times::{Addition, MICROS, Notation, TimeReader, Zoning, calendar_numbers};
-
+use super::columns::cells::{self, UNREADABLE};
+use super::columns::{KeyCodec, Projection, Runs, unnest};
 use super::flatten::Flattened;
 use super::parallel::lock;
-use super::{Batches, Layout, Source};
+use super::{Layout, Source};
 use crate::Result;
-use cells::UNREADABLE;
 
 /// A row's place in a source: its part in the high bits, and its number in that part in the low.
 pub(crate) type RowId = u64;
@@ -71,33 +64,6 @@ pub(super) struct Chunk {
     pub block: Block,
     /// How many rows of the source it came from.
     pub source_rows: usize,
-}
-
-/// The given columns of a source, where one may be asked for twice.
-pub(super) struct Projection {
-    distinct: Vec<usize>,
-    places: Vec<usize>,
-}
-
-impl Projection {
-    pub(super) fn new(columns: impl IntoIterator<Item = usize>) -> Self {
-        let columns: Vec<usize> = columns.into_iter().collect();
-        let mut distinct = columns.clone();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let places = columns.iter().map(|c| distinct.partition_point(|other| other < c)).collect();
-        Self { distinct, places }
-    }
-
-    /// The batches of a part that have rows.
-    pub(super) fn read<'s>(&self, source: &'s dyn Source, part: usize) -> Result<Batches<'s>> {
-        let batches = source.read(part, &self.distinct)?;
-        Ok(Box::new(batches.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))))
-    }
-
-    pub(super) fn columns(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
-        self.places.iter().map(|&place| batch.column(place).clone()).collect()
-    }
 }
 
 pub(super) struct Decoder<'a> {

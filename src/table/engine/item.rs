@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::series::{NO_TIME, Series, Stamps, Times, Values};
 use crate::table::RowId;
-use crate::table::decode::cells::{NO_STATE, UNREADABLE};
-use crate::table::decode::{Block, Decoder, KeyCodec, Notation, Zoning};
+use crate::table::columns::cells::{NO_STATE, UNREADABLE};
+use crate::table::columns::{KeyCodec, Notation, Zoning};
+use crate::table::decode::{Block, Decoder};
 use crate::table::layout::Value;
 use crate::{Error, Result};
 

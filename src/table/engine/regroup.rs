@@ -9,7 +9,8 @@ use super::Run;
 use super::buckets::Buckets;
 use super::item::{Group, MOST_ROWS};
 use crate::Result;
-use crate::table::decode::{Block, Chunk, Runs};
+use crate::table::columns::Runs;
+use crate::table::decode::{Block, Chunk};
 use crate::table::parallel::{self, lock};
 
 /// A guess at the rows of a part that does not know them.

@@ -4,8 +4,8 @@ use arrow::array::{Array, ArrayRef, StringArray};
 use arrow::datatypes::Schema;
 
 use crate::table::Source;
-use crate::table::decode::Projection;
-use crate::table::decode::cells::{self, Kind};
+use crate::table::columns::Projection;
+use crate::table::columns::cells::{self, Kind};
 use crate::table::layout::listed;
 use crate::{Error, Result};
 

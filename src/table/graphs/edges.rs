@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::columns::{self, NameCells};
 use crate::graph::{Change, Graph, GraphBuilder, Preview, Topology};
-use crate::table::decode::cells;
+use crate::table::columns::cells;
 use crate::table::layout::quoted;
 use crate::table::{InMemory, Source};
 use crate::{Error, Result};

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use arrow::datatypes::{FieldRef, Schema};
 
-use crate::table::decode::Addition;
-use crate::table::decode::cells::{Kind, item_type};
+use crate::table::columns::Addition;
+use crate::table::columns::cells::{Kind, item_type};
 use crate::{Error, Result};
 
 /// How many names a message lists.

@@ -2,54 +2,18 @@
 
 use ahash::AHashMap;
 
+use super::candidate::{Candidate, FEW_REPEATS, SHORTEST_SERIES};
 use super::columns::{Column, Hint, columns_flag};
 use super::sample::{distinct, share};
 use super::search::Search;
 use super::survey::{Survey, combine, hashes, moments};
 use super::{Table, Time};
-use crate::table::decode::Notation;
-use crate::table::decode::cells::Kind;
+use crate::table::columns::Notation;
+use crate::table::columns::cells::Kind;
 use crate::{Error, Result};
 
 /// The search tries sets of the likeliest this many columns.
 const MOST_CANDIDATES: usize = 12;
-
-/// Up to this share of the rows may repeat a time, and the ids still count as making times unique.
-pub(super) const FEW_REPEATS: f64 = 0.1;
-
-/// A column with shorter stretches of one value than this is not taken to mark series.
-const SHORTEST_SERIES: usize = 8;
-
-/// A column that may be an id, as the sample shows it.
-pub(super) struct Candidate<'a> {
-    pub column: &'a Column,
-    cells: Vec<u64>,
-    distinct: usize,
-    /// How many stretches of one value it has.
-    runs: usize,
-}
-
-impl Candidate<'_> {
-    /// Whether it reads as a label, and not as an amount.
-    pub(super) fn is_label(&self) -> bool {
-        matches!(self.column.kind, Kind::Text | Kind::Bytes)
-            || self.column.id_hint() != Hint::None
-            || self.column.is_from_path()
-            || self.is_in_blocks()
-    }
-
-    fn has_long_series(&self) -> bool {
-        self.distinct > 1 && self.cells.len() >= SHORTEST_SERIES * self.distinct
-    }
-
-    fn is_in_blocks(&self) -> bool {
-        self.has_long_series() && self.runs == self.distinct
-    }
-
-    pub(super) fn is_file(&self) -> bool {
-        self.column.marked("file").is_some()
-    }
-}
 
 impl<'a> Table<'a> {
     /// The id columns among `free`, in the order of the table.

@@ -1,5 +1,6 @@
 //! Which columns are the ids, the time and the values: as the user says, and else inferred.
 
+mod candidate;
 mod columns;
 mod ids;
 mod notation;
@@ -16,8 +17,8 @@ use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 pub(super) use columns::{listed, quoted};
 pub(super) use values::Value;
 
-use super::decode::Notation;
-use super::decode::cells::Kind;
+use super::columns::Notation;
+use super::columns::cells::Kind;
 use super::flatten::{Flattened, flattened_schema};
 use super::{ScanOptions, Source, TimeUnit};
 use crate::series::PeriodUnit;

@@ -8,9 +8,9 @@ use super::columns::{Column, listed_names, quoted};
 use super::sample::share;
 use crate::series::Zone;
 use crate::table::TimeUnit;
+use crate::table::columns::cells::{self, Kind, ticks_per_second};
+use crate::table::columns::{Addition, MICROS, Notation, Projection, TimeReader, Zoning, unnest};
 use crate::table::dates::{self, DateFormat, Day, NANOS, OrderEvidence, Written};
-use crate::table::decode::cells::{self, Kind, ticks_per_second};
-use crate::table::decode::{Addition, MICROS, Notation, Projection, TimeReader, Zoning, unnest};
 use crate::{Error, Result};
 
 /// The years 2001 to 2100, in seconds since 1970.

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::columns::Column;
 use crate::Result;
 use crate::table::Source;
-use crate::table::decode::cells::{self, item_type, plain, plain_type};
-use crate::table::decode::{Projection, unnest};
+use crate::table::columns::cells::{self, item_type, plain, plain_type};
+use crate::table::columns::{Projection, unnest};
 
 /// The most rows taken from one part, and the least taken in all.
 const ROWS: usize = 1 << 15;

@@ -1,7 +1,7 @@
 //! The search for the fewest columns that make the times unique.
 
+use super::candidate::{Candidate, FEW_REPEATS};
 use super::columns::{Column, Hint, columns_flag};
-use super::ids::{Candidate, FEW_REPEATS};
 use super::survey::{Set, Survey};
 use crate::{Error, Result};
 

@@ -12,8 +12,8 @@ use super::columns::Column;
 use super::{Table, Time};
 use crate::Result;
 use crate::series::NO_TIME;
-use crate::table::decode::cells::UNREADABLE;
-use crate::table::decode::{KeyCodec, Notation, Projection};
+use crate::table::columns::cells::UNREADABLE;
+use crate::table::columns::{KeyCodec, Notation, Projection};
 use crate::table::parallel::{self, lock, unlock};
 
 /// Times are dropped while there are more rows than the first and more times than the second.

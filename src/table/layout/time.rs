@@ -8,9 +8,9 @@ use super::ids::is_evenly_spaced;
 use super::notation::{MOST, are_digit_dates, epoch_unit};
 use super::sample::{distinct, share};
 use crate::Result;
+use crate::table::columns::cells::{self, Kind};
+use crate::table::columns::{Addition, calendar_numbers};
 use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day};
-use crate::table::decode::cells::{self, Kind};
-use crate::table::decode::{Addition, calendar_numbers};
 
 /// Reasons to take a column as the time, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,7 @@
 use super::Table;
 use super::columns::{Column, Hint, listed_names};
 use super::sample::distinct;
-use crate::table::decode::cells::Kind;
+use crate::table::columns::cells::Kind;
 use crate::{Error, Result};
 
 /// Text with more different whole numbers than this counts something, and does not name states.

@@ -1,0 +1,42 @@
+//! Arrow columns as numbers, keys and times, for both inferring a layout and decoding by it.
+
+pub(super) mod cells;
+mod keys;
+mod lists;
+mod times;
+
+use arrow::array::{ArrayRef, RecordBatch};
+
+pub(super) use keys::{KeyCodec, Runs};
+pub(super) use lists::{large_list, unnest};
+pub(super) use times::{Addition, MICROS, Notation, TimeReader, Zoning, calendar_numbers};
+
+use super::{Batches, Source};
+use crate::Result;
+
+/// The given columns of a source, where one may be asked for twice.
+pub(super) struct Projection {
+    distinct: Vec<usize>,
+    places: Vec<usize>,
+}
+
+impl Projection {
+    pub(super) fn new(columns: impl IntoIterator<Item = usize>) -> Self {
+        let columns: Vec<usize> = columns.into_iter().collect();
+        let mut distinct = columns.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let places = columns.iter().map(|c| distinct.partition_point(|other| other < c)).collect();
+        Self { distinct, places }
+    }
+
+    /// The batches of a part that have rows.
+    pub(super) fn read<'s>(&self, source: &'s dyn Source, part: usize) -> Result<Batches<'s>> {
+        let batches = source.read(part, &self.distinct)?;
+        Ok(Box::new(batches.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))))
+    }
+
+    pub(super) fn columns(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
+        self.places.iter().map(|&place| batch.column(place).clone()).collect()
+    }
+}
