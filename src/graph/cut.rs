@@ -1,7 +1,7 @@
 //! The minimum cut of a strongly connected graph.
 
-use super::digraph::Link;
 use super::flow::Network;
+use super::link::Link;
 
 /// A flow this close to a cut's weight has matched it, but for rounding.
 const MATCHED: f64 = 1.0 - 1e-12;

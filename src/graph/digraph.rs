@@ -4,20 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::cut::minimum_cut;
-
-/// An edge between numbered nodes. Its weight is 1 in a graph without weights.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Link {
-    pub from: usize,
-    pub to: usize,
-    pub weight: f64,
-}
-
-impl Link {
-    pub(super) fn ends(&self) -> (usize, usize) {
-        (self.from, self.to)
-    }
-}
+use super::link::Link;
 
 /// A directed graph with no self-loops or parallel edges.
 #[derive(Clone, Debug)]

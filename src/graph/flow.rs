@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::digraph::Link;
+use super::link::Link;
 
 const UNREACHED: usize = usize::MAX;
 

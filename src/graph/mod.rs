@@ -18,6 +18,7 @@ mod cut;
 mod digraph;
 mod dot;
 mod flow;
+mod link;
 mod named;
 mod preview;
 mod topology;

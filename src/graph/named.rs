@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 
-use super::digraph::{Digraph, Link};
+use super::digraph::Digraph;
+use super::link::Link;
 use crate::{Error, Result};
 
 /// The furthest that a neighbourhood is widened.

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use serde::Serialize;
 
 use super::Graph;
-use super::digraph::{Decomposition, Digraph, Link};
+use super::digraph::{Decomposition, Digraph};
+use super::link::Link;
 use super::topology::whole_if_whole;
 use crate::{Error, Result};
 

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::Graph;
-use super::digraph::{Link, Scc};
+use super::digraph::Scc;
+use super::link::Link;
 
 /// The components of a graph, and their κ. It serialises to the JSON of `periodik graph`.
 ///

@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use arrow::ffi_stream::ArrayStreamReader;
 use pyo3::prelude::*;
 
-use super::frame::{drain, take_stream, unreadable};
+use super::stream::{drain, take_stream, unreadable};
 use crate::Error;
 
 /// NumPy's NaT.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use arrow::error::ArrowError;
 use arrow::ffi::FFI_ArrowSchema;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_ipc::reader::StreamReader;
@@ -15,10 +14,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
 
 use super::column::Column;
+use super::stream::{STREAM, drain, take_stream, unreadable};
+use crate::Result;
 use crate::table::InMemory;
-use crate::{Error, Result};
 
-const STREAM: &CStr = c"arrow_array_stream";
 const SCHEMA: &CStr = c"arrow_schema";
 
 /// Arrow batches. Any library that speaks the Arrow PyCapsule interface can read them.
@@ -120,31 +119,4 @@ impl Table {
         let reader = RecordBatchIterator::new(batches, self.schema.clone());
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), STREAM)
     }
-}
-
-pub(super) fn unreadable(cause: ArrowError) -> Error {
-    Error::from(cause).context("cannot read the data")
-}
-
-pub(super) fn take_stream(producer: &Bound<'_, PyAny>) -> PyResult<FFI_ArrowArrayStream> {
-    // Early releases of Polars have no default for `requested_schema`.
-    let capsule = producer.call_method1("__arrow_c_stream__", (producer.py().None(),))?;
-    let capsule = capsule.cast_into::<PyCapsule>()?;
-    let stream = capsule.pointer_checked(Some(STREAM))?;
-    // SAFETY: a capsule of this name holds an ArrowArrayStream. `from_raw` moves it out, and
-    // leaves a released one for the capsule's destructor.
-    Ok(unsafe { FFI_ArrowArrayStream::from_raw(stream.as_ptr().cast()) })
-}
-
-/// Reads a stream to its end without the GIL, since its producer may be running a query.
-pub(super) fn drain<T: Send>(
-    py: Python<'_>,
-    mut stream: impl Iterator<Item = Result<T, ArrowError>> + Send,
-) -> PyResult<Vec<T>> {
-    let mut pieces = Vec::new();
-    while let Some(piece) = py.detach(|| stream.next()) {
-        py.check_signals()?;
-        pieces.push(piece.map_err(unreadable)?);
-    }
-    Ok(pieces)
 }

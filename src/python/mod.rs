@@ -5,6 +5,7 @@ mod frame;
 mod graphs;
 mod options;
 mod series;
+mod stream;
 mod work;
 
 use pyo3::prelude::*;

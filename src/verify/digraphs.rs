@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::bit_graph::{BitGraph, Kappas};
 use super::cut_table::CutTable;
 use super::sweep::Tally;
-use super::verifier::DEFAULT_GRAPH_N;
 use super::{Claim, Counterexample};
 use crate::graph::Digraph;
+
+pub(super) const DEFAULT_GRAPH_N: usize = 5;
 
 /// Works out a graph's `kappa` and `max_kappa`.
 pub(super) type GraphKappa = fn(&BitGraph) -> (u32, u32);

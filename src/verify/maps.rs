@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::Counterexample;
 use super::bit_graph::{BitGraph, Kappas, Set, members, splits};
 use super::sweep::Tally;
-use super::verifier::DEFAULT_MAP_N;
 use crate::dynamics::TransitionMap;
+
+pub(super) const DEFAULT_MAP_N: usize = 7;
 
 /// Works out the κ of a map.
 pub(super) type MapKappa = fn(&[usize]) -> u32;

@@ -12,6 +12,7 @@
 //! ```
 
 mod bit_graph;
+mod claim;
 mod cut_table;
 mod digraphs;
 mod maps;
@@ -19,5 +20,6 @@ mod report;
 mod sweep;
 mod verifier;
 
+pub use claim::Claim;
 pub use report::{Counterexample, CrossCheck, DigraphCounts, MapCounts, Report};
-pub use verifier::{Claim, Verifier};
+pub use verifier::Verifier;

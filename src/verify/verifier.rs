@@ -1,20 +1,13 @@
 //! The sweep's options, and the sweep over all sizes.
 
-use std::fmt;
-use std::str::FromStr;
 use std::time::Instant;
 
-use serde::Serialize;
-
-use super::digraphs::{self, DigraphCheck, GraphKappa};
-use super::maps::{self, MapKappa};
+use super::digraphs::{self, DEFAULT_GRAPH_N, DigraphCheck, GraphKappa};
+use super::maps::{self, DEFAULT_MAP_N, MapKappa};
 use super::report::cross_checks;
 use super::sweep::{Tally, Watcher, sweep};
-use super::{DigraphCounts, MapCounts, Report, cut_table};
+use super::{Claim, DigraphCounts, MapCounts, Report, cut_table};
 use crate::{Error, Result};
-
-pub(super) const DEFAULT_GRAPH_N: usize = 5;
-pub(super) const DEFAULT_MAP_N: usize = 7;
 
 /// The next size takes days.
 const LARGEST_MAP_N: usize = 11;
@@ -22,42 +15,6 @@ const LARGEST_MAP_N: usize = 11;
 /// Roughly what one core spends on an object, for the estimate in a refusal.
 const SECONDS_PER_DIGRAPH: f64 = 120e-9;
 const SECONDS_PER_MAP: f64 = 200e-9;
-
-/// What to check.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Claim {
-    /// The three statements of the κ theorem, and that the library's κ is the defined one.
-    #[default]
-    Theorem,
-    /// False: κ > 0 exactly when the ordinary cycle rank, which ignores directions, is positive.
-    CycleRank,
-    /// False from six nodes up: a component's κ is its least in- or out-degree.
-    LeastDegree,
-}
-
-impl fmt::Display for Claim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Theorem => "theorem",
-            Self::CycleRank => "cycle-rank",
-            Self::LeastDegree => "least-degree",
-        })
-    }
-}
-
-impl FromStr for Claim {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let claims = [Self::Theorem, Self::CycleRank, Self::LeastDegree];
-        claims.into_iter().find(|claim| claim.to_string() == name).ok_or_else(|| {
-            let known = claims.map(|claim| claim.to_string()).join(", ");
-            Error::usage(format!("there is no claim `{name}`; the claims are {known}"))
-        })
-    }
-}
 
 /// A sweep with its options.
 #[derive(Clone, Debug, Default)]
