@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._columns import column, index_levels
 from ._errors import UsageError, tell
-from ._frames import is_a, wrap
+from ._frames import is_a
 from ._options import Columns, SeriesOptions, TableOptions, prepare, texts
+from ._wrap import wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

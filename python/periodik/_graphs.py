@@ -7,9 +7,9 @@ from typing import Any, cast
 from . import _native
 from ._columns import column, text_column
 from ._errors import UsageError
-from ._frames import is_frame, wrap
 from ._options import texts
 from ._tables import FrameT
+from ._wrap import is_frame, wrap
 
 Edges = Sequence[Hashable] | Iterable[Sequence[Hashable]]
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import _native
 from ._errors import tell
-from ._frames import wrap
 from ._options import AnnotateOptions, Columns, ScanOptions, TableOptions, prepare
+from ._wrap import wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
