@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::content::{Content, NOT_UTF8, changed};
+use super::content::{Content, changed};
 use crate::{Error, Result};
 
 /// Tests take small chunks, so that small files have many seams.
@@ -121,6 +121,8 @@ pub(super) fn as_text(bytes: &[u8], line: u64, newline: u8) -> Result<&str> {
             line_of(offset)
         )));
     }
-    std::str::from_utf8(bytes)
-        .map_err(|fault| Error::data(format!("line {} {NOT_UTF8}", line_of(fault.valid_up_to()))))
+    std::str::from_utf8(bytes).map_err(|fault| {
+        let line = line_of(fault.valid_up_to());
+        Error::data(format!("line {line} is not UTF-8 text; name its encoding with --encoding"))
+    })
 }

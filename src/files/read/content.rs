@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
 
 use super::find::{Input, extension};
 use super::guard::damaged;
-use super::{InputFormat, Opened, Opening};
+use super::{InputFormat, Opening};
 use crate::files::scratch::Scratch;
 use crate::files::words::reason;
 use crate::{Error, ErrorKind, Result};
@@ -156,41 +157,50 @@ impl Content {
         })
     }
 
-    /// Calls `open` on the content as UTF-8. Without a byte-order mark, text that proves not to be
-    /// UTF-8 is taken for Windows-1252.
-    pub(super) fn with_utf8(
-        self,
-        opening: &mut Opening,
-        open: impl Fn(Self, &mut Opening) -> Result<Opened>,
-    ) -> Result<Opened> {
+    /// The content as UTF-8: itself if it is that already, and else a decoded copy.
+    pub(super) fn into_utf8(self, opening: &mut Opening) -> Result<Self> {
         let head = self.head(4)?;
         let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-        let unmarked = match head[..] {
-            [1..=255, 0, 1..=255, 0] => Some(UTF_16LE),
-            [0, 1..=255, 0, 1..=255] => Some(UTF_16BE),
-            _ => None,
+        // The detectors do not serve: chardetng knows no UTF-16, and reads a lone "£" as "Ł".
+        let encoding = match (marked.or(opening.options.encoding), &head[..]) {
+            (Some(encoding), _) => encoding,
+            (_, [1..=255, 0, 1..=255, 0]) => UTF_16LE,
+            (_, [0, 1..=255, 0, 1..=255]) => UTF_16BE,
+            _ if self.is_utf8(opening.options.skip_rows.unwrap_or(0))? => UTF_8,
+            _ => {
+                let remark = "read as Windows-1252, as it is not UTF-8; --encoding names another";
+                opening.remarks.push(remark.into());
+                WINDOWS_1252
+            }
         };
-        match marked.or(opening.options.encoding).or(unmarked) {
-            Some(encoding) if encoding == UTF_8 => open(self, opening),
-            Some(encoding) => open(self.decoded(encoding)?, opening),
-            None => match open(self.clone(), opening) {
-                Err(error) if error.to_string().contains(NOT_UTF8) => {
-                    opening.remarks = vec![
-                        "read as Windows-1252, as it is not UTF-8; --encoding names another".into(),
-                    ];
-                    open(self.decoded(WINDOWS_1252)?, opening)
-                }
-                opened => opened,
-            },
+        if encoding == UTF_8 {
+            return Ok(self);
         }
-    }
-
-    fn decoded(&self, encoding: &'static Encoding) -> Result<Self> {
         if (encoding == UTF_16LE || encoding == UTF_16BE) && self.len % 2 == 1 {
             return Err(damaged("its UTF-16 text ends in half a character"));
         }
         let decoder = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(self.open()?);
         Self::copy_of(decoder, failed)
+    }
+
+    /// Whether all is UTF-8 past the first `skipped` lines, which may hold anything.
+    fn is_utf8(&self, skipped: usize) -> Result<bool> {
+        let head = self.head(BUFFER_BYTES)?;
+        let title_ends = memchr::memchr_iter(newline(&head), &head).take(skipped);
+        let first = title_ends.last().map_or(0, |end| end + 1);
+        let is_valid = |start: usize| {
+            // A character that lies across two stretches belongs to the earlier one.
+            let bytes =
+                self.bytes(start as u64..self.len.min((start + BUFFER_BYTES + 3) as u64))?;
+            let seam = |at: usize| {
+                let rest = bytes.iter().skip(at).take(3).take_while(|&byte| byte & 0xc0 == 0x80);
+                bytes.len().min(at + rest.count())
+            };
+            let own = &bytes[if start == first { 0 } else { seam(0) }..seam(BUFFER_BYTES)];
+            Ok(Encoding::utf8_valid_up_to(own) == own.len())
+        };
+        let stretches = (first..self.len as usize).into_par_iter().step_by(BUFFER_BYTES);
+        stretches.map(is_valid).find_any(|valid| !matches!(valid, Ok(true))).unwrap_or(Ok(true))
     }
 
     /// Where text starts, past a byte-order mark.
@@ -199,8 +209,12 @@ impl Content {
     }
 }
 
-/// Ends the message for text that is not UTF-8, by which that failure is known.
-pub(super) const NOT_UTF8: &str = "is not UTF-8 text; name its encoding with --encoding";
+/// A line feed, unless lines more often end in a carriage return alone, as on old Macs.
+pub(super) fn newline(bytes: &[u8]) -> u8 {
+    let is_alone = |&at: &usize| !matches!(bytes.get(at + 1), Some(b'\r' | b'\n'));
+    let returns = memchr::memchr_iter(b'\r', bytes).filter(is_alone).count();
+    if returns > memchr::memchr_iter(b'\n', bytes).count() { b'\r' } else { b'\n' }
+}
 
 pub(super) fn failed(cause: io::Error) -> Error {
     Error::new(ErrorKind::Io, reason(&cause))

@@ -156,13 +156,14 @@ fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Resul
         _ if content.len() == 0 => None,
         Some(InputFormat::Parquet) => Some(parquet::open(content)?),
         Some(InputFormat::Arrow) => Some(ipc::open(content)?),
-        _ => content.with_utf8(opening, |content, opening| {
+        _ => {
+            let content = content.into_utf8(opening)?;
             let is_json = match format {
                 Some(format) => format == InputFormat::Jsonl,
                 None => json::is_json(&content, &input.name)?,
             };
-            if is_json { json::open(content, opening) } else { text::open(content, opening) }
-        })?,
+            if is_json { json::open(content, opening)? } else { text::open(content, opening)? }
+        }
     };
     Ok(table)
 }

@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema};
 
 use self::keys::{Key, Keys};
 use super::chunks::{Cutter, Span};
-use super::content::{Content, NOT_UTF8, changed};
+use super::content::{Content, changed};
 use super::dataset::unnamed_batch;
 use super::find::extension;
 use super::schema::{NOT_NUMERIC, tagged};
@@ -45,11 +45,8 @@ pub(super) fn is_json(content: &Content, name: &str) -> Result<bool> {
 /// Opens JSON Lines as they are if they are strict, and else a tidied copy.
 pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
     let is_array = content.head(1024)?.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'[');
-    if !is_array {
-        match survey(content.clone(), "line", opening) {
-            Err(error) if !error.to_string().contains(NOT_UTF8) => {}
-            opened => return opened,
-        }
+    if !is_array && let Ok(opened) = survey(content.clone(), "line", opening) {
+        return Ok(opened);
     }
     let (tidied, keeps_lines) = tidy::tidied(&content, is_array)?;
     survey(tidied, if keeps_lines { "line" } else { "record" }, opening)

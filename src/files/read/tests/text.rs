@@ -225,6 +225,34 @@ fn other_encodings_are_read() {
 }
 
 #[test]
+fn csv_and_json_hold_the_same_text_in_every_encoding() {
+    for text in ["£,y\nµg/m³,1\n", "{\"£\":\"µg/m³\",\"y\":1}\n"] {
+        let mut files = vec![encoding_rs::WINDOWS_1252.encode(text).0.into_owned()];
+        for text in [text.to_owned(), format!("\u{feff}{text}")] {
+            files.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
+            files.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
+            files.push(text.into_bytes());
+        }
+        for bytes in files {
+            assert_eq!(read(&bytes).shown(), "£:Utf8[µg/m³] y:Int64[1]", "{bytes:?}");
+        }
+    }
+    let marked = b"\xef\xbb\xbf{\"k\":\"a\"}\n{\"k\":\"\xf6\"}\n";
+    assert_refused(refusal(marked), "line 2 is not UTF-8 text");
+}
+
+#[test]
+fn neither_a_seam_nor_a_skipped_title_makes_utf8_look_invalid() {
+    let options = ReadOptions { skip_rows: Some(1), ..ReadOptions::default() };
+    // Rows of seven bytes, shifted so that a seam falls on each byte of one.
+    for shift in 1..=7 {
+        let table = format!("{},y\n{}", "k".repeat(shift), "🌊,1\n".repeat(40_000));
+        let read = read_with([b"K\xf6ln\n", table.as_bytes()].concat(), &options).unwrap();
+        assert!(shown(&read.table.slice(39_999, 1)).ends_with(":Utf8[🌊] y:Int64[1]"));
+    }
+}
+
+#[test]
 fn damage_is_an_error_that_names_the_file_and_the_place() {
     let packed = gzip(format!("ds,y\n{ROWS}").as_bytes());
     for (bytes, message) in [

@@ -6,7 +6,7 @@ use super::number::form;
 use super::records::{Cell, Dialect, Records, is_empty_line};
 use crate::files::NO_DELIMITER;
 use crate::files::read::chunks::{MAX_RECORD_BYTES, as_text, too_long};
-use crate::files::read::content::Content;
+use crate::files::read::content::{Content, newline};
 use crate::files::read::{MAX_COLUMNS, check_width};
 use crate::files::words::excerpt;
 use crate::{Error, Result};
@@ -214,13 +214,6 @@ fn check_lines(text: &str, newline: u8) -> Result<()> {
         most.map_or(Ok(()), check_width)?;
     }
     Ok(())
-}
-
-/// A line feed, unless lines more often end in a carriage return alone, as on old Macs.
-fn newline(bytes: &[u8]) -> u8 {
-    let is_alone = |&at: &usize| !matches!(bytes.get(at + 1), Some(b'\r' | b'\n'));
-    let returns = memchr::memchr_iter(b'\r', bytes).filter(is_alone).count();
-    if returns > memchr::memchr_iter(b'\n', bytes).count() { b'\r' } else { b'\n' }
 }
 
 /// The number that comes most often; of several, the greatest.
