@@ -4,17 +4,15 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+
+use crate::table::parallel::lock;
 
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Ends the process. The lock stays held, so that no thread can add a file meanwhile.
 pub(crate) fn remove_scratch_and_exit(status: i32) -> ! {
-    let live = live();
+    let live = lock(&LIVE);
     for path in live.iter() {
         let _ = fs::remove_file(path);
     }
@@ -40,7 +38,7 @@ impl Scratch {
     fn register(
         create: impl FnOnce(&tempfile::Builder) -> io::Result<tempfile::NamedTempFile>,
     ) -> io::Result<(File, Self)> {
-        let mut live = live();
+        let mut live = lock(&LIVE);
         let (file, path) = create(tempfile::Builder::new().prefix(".periodik-"))?.keep()?;
         live.insert(path.clone());
         Ok((file, Self { path }))
@@ -55,6 +53,6 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         // It is gone already if it was renamed into place.
         let _ = fs::remove_file(&self.path);
-        live().remove(&self.path);
+        lock(&LIVE).remove(&self.path);
     }
 }

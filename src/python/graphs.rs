@@ -8,7 +8,7 @@ use super::frame::Table;
 use super::options::count;
 use super::{to_json, work};
 use crate::graph::{Change, Rules};
-use crate::table::{self, GraphOptions, TraceOptions, Traced};
+use crate::table::{self, GraphOptions, TraceOptions};
 use crate::verify::Verifier;
 use crate::{Error, ErrorKind};
 
@@ -65,13 +65,8 @@ pub(super) fn trace(py: Python<'_>, hops: Table, arguments: TraceArguments) -> P
     let options =
         TraceOptions { item, node, from, origin, time, no_time, date_format, rules, prefix };
     work::run(py, None, move |_| {
-        let (source, mut batches) = (hops.source()?, Vec::new());
-        let traced = Traced::new(&source, &hops.schema, &options)?;
-        traced.replay(&source, |batch| {
-            batches.push(batch);
-            Ok(())
-        })?;
-        Ok(Table::new(traced.schema, batches))
+        let judged = table::trace(hops.schema, &hops.batches, &options)?;
+        Ok(Table::new(judged[0].schema(), judged))
     })
 }
 

@@ -3,13 +3,14 @@
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::table::check_threads;
+use crate::table::parallel::lock;
 use crate::{Error, Result};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -53,10 +54,6 @@ pub(super) fn run<T: Send + 'static>(
             return Err(signal);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Asks for the GIL, so that no other thread forks while the list is locked.

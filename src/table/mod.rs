@@ -14,7 +14,7 @@ mod graphs;
 mod in_memory;
 mod layout;
 mod options;
-mod parallel;
+pub(crate) mod parallel;
 mod scan;
 mod scan_row;
 mod source;

@@ -7,6 +7,7 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, SchemaRef};
 
+use super::columns::unmarked;
 use super::{Item, Layout, Outcome, ScanOptions};
 use crate::axis::Analysis;
 use crate::{Error, Result};
@@ -102,12 +103,7 @@ pub(super) fn schema_for(ids: &[FieldRef], options: &ScanOptions) -> Result<Sche
         Field::new(format!("{}{name}", options.prefix), cells.data_type().clone(), true)
     });
     check_names(ids.iter().map(|id| id.name()), added.iter().map(Field::name))?;
-    let own = ids.iter().map(|id| {
-        let marks = id.metadata().iter().filter(|(key, _)| !key.starts_with("periodik:"));
-        let kept: std::collections::HashMap<_, _> =
-            marks.map(|(k, v)| (k.clone(), v.clone())).collect();
-        Field::clone(id).with_nullable(true).with_metadata(kept)
-    });
+    let own = ids.iter().map(|id| unmarked(id).with_nullable(true));
     Ok(Arc::new(Schema::new(own.chain(added).collect::<Vec<_>>())))
 }
 

@@ -1,12 +1,13 @@
 //! Cuts a text file into chunks of whole records, which are then examined in parallel.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::content::{Content, changed};
+use crate::table::parallel::lock;
 use crate::{Error, Result};
 
 /// Tests take small chunks, so that small files have many seams.
@@ -55,8 +56,7 @@ impl Cutter<'_> {
         let work = |_| {
             let (mut results, mut tally) = (Vec::new(), new_tally());
             while !has_failed.load(Relaxed) {
-                let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-                let Some((place, chunk)) = next else { break };
+                let Some((place, chunk)) = lock(&queue).next() else { break };
                 let result = chunk.and_then(|(span, bytes)| {
                     let text = as_text(&bytes, span.line, newline)?;
                     examine(span, text, &mut tally)

@@ -7,7 +7,6 @@ mod output;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -21,8 +20,8 @@ use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 
 pub(crate) use self::output::{Output, stdout_closed, write_bytes};
-use self::{aligned::Aligned, delimited::Delimited};
-use super::words::{counted, printable, reason};
+use self::{aligned::Aligned, delimited::Delimited, output::failure};
+use super::words::{counted, printable};
 use crate::{Error, Result};
 
 /// Rows that one worker turns into text at a time.
@@ -149,10 +148,6 @@ impl TableWriter {
         }
         Ok(())
     }
-}
-
-fn failure(name: &str, cause: impl Display) -> Error {
-    Error::io(format_args!("cannot write {name}"), reason(&cause))
 }
 
 impl Encoder {

@@ -1,5 +1,6 @@
 //! Where bytes go: standard output, or a file that is replaced only once it is whole.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ pub(crate) fn stdout_closed() -> bool {
 /// Writes `bytes` to the file, or to standard output if there is none.
 pub(crate) fn write_bytes(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
     let mut output = Output::create(path)?;
-    output.write_all(bytes).map_err(|cause| failure(&output.name, &cause))?;
+    output.write_all(bytes).map_err(|cause| failure(&output.name, cause))?;
     output.commit()
 }
 
@@ -47,7 +48,7 @@ impl Output {
             return Ok(Self { is_terminal, ..Self::over("standard output", io::stdout()) });
         };
         let name = path.display().to_string();
-        Self::file(&name, path).map_err(|cause| failure(&name, &cause))
+        Self::file(&name, path).map_err(|cause| failure(&name, cause))
     }
 
     /// Fails if the file could not be started, and leaves nothing behind.
@@ -96,14 +97,14 @@ impl Output {
 
     /// Flushes, and puts a file in its place.
     pub(crate) fn commit(mut self) -> Result<()> {
-        self.flush().map_err(|cause| failure(&self.name, &cause))?;
+        self.flush().map_err(|cause| failure(&self.name, cause))?;
         let Some(Staged { file, scratch, target }) = self.staged else {
             return Ok(());
         };
         // A full disk may show only now, and must do so before the earlier file is replaced.
         file.sync_data()
             .and_then(|()| fs::rename(scratch.path(), target))
-            .map_err(|cause| failure(&self.name, &cause))
+            .map_err(|cause| failure(&self.name, cause))
     }
 }
 
@@ -114,8 +115,8 @@ fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
-fn failure(name: &str, cause: &io::Error) -> Error {
-    Error::io(format_args!("cannot write {name}"), reason(cause))
+pub(super) fn failure(name: &str, cause: impl Display) -> Error {
+    Error::io(format_args!("cannot write {name}"), reason(&cause))
 }
 
 fn note_closed_pipe(cause: &io::Error) {

@@ -1,6 +1,5 @@
 //! The columns that are added.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch};
@@ -11,6 +10,7 @@ use super::AnnotateOptions;
 use crate::Result;
 use crate::model::Row;
 use crate::table::check_names;
+use crate::table::columns::unmarked;
 
 /// How many numbers stand for a [`Row`].
 pub(super) const WIDTH: usize = 6;
@@ -116,11 +116,4 @@ impl Columns {
         let repeated = self.repeated.iter().map(|&column| own.column(column).clone());
         Ok(RecordBatch::try_new(self.schema.clone(), repeated.chain(added).collect())?)
     }
-}
-
-/// A field without the marks that the readers put on it.
-fn unmarked(field: &Field) -> Field {
-    let kept = field.metadata().iter().filter(|(key, _)| !key.starts_with("periodik:"));
-    let kept: HashMap<_, _> = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
-    field.clone().with_metadata(kept)
 }

@@ -5,7 +5,10 @@ mod keys;
 mod lists;
 mod times;
 
+use std::collections::HashMap;
+
 use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::Field;
 
 pub(super) use keys::{KeyCodec, Runs};
 pub(super) use lists::{large_list, unnest};
@@ -39,4 +42,11 @@ impl Projection {
     pub(super) fn columns(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
         self.places.iter().map(|&place| batch.column(place).clone()).collect()
     }
+}
+
+/// A field without the marks that the readers put on it.
+pub(super) fn unmarked(field: &Field) -> Field {
+    let kept = field.metadata().iter().filter(|(key, _)| !key.starts_with("periodik:"));
+    let kept: HashMap<_, _> = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
+    field.clone().with_metadata(kept)
 }
