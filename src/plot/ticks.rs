@@ -1,4 +1,7 @@
 //! Where to label an axis, and with what.
+//!
+//! Plotters' key points do not serve. Its years and weeks count from the first date (1749, 1799,
+//! ...), its numbers give one tick on a span below 2e-16, and it hangs on a span that overflows.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
