@@ -17,8 +17,8 @@ pub(crate) struct Dataset {
     schema: SchemaRef,
     verbatim_schema: SchemaRef,
     members: Vec<Member>,
-    /// Each part's member, and its number there.
-    parts: Vec<(usize, usize)>,
+    /// Each part's member, its number there, and its rows if they are known.
+    parts: Vec<(usize, usize, Option<u64>)>,
     /// For each column after the files' own, its value for each member.
     path_values: Vec<ArrayRef>,
     remarks: Vec<String>,
@@ -58,9 +58,9 @@ impl Dataset {
             .collect();
         let parts = (members.iter().enumerate())
             .flat_map(|(member, Member { table, .. })| {
-                let parts = (0..table.parts()).filter(|&part| table.rows(part) != Some(0));
-                parts.map(move |part| (member, part))
+                (0..).zip(table.part_rows()).map(move |(part, rows)| (member, part, rows))
             })
+            .filter(|&(.., rows)| rows != Some(0))
             .collect();
         let (schema, verbatim_schema) = (Schema::new(fields).into(), Schema::new(verbatim).into());
         Ok(Self { schema, verbatim_schema, members, parts, path_values, remarks })
@@ -88,7 +88,7 @@ impl Dataset {
         schema: SchemaRef,
         text: Reading,
     ) -> Result<Batches<'_>> {
-        let (index, part) = self.parts[part];
+        let (index, part, _) = self.parts[part];
         let member = &self.members[index];
         let own = |column: usize| member.places.get(column).copied().flatten();
         let reading =
@@ -173,8 +173,7 @@ impl Source for Dataset {
     }
 
     fn rows(&self, part: usize) -> Option<u64> {
-        let (member, part) = self.parts[part];
-        self.members[member].table.rows(part)
+        self.parts[part].2
     }
 
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>> {
@@ -187,7 +186,7 @@ impl Source for Dataset {
     }
 
     fn locate(&self, part: usize, row: usize) -> String {
-        let (member, part) = self.parts[part];
+        let (member, part, _) = self.parts[part];
         let Member { name, table, .. } = &self.members[member];
         format!("{name}, {}", table.locate(part, row))
     }

@@ -60,12 +60,8 @@ impl FileTable for Ipc {
         self.schema.fields()
     }
 
-    fn parts(&self) -> usize {
-        self.parts.len()
-    }
-
-    fn rows(&self, _: usize) -> Option<u64> {
-        None
+    fn part_rows(&self) -> Vec<Option<u64>> {
+        vec![None; self.parts.len()]
     }
 
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {

@@ -42,9 +42,8 @@ trait FileTable: Send + Sync {
     /// A column with nothing in it has the type `Null`.
     fn fields(&self) -> &Fields;
 
-    fn parts(&self) -> usize;
-
-    fn rows(&self, part: usize) -> Option<u64>;
+    /// How many rows each part holds, where that is known without reading it.
+    fn part_rows(&self) -> Vec<Option<u64>>;
 
     /// Reads the columns, which ascend and do not repeat.
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>>;
@@ -105,7 +104,7 @@ pub(crate) fn open(
         let (table, said) = opened?;
         notes.extend(said.into_iter().map(|note| (input.name.clone(), note)));
         match table {
-            Some(table) if (0..table.parts()).any(|part| table.rows(part) != Some(0)) => {
+            Some(table) if table.part_rows().iter().any(|&rows| rows != Some(0)) => {
                 members.push((input, table));
             }
             Some(_) => empty.push(format!("{} has no rows", input.name)),

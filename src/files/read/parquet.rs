@@ -116,12 +116,8 @@ impl FileTable for Parquet {
         self.metadata.schema().fields()
     }
 
-    fn parts(&self) -> usize {
-        self.pieces.len()
-    }
-
-    fn rows(&self, part: usize) -> Option<u64> {
-        Some(self.pieces[part].rows.len() as u64)
+    fn part_rows(&self) -> Vec<Option<u64>> {
+        self.pieces.iter().map(|piece| Some(piece.rows.len() as u64)).collect()
     }
 
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {

@@ -179,12 +179,8 @@ impl FileTable for JsonLines {
         &self.fields
     }
 
-    fn parts(&self) -> usize {
-        self.chunks.len()
-    }
-
-    fn rows(&self, part: usize) -> Option<u64> {
-        Some(self.chunks[part].1 as u64)
+    fn part_rows(&self) -> Vec<Option<u64>> {
+        self.chunks.iter().map(|&(_, rows)| Some(rows as u64)).collect()
     }
 
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {
