@@ -1,9 +1,11 @@
 //! Cuts a text file into chunks of whole records, which are then examined in parallel.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use encoding_rs::{Encoding, UTF_8};
 use rayon::prelude::*;
 
 use super::content::{Content, changed};
@@ -121,8 +123,12 @@ pub(super) fn as_text(bytes: &[u8], line: u64, newline: u8) -> Result<&str> {
             line_of(offset)
         )));
     }
-    std::str::from_utf8(bytes).map_err(|fault| {
-        let line = line_of(fault.valid_up_to());
-        Error::data(format!("line {line} is not UTF-8 text; name its encoding with --encoding"))
-    })
+    // Much faster than the standard library's check on text that is not all ASCII.
+    match UTF_8.decode_without_bom_handling_and_without_replacement(bytes) {
+        Some(Cow::Borrowed(text)) => Ok(text),
+        _ => Err(Error::data(format!(
+            "line {} is not UTF-8 text; name its encoding with --encoding",
+            line_of(Encoding::utf8_valid_up_to(bytes))
+        ))),
+    }
 }
