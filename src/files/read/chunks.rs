@@ -1,12 +1,15 @@
 //! Cuts a text file into chunks of whole records, which are then examined in parallel.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
+use encoding_rs::{Encoding, UTF_8};
 use rayon::prelude::*;
 
-use super::content::{Content, NOT_UTF8, changed};
+use super::content::{Content, changed};
+use crate::table::parallel::lock;
 use crate::{Error, Result};
 
 /// Tests take small chunks, so that small files have many seams.
@@ -55,8 +58,7 @@ impl Cutter<'_> {
         let work = |_| {
             let (mut results, mut tally) = (Vec::new(), new_tally());
             while !has_failed.load(Relaxed) {
-                let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-                let Some((place, chunk)) = next else { break };
+                let Some((place, chunk)) = lock(&queue).next() else { break };
                 let result = chunk.and_then(|(span, bytes)| {
                     let text = as_text(&bytes, span.line, newline)?;
                     examine(span, text, &mut tally)
@@ -121,6 +123,12 @@ pub(super) fn as_text(bytes: &[u8], line: u64, newline: u8) -> Result<&str> {
             line_of(offset)
         )));
     }
-    std::str::from_utf8(bytes)
-        .map_err(|fault| Error::data(format!("line {} {NOT_UTF8}", line_of(fault.valid_up_to()))))
+    // Much faster than the standard library's check on text that is not all ASCII.
+    match UTF_8.decode_without_bom_handling_and_without_replacement(bytes) {
+        Some(Cow::Borrowed(text)) => Ok(text),
+        _ => Err(Error::data(format!(
+            "line {} is not UTF-8 text; name its encoding with --encoding",
+            line_of(Encoding::utf8_valid_up_to(bytes))
+        ))),
+    }
 }

@@ -42,9 +42,8 @@ trait FileTable: Send + Sync {
     /// A column with nothing in it has the type `Null`.
     fn fields(&self) -> &Fields;
 
-    fn parts(&self) -> usize;
-
-    fn rows(&self, part: usize) -> Option<u64>;
+    /// How many rows each part holds, where that is known without reading it.
+    fn part_rows(&self) -> Vec<Option<u64>>;
 
     /// Reads the columns, which ascend and do not repeat.
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>>;
@@ -105,7 +104,7 @@ pub(crate) fn open(
         let (table, said) = opened?;
         notes.extend(said.into_iter().map(|note| (input.name.clone(), note)));
         match table {
-            Some(table) if (0..table.parts()).any(|part| table.rows(part) != Some(0)) => {
+            Some(table) if table.part_rows().iter().any(|&rows| rows != Some(0)) => {
                 members.push((input, table));
             }
             Some(_) => empty.push(format!("{} has no rows", input.name)),
@@ -156,13 +155,14 @@ fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Resul
         _ if content.len() == 0 => None,
         Some(InputFormat::Parquet) => Some(parquet::open(content)?),
         Some(InputFormat::Arrow) => Some(ipc::open(content)?),
-        _ => content.with_utf8(opening, |content, opening| {
+        _ => {
+            let content = content.into_utf8(opening)?;
             let is_json = match format {
                 Some(format) => format == InputFormat::Jsonl,
                 None => json::is_json(&content, &input.name)?,
             };
-            if is_json { json::open(content, opening) } else { text::open(content, opening) }
-        })?,
+            if is_json { json::open(content, opening)? } else { text::open(content, opening)? }
+        }
     };
     Ok(table)
 }
