@@ -60,10 +60,10 @@ fn with_the_gate_held_open_the_map_refuses_white_noise() {
 
 #[test]
 fn a_significant_candidate_is_turned_down_for_having_no_ring() {
-    // A wave that turns upside down for two of its seven cycles.
-    let sign = |t: usize| if [2, 4].contains(&(t / 24)) { -0.6 } else { 1.0 };
-    let value = |(t, noise): (usize, f64)| sign(t) * wave(t as f64, 24.0) + 0.3 * noise;
-    let values: Vec<f64> = noise(1, 7 * 24).into_iter().enumerate().map(value).collect();
+    // Every other cycle is a quarter early. The mean cycle is clear, but the states jump to and fro.
+    let early = |t: usize| 6 * (t / 24 % 2);
+    let value = |(t, noise): (usize, f64)| wave((t + early(t)) as f64, 24.0) + 0.5 * noise;
+    let values: Vec<f64> = noise(1, 5 * 24).into_iter().enumerate().map(value).collect();
     let detection = Detector::new().periods([24.0]).detect(&values).unwrap();
     let candidate = &detection.rejected[0];
     assert_eq!((candidate.period, candidate.reason), (24.0, Rejection::NoRing));
