@@ -158,7 +158,7 @@ impl Content {
     }
 
     /// The content as UTF-8: itself if it is that already, and else a decoded copy.
-    pub(super) fn into_utf8(self, opening: &mut Opening) -> Result<Self> {
+    pub(super) fn into_utf8(self, skipped: usize, opening: &mut Opening) -> Result<Self> {
         let head = self.head(4)?;
         let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
         // The detectors do not serve: chardetng knows no UTF-16, and reads a lone "£" as "Ł".
@@ -166,7 +166,7 @@ impl Content {
             (Some(encoding), _) => encoding,
             (_, [1..=255, 0, 1..=255, 0]) => UTF_16LE,
             (_, [0, 1..=255, 0, 1..=255]) => UTF_16BE,
-            _ if self.is_utf8(opening.options.skip_rows.unwrap_or(0))? => UTF_8,
+            _ if self.is_utf8(skipped)? => UTF_8,
             _ => {
                 let remark = "read as Windows-1252, as it is not UTF-8; --encoding names another";
                 opening.remarks.push(remark.into());

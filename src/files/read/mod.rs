@@ -156,12 +156,18 @@ fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Resul
         Some(InputFormat::Parquet) => Some(parquet::open(content)?),
         Some(InputFormat::Arrow) => Some(ipc::open(content)?),
         _ => {
-            let content = content.into_utf8(opening)?;
-            let is_json = match format {
-                Some(format) => format == InputFormat::Jsonl,
-                None => json::is_json(&content, &input.name)?,
+            let is_json = |content: &Content| match format {
+                Some(format) => Ok(format == InputFormat::Jsonl),
+                None => json::is_json(content, &input.name),
             };
-            if is_json { json::open(content, opening)? } else { text::open(content, opening)? }
+            // JSON has no title lines to skip.
+            let titles = if is_json(&content)? { None } else { opening.options.skip_rows };
+            let content = content.into_utf8(titles.unwrap_or(0), opening)?;
+            if is_json(&content)? {
+                json::open(content, opening)?
+            } else {
+                text::open(content, opening)?
+            }
         }
     };
     Ok(table)

@@ -250,6 +250,8 @@ fn neither_a_seam_nor_a_skipped_title_makes_utf8_look_invalid() {
         let read = read_with([b"K\xf6ln\n", table.as_bytes()].concat(), &options).unwrap();
         assert!(shown(&read.table.slice(39_999, 1)).ends_with(":Utf8[🌊] y:Int64[1]"));
     }
+    let json = read_with(b"{\"k\":\"K\xf6ln\"}\n", &options).unwrap();
+    assert_eq!(json.shown(), "k:Utf8[Köln]");
 }
 
 #[test]
