@@ -33,6 +33,11 @@ pub(crate) fn sum(values: &[f32]) -> f32 {
     sum_pairs(values, values, |a, _| a)
 }
 
+/// The mean; 0 of nothing.
+pub(crate) fn mean(values: &[f32]) -> f32 {
+    sum(values) / values.len().max(1) as f32
+}
+
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     sum_pairs(a, b, |a, b| a * b)

@@ -1,13 +1,21 @@
 //! Evenly spaced numbers: an exact recurrence if there is one, and else the spectrum's lines.
 
-use super::{harmonics, recurrence, spectral};
+use super::harmonics::is_calendar_unit;
+use super::{recurrence, spectral};
 use crate::detect::{Detector, Findings, Period};
 use crate::series::Coverage;
+use crate::stats::vector;
 
-/// A recurrence up to this long is taken as it is.
+/// A recurrence up to this long is taken as it is, which saves a search.
 const SHORT: f64 = 8.0;
-/// A pattern this long has too many harmonics for a few fractional periods to explain it by chance.
-const LONG: f64 = 150.0;
+/// From these lengths, a few whole periods, or any few, cannot explain a pattern by chance.
+const LONG: (f64, f64) = (30.0, 150.0);
+/// A part may slip against the recurrence by this share of its length, and at most this of a cycle.
+const DIVISOR_SLIP: (f64, f64) = (0.02, 0.1);
+/// Any pattern has some strong harmonic. Beside the whole, one counts from this length and strength.
+const DOMINANT: (f64, f64) = (7.0, 0.4);
+/// A wave travels about twice its range, or this share of it a sample; a random order travels a third.
+const WAVE_TRAVEL: (f64, f64) = (2.1, 0.1);
 
 /// NaN and infinities are gaps.
 pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
@@ -39,36 +47,25 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
 /// A sampled wave of period 7.5 recurs only every 15 samples, and waves of 13 and 31 every 403.
 fn is_common_multiple(whole: f64, parts: &[&Period], values: &[f64], detector: &Detector) -> bool {
     let repeats = |period: &Period| whole / period.length;
-    let divides = |period: &Period| {
-        (repeats(period) - repeats(period).round()).abs() < 0.02 * repeats(period).min(5.0)
+    let divides = |period: &&Period| {
+        let slack = (DIVISOR_SLIP.0 * repeats(period)).min(DIVISOR_SLIP.1);
+        (repeats(period) - repeats(period).round()).abs() < slack
     };
-    parts.iter().copied().all(divides)
-        && match parts {
-            [] => false,
-            [only] => is_sampled_wave(
-                &values[values.len().saturating_sub(whole as usize)..],
-                repeats(only).round() as usize,
-            ),
-            several => {
-                let has_whole = several.iter().any(|period| repeats(period) < 1.5);
-                // Any pattern has some strong harmonic, so beside the whole only a dominant one counts.
-                let is_unit = |period: &Period| {
-                    harmonics::is_calendar_unit(period.length, &detector.calendar_units)
-                };
-                let is_dominant = |period: &Period| {
-                    period.length.fract() == 0.0 && period.length >= 7.0 && period.strength > 0.4
-                };
-                let counts = |period: &Period| {
-                    if has_whole {
-                        repeats(period) < 1.5 || is_unit(period) || is_dominant(period)
-                    } else {
-                        whole >= LONG || whole >= 30.0 && period.length.fract() == 0.0
-                    }
-                };
-                let strength: f64 = several.iter().map(|period| period.strength).sum();
-                strength > 0.97 && several.iter().copied().all(counts)
-            }
+    let is_whole = |period: &&Period| repeats(period).round() == 1.0;
+    let is_part = |period: &&Period| {
+        let is_integer = period.length.fract() == 0.0;
+        if !parts.iter().any(is_whole) {
+            return whole >= if is_integer { LONG.0 } else { LONG.1 };
         }
+        let is_dominant = is_integer && period.length >= DOMINANT.0 && period.strength > DOMINANT.1;
+        is_whole(period) || is_dominant || is_calendar_unit(period.length, &detector.calendar_units)
+    };
+    let last_cycle = &values[values.len().saturating_sub(whole as usize)..];
+    match parts {
+        _ if parts.is_empty() || !parts.iter().all(divides) => false,
+        [only] => is_sampled_wave(last_cycle, repeats(only).round() as usize),
+        several => several.iter().all(is_part),
+    }
 }
 
 /// Whether one `cycle`, read as `repeats` turns of a shorter one, traces a curve too simple for chance.
@@ -78,14 +75,9 @@ fn is_sampled_wave(cycle: &[f64], repeats: usize) -> bool {
     let mut by_phase: Vec<(usize, f64)> =
         known.map(|(i, &value)| (i * repeats % len, value)).collect();
     by_phase.sort_by_key(|sample| sample.0);
-    let mut values: Vec<f64> = by_phase.into_iter().map(|sample| sample.1).collect();
+    let values: Vec<f64> = by_phase.into_iter().map(|sample| sample.1).collect();
     let travel: f64 =
         values.iter().zip(values.iter().cycle().skip(1)).map(|(a, b)| (a - b).abs()).sum();
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    // One rise and one fall travel twice the range; values in a random order, a third of it at each step.
-    let range = values.last().zip(values.first()).map_or(0.0, |(high, low)| high - low);
-    repeats > 1
-        && (len >= 15 || values.len() >= 6)
-        && travel <= range * (len as f64 / 10.0).max(2.1)
+    let (low, high) = vector::range(&values);
+    repeats > 1 && travel <= (high - low) * WAVE_TRAVEL.0.max(WAVE_TRAVEL.1 * len as f64)
 }

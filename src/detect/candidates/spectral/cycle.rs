@@ -5,6 +5,33 @@ use super::comb::{Comb, Harmonic, alias};
 use super::false_alarm::Scope;
 use super::noise::Periodogram;
 
+/// A faster line has no harmonic below the Nyquist frequency, and is more often one itself.
+const FASTEST_WITH_HARMONICS: f64 = 0.3;
+/// The odds against such a line being a second harmonic, as in most quarterly series, or a higher one.
+const FAST_LINE_ODDS: (f64, f64) = (0.1, 2.0);
+/// The odds against a cycle with harmonics of its own being an m-th harmonic are m times this.
+const SHAPE_ODDS: f64 = 10.0;
+/// A line with no harmonic above this score is alone; noise gives it once in 400.
+const OVERTONE_SCORE: f32 = 6.0;
+/// Beats that wander widen a line by this share of its frequency, and at least this many bins.
+const WANDERING_WIDTH: (f64, f64) = (0.06, 1.5);
+/// A mask reaches at most this share of the way to the next harmonic.
+const WIDEST_MASK: f64 = 0.25;
+/// What a cycle's edges leave behind has under this share of its variance.
+const LEFTOVER_SHARE: f32 = 0.12;
+/// And it is this many times as large on those edges as it is on average.
+const EDGE_CONCENTRATION: f64 = 2.0;
+/// The share of the score that the harmonics for phase states must hold.
+const TELLING_SHARE: f32 = 0.9;
+/// Side bands lie within this share of the frequency, or this many bins, of their line.
+const SIDE_BAND_REACH: (f64, f64) = (0.1, 2.5);
+/// A side band has this share of its line's variance when the cycle swings from full to nothing.
+const SIDE_BAND_SHARE: f32 = 0.25;
+/// A stray harmonic may be this many times above the 1/k² envelope of an edge.
+const ENVELOPE_MARGIN: f32 = 3.0;
+/// Stray harmonics are sought up to this one, which bounds the cost.
+const HIGHEST_STRAY: usize = 4096;
+
 /// A significant cycle.
 pub(super) struct Cycle {
     pub frequency: f64,
@@ -23,33 +50,31 @@ pub(super) struct Cycle {
 
 impl Cycle {
     pub fn variance(&self) -> f32 {
-        self.harmonics.iter().map(|harmonic| harmonic.variance).sum()
+        self.harmonics.iter().map(|h| h.variance).sum()
     }
 
-    /// The charge, in tries, for the guess that this cycle is the `m`-th harmonic of another.
+    /// The trials that the guess counts as, that this cycle is the `m`-th harmonic of another.
     pub fn trials_for_multiple(&self, m: usize) -> f64 {
-        let is_lone_line = self.harmonics.iter().skip(1).all(|harmonic| harmonic.score < 6.0);
+        let is_fast = self.frequency > FASTEST_WITH_HARMONICS;
+        let is_lone_line = self.harmonics.iter().skip(1).all(|h| h.score < OVERTONE_SCORE);
+        // Prior odds against it: a low harmonic is likelier than a high one, and a lone line than a shape.
         match m {
-            // A line too fast to have harmonics of its own is more often a harmonic than a cycle.
-            2 if self.frequency > 0.3 => 0.1,
-            _ if self.frequency > 0.3 => 2.0,
-            5.. => 20.0,
+            2 if is_fast => FAST_LINE_ODDS.0,
+            _ if is_fast => FAST_LINE_ODDS.1,
+            5.. => 2.0 * SHAPE_ODDS,
             _ if is_lone_line => (m * m) as f64 / 2.0,
-            _ => 10.0 * m as f64,
+            _ => SHAPE_ODDS * m as f64,
         }
     }
 
-    /// Hides the cycle's lines, and the side bands of the strong ones, from further search.
+    /// Hides the cycle's lines from further search.
     pub fn mask(&self, periodogram: &mut Periodogram) {
-        let (bin, total) = (1.0 / periodogram.span(), self.variance());
-        for harmonic in self.harmonics.iter().filter(|harmonic| harmonic.half_dof > 0.0) {
-            let at = self.frequency * harmonic.number as f64;
-            let reach = match (&self.track, harmonic.variance > 0.01 * total) {
-                (Some(_), _) => (0.06 * at).max(1.5 * bin),
-                (None, true) => (0.025 * self.frequency).max(1.2 * bin),
-                (None, false) => 0.5 * bin,
-            };
-            periodogram.mask(alias(at), reach.min(0.25 * self.frequency));
+        let bin = 1.0 / periodogram.span();
+        for h in self.harmonics.iter().filter(|h| h.half_dof > 0.0) {
+            let at = self.frequency * h.number as f64;
+            let widened = (WANDERING_WIDTH.0 * at).max(WANDERING_WIDTH.1 * bin);
+            let reach = if self.track.is_some() { widened } else { bin };
+            periodogram.mask(alias(at), reach.min(WIDEST_MASK * self.frequency));
         }
     }
 
@@ -63,41 +88,35 @@ impl Cycle {
     /// Whether a comb is what is left of the cycle's sharp edges, which are sampled or timed a little
     /// differently each time round.
     pub fn leaves(&self, comb: &Comb, periodogram: &Periodogram) -> bool {
-        if comb.variance() >= 0.12 * self.variance() {
+        if comb.variance() >= LEFTOVER_SHARE * self.variance() {
             return false;
         }
-        let slopes: Vec<f32> = self
-            .wave
-            .windows(3)
-            .map(|near| (near[2] - near[1]).abs() + (near[1] - near[0]).abs())
-            .collect();
-        concentration(&comb.wave(periodogram)[1..], &slopes, slopes.len()) > 2.0
+        let slope = |near: &[f32]| (near[2] - near[1]).abs() + (near[1] - near[0]).abs();
+        let slopes: Vec<f32> = self.wave.windows(3).map(slope).collect();
+        concentration(&comb.wave(periodogram)[1..], &slopes, slopes.len()) > EDGE_CONCENTRATION
     }
 
     /// The harmonic below which most of the evidence lies.
     pub fn telling_harmonics(&self) -> usize {
-        let mut remaining = 0.9 * self.harmonics.iter().map(|harmonic| harmonic.score).sum::<f32>();
-        let reaches = |harmonic: &&Harmonic| {
-            remaining -= harmonic.score;
+        let mut remaining = TELLING_SHARE * self.harmonics.iter().map(|h| h.score).sum::<f32>();
+        let reaches = |h: &&Harmonic| {
+            remaining -= h.score;
             remaining <= 0.0
         };
-        self.harmonics.iter().find(reaches).map_or(1, |harmonic| harmonic.number)
+        self.harmonics.iter().find(reaches).map_or(1, |h| h.number)
     }
 
     /// Whether a comb is a side band or a stray harmonic of this cycle.
     pub fn echoes_as(&self, comb: &Comb, span: f64) -> bool {
         let variance = comb.variance();
-        let is_side_band = self.harmonics.iter().any(|harmonic| {
-            let at = self.frequency * harmonic.number as f64;
-            (comb.frequency - at).abs() < (0.1 * self.frequency).max(2.5 / span)
-                && variance < 0.25 * harmonic.variance
+        let side = (SIDE_BAND_REACH.0 * self.frequency).max(SIDE_BAND_REACH.1 / span);
+        let is_side_band = self.harmonics.iter().any(|h| {
+            let at = self.frequency * h.number as f64;
+            (comb.frequency - at).abs() < side && variance < SIDE_BAND_SHARE * h.variance
         });
-        let envelope = self
-            .harmonics
-            .iter()
-            .map(|harmonic| harmonic.variance * (harmonic.number as f32).powi(2))
-            .fold(0.0, f32::max);
-        let reach = ((3.0 * envelope / variance).sqrt() as usize).min(4096);
+        let scaled = self.harmonics.iter().map(|h| h.variance * (h.number as f32).powi(2));
+        let envelope = scaled.fold(0.0, f32::max);
+        let reach = ((ENVELOPE_MARGIN * envelope / variance).sqrt() as usize).min(HIGHEST_STRAY);
         let is_harmonic = (2..=reach)
             .any(|k| (alias(self.frequency * k as f64) - comb.frequency).abs() * span < 0.5);
         is_side_band || is_harmonic

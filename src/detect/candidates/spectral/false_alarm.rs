@@ -2,8 +2,19 @@
 
 use crate::stats::tails::{gamma_surprisal, ln};
 
-/// The numbers of harmonics that a comb may have.
-pub(super) fn is_rung(order: usize) -> bool {
+/// Periods and frequencies this close, as a share, differ only by rounding.
+pub(super) const ROUNDING: f64 = 1e-9;
+/// The share of alpha that is spent on whole periods. The rest goes to all frequencies.
+const WHOLE_SHARE: f64 = 2.0 / 3.0;
+/// A comb of k harmonics counts as k to this power in trials, times e to this.
+const ORDER_PRIOR: (f64, f64) = (0.6, 0.5);
+/// More harmonics are worth a look only if they score this many times what noise would.
+const LEAST_GAIN: f64 = 1.15;
+/// Each further harmonic narrows a peak, and adds this to the trials in a bin; about 1/√3.
+const TRIALS_PER_HARMONIC: f64 = 0.6;
+
+/// The numbers of harmonics that a comb may have: 1, 2, 3, 4, 6, 8, 12 and so on.
+fn is_tried(order: usize) -> bool {
     matches!(order >> order.trailing_zeros(), 1 | 3)
 }
 
@@ -17,26 +28,29 @@ pub(super) struct HarmonicSum {
 }
 
 impl HarmonicSum {
-    /// The evidence at a period fixed in advance. Few harmonics are likelier than many.
+    /// The surprisal at a period fixed in advance. Few harmonics are likelier than many.
     pub fn surprisal(self) -> f64 {
-        gamma_surprisal(self.half_dof, self.score) - 0.6 * ln(self.order.max(1) as f64) - 0.5
+        gamma_surprisal(self.half_dof, self.score)
+            - ORDER_PRIOR.0 * ln(self.order.max(1) as f64)
+            - ORDER_PRIOR.1
     }
 
-    /// The best summed among those that stop at a rung or at the last of `harmonics`, each a shape and a score.
+    /// The best sum among those that stop at a number that is tried or at the last of `harmonics`, each its `half_dof` and score.
     pub fn best(harmonics: impl ExactSizeIterator<Item = (f32, f32)>) -> Self {
         let last = harmonics.len();
         let (mut running, mut best) = (Self::default(), (f64::NEG_INFINITY, Self::default()));
-        for (shape, score) in harmonics {
+        for (half_dof, score) in harmonics {
             running.order += 1;
-            running.half_dof += f64::from(shape);
+            running.half_dof += f64::from(half_dof);
             running.score += f64::from(score);
             // Harmonics that add no more than noise would cannot improve on the best so far.
             let excess = running.score - running.half_dof;
-            let stands_out = excess > 0.0 && excess * excess > 4.0 * running.half_dof;
+            let stands_out = excess > 2.0 * running.half_dof.sqrt();
             let gains = best.1.order == 0
                 || stands_out
-                    && running.score - best.1.score > 1.15 * (running.half_dof - best.1.half_dof);
-            if gains && (running.order == last || is_rung(running.order)) {
+                    && running.score - best.1.score
+                        > LEAST_GAIN * (running.half_dof - best.1.half_dof);
+            if gains && (running.order == last || is_tried(running.order)) {
                 let surprisal = running.surprisal();
                 if surprisal > best.0 {
                     best = (surprisal, running);
@@ -73,24 +87,22 @@ impl Scope {
     }
 
     pub fn holds(self, frequency: f64) -> bool {
-        frequency >= self.lowest * (1.0 - 1e-9) && frequency <= self.highest * (1.0 + 1e-9)
+        frequency >= self.lowest * (1.0 - ROUNDING) && frequency <= self.highest * (1.0 + ROUNDING)
     }
 
-    /// ln of the number of tries that a comb is charged for.
-    ///
-    /// Two thirds of the allowance go to whole periods and a third to all frequencies. Both are spread evenly
-    /// over the logarithm of the period, so that no scale is favoured.
+    /// ln of the trials that a comb counts as. Alpha is spread evenly over the logarithm of the period,
+    /// so that no scale is favoured.
     pub fn ln_trials(self, origin: Origin, frequency: f64, summed: HarmonicSum) -> f64 {
         let octaves = ln(self.highest / self.lowest);
         ln(match origin {
             Origin::Listed(count) => count,
-            Origin::WholeNumber => 1.5 * (octaves / frequency).max(1.0),
+            Origin::WholeNumber => (octaves / frequency).max(1.0) / WHOLE_SHARE,
             Origin::Search => {
                 // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
-                let tries_per_bin = (0.4 + 0.6 * summed.order as f64)
+                let trials_per_bin = (1.0 + TRIALS_PER_HARMONIC * (summed.order as f64 - 1.0))
                     * (summed.score - summed.half_dof).max(1.0)
                     / summed.score.max(1.0).sqrt();
-                3.0 * (1.0 + frequency * self.span * octaves * tries_per_bin)
+                (1.0 + frequency * self.span * octaves * trials_per_bin) / (1.0 - WHOLE_SHARE)
             }
         })
     }

@@ -1,9 +1,10 @@
 //! Turns a finished search into findings: which cycles matter, and the series as seen at each.
 
 use super::cycle::Cycle;
-use super::false_alarm::Scope;
+use super::false_alarm::{ROUNDING, Scope};
 use super::noise::Periodogram;
 use super::search::SpectralSearch;
+use super::search::multiples::LONGEST_MULTIPLE;
 use super::wandering::energy;
 use crate::detect::candidates::harmonics::{is_faint, whole_ratio};
 use crate::detect::findings::{Findings, Significant};
@@ -16,6 +17,12 @@ const MINOR_SHARE: f32 = 0.02;
 
 /// A rejected period has no fitted shape, so its states are read with this many harmonics.
 const RUNNER_UP_HARMONICS: usize = 4;
+/// "Much stronger" means that the lesser cycle has under this share of its variance.
+const MINOR_RATIO: f32 = 0.25;
+/// A pair of one-off events can pass for under this many cycles, so those need this larger share.
+const DOUBTFUL: (f64, f32) = (4.5, 0.06);
+/// Movement over fewer samples than this is noise and not trend, however fast the cycles.
+const SHORTEST_TREND: f64 = 16.0;
 
 pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
     let (coverage, view, scope) = (search.coverage, search.view, search.scope);
@@ -24,9 +31,8 @@ pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
     findings.significant =
         kept.into_iter().filter_map(|cycle| significant(cycle, &search, total)).collect();
     if !scope.holds(scope.lowest) {
-        findings
-            .notes
-            .push("the periods asked for are not between two samples and half the span".to_owned());
+        let note = "the periods asked for are not between two samples and half the span";
+        findings.notes.push(note.to_owned());
     }
 
     findings.rejected = search.rejected;
@@ -34,11 +40,8 @@ pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
     if search.detector.explains {
         findings.spectrum = Some(Periodogram::new(&view.values, view.floor, coverage).spectrum());
         let in_range = |other: &&Candidate| Scope::whole(scope.span).holds(other.period.recip());
-        let best = findings
-            .rejected
-            .iter()
-            .filter(in_range)
-            .min_by(|a, b| a.p_value.total_cmp(&b.p_value));
+        let possible = findings.rejected.iter().filter(in_range);
+        let best = possible.min_by(|a, b| a.p_value.total_cmp(&b.p_value));
         findings.runner_up = best.map(|&Candidate { period, .. }| {
             let (values, coverage, harmonics) =
                 (view.values.clone(), coverage.clone(), RUNNER_UP_HARMONICS);
@@ -56,7 +59,7 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
     let stands_out = |cycle: &Cycle| is_named || !is_faint(cycle.variance(), strongest);
     let counted = || cycles.iter().filter(|cycle| cycle.is_within(scope) && stands_out(cycle));
     let total = counted().map(|cycle| cycle.frequency).reduce(f64::min).map_or(0.0, |slowest| {
-        let noise = energy(&search.residual, search.coverage, (2.0 / slowest).max(16.0));
+        let noise = energy(&search.residual, search.coverage, (2.0 / slowest).max(SHORTEST_TREND));
         let is_faster = |cycle: &&Cycle| cycle.frequency >= slowest;
         noise / search.coverage.count as f32
             + cycles.iter().filter(is_faster).map(Cycle::variance).sum::<f32>()
@@ -64,14 +67,15 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
     let frequencies: Vec<f64> = cycles.iter().map(|cycle| cycle.frequency).collect();
     let mut kept = Vec::new();
     for cycle in cycles {
-        // A pair of one-off events can pass for a few cycles of a period that is no small multiple of another.
         let divides = |other: &f64| {
             *other > cycle.frequency
-                && whole_ratio(*other, cycle.frequency, 1e-6).is_some_and(|m| m <= 7)
+                && whole_ratio(*other, cycle.frequency, ROUNDING)
+                    .is_some_and(|m| m <= LONGEST_MULTIPLE)
         };
-        let is_doubtful = cycle.frequency * scope.span < 4.5 && !frequencies.iter().any(divides);
-        let share = if is_doubtful { 3.0 * MINOR_SHARE } else { MINOR_SHARE };
-        let is_minor = !is_named && cycle.variance() < (share * total).min(0.25 * strongest);
+        let is_doubtful =
+            cycle.frequency * scope.span < DOUBTFUL.0 && !frequencies.iter().any(divides);
+        let share = if is_doubtful { DOUBTFUL.1 } else { MINOR_SHARE };
+        let is_minor = !is_named && cycle.variance() < (share * total).min(MINOR_RATIO * strongest);
         if !cycle.is_within(scope) {
             search.reject(cycle.frequency, cycle.p_value, Rejection::OutOfRange);
         } else if is_minor || !stands_out(&cycle) {
@@ -112,5 +116,5 @@ fn period_of(cycle: &Cycle, scope: Scope, total_variance: f32) -> Period {
 
 /// Undoes the rounding error of turning a whole period into a frequency and back.
 fn tidy(period: f64) -> f64 {
-    if (period - period.round()).abs() < 1e-9 * period { period.round() } else { period }
+    if (period - period.round()).abs() < ROUNDING * period { period.round() } else { period }
 }

@@ -23,6 +23,11 @@ use crate::series::Coverage;
 use condition::View;
 use search::{SpectralSearch, Tested};
 
+/// A cycle of the plain view with this surprisal is no accident of its outliers.
+const CLEAR_SURPRISAL: f64 = 12.0;
+/// A cycle with under this share of another's frequency is longer, and may have it as a harmonic.
+const LONGER: f64 = 0.6;
+
 /// The periods in `values`, whose first and last are known.
 pub(super) fn find(
     detector: &Detector,
@@ -33,7 +38,8 @@ pub(super) fn find(
     let views = condition::views(values, coverage);
     let begin = |view| SpectralSearch::new(detector, coverage, view, views.len());
     let mut openings: Vec<Opening> = views.iter().map(|view| Opening::new(begin(view))).collect();
-    let is_plain_better = matches!(openings.as_slice(), [plain, robust] if plain.beats(robust));
+    let is_plain_better =
+        matches!(openings.as_slice(), [plain, robust] if plain.is_better_than(robust));
     let Opening { mut search, first } =
         openings.swap_remove(if is_plain_better { 0 } else { views.len() - 1 });
     if let Some(first) = first {
@@ -73,12 +79,15 @@ impl<'a> Opening<'a> {
     }
 
     /// Whether this plain view serves better than the robust one.
-    fn beats(&self, robust: &Self) -> bool {
+    fn is_better_than(&self, robust: &Self) -> bool {
         // Stabilising shrinks a train of spikes, and may leave a lesser cycle in front of it.
         let is_overshadowed = match (&self.first, &robust.first) {
-            (Some(plain), Some(robust)) => plain.surprisal > 12.0 && plain.outweighs(robust),
+            (Some(plain), Some(robust)) => {
+                let is_longer = plain.comb.frequency < LONGER * robust.comb.frequency;
+                plain.surprisal > CLEAR_SURPRISAL && is_longer && plain.share > robust.share
+            }
             _ => false,
         };
-        is_overshadowed || self.surprisal() > 1.25 * robust.surprisal()
+        is_overshadowed || self.surprisal() > robust.surprisal()
     }
 }

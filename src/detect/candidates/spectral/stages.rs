@@ -26,6 +26,6 @@ pub(crate) fn each_stage(values: &[f64], period: f64, measure: &mut impl FnMut(&
     measure("propose", &|| drop(black_box(propose::propose(periodogram, scope))));
     measure("comb", &|| drop(black_box(Comb::tuned(periodogram, period.recip(), 1))));
     measure("significance", &|| _ = black_box(significance::surprisal(periodogram, &comb, scope)));
-    measure("lags", &|| _ = black_box(Lags::new(periodogram, &periodogram.ratios, 1).first_echo()));
+    measure("lags", &|| _ = black_box(Lags::new(periodogram, &periodogram.ratios, 1).strongest()));
     measure("beats", &|| drop(black_box(beats::follow(&plain.values, coverage, period))));
 }

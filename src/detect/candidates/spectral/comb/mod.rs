@@ -6,14 +6,32 @@ pub(super) mod structure;
 
 use std::f64::consts::{PI, TAU};
 
-use super::false_alarm::{HarmonicSum, Origin, Scope};
+use super::false_alarm::{HarmonicSum, Origin, ROUNDING, Scope};
 use super::noise::Periodogram;
 use phase_bins::{Dial, PhaseBins, Waveform};
 
 /// The most harmonics that a comb may have.
 const MOST_HARMONICS: usize = 2048;
-/// A harmonic beyond the comb's order is subtracted with it only if its score is above this.
-const STRAY_SCORE: f32 = 6.0;
+/// The harmonics that are measured at first. The number grows fourfold while over half are of use.
+const FIRST_REACH: usize = 16;
+/// The strongest harmonic spills at least this share of its power on each other, as phases are binned.
+const LEAST_LEAK: f32 = 1e-5;
+/// A harmonic with this many times the noise's power is credited with half of its variance.
+const DOUBTFUL_POWER: f32 = 3.0;
+/// A fit stops when a step explains less than this share of the noise at one frequency.
+const FIT_TOLERANCE: f32 = 0.2;
+/// Gauss-Newton steps on the frequency; two or three are usual.
+const MOST_TUNINGS: usize = 8;
+/// Tuning stops at a step under this share of the standard error, or of a cycle over the span.
+const SETTLED: (f64, f64) = (0.3, 0.002);
+/// An aliased harmonic is subtracted if its score is above this, which noise gives once in 400.
+const ALIAS_SCORE: f32 = 6.0;
+/// It must also lie this many cycles per span from the others, or the fit cannot part them.
+const ALIAS_SPACING: f64 = 0.7;
+/// Beyond this harmonic, an edge has too little power left to matter.
+const MOST_ALIASED: usize = 256;
+/// Aliases are far from orthogonal, so their fit runs on to this finer tolerance.
+const ALIAS_TOLERANCE: f32 = 1e-3;
 
 /// One harmonic.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +53,7 @@ pub(crate) struct Comb {
     pub error: f64,
     /// The harmonics measured, in order from the first.
     pub measured: Vec<Harmonic>,
-    /// The sum over the harmonics that are worth their charge.
+    /// The sum over the harmonics that make it most significant.
     pub summed: HarmonicSum,
     /// Every `skip`-th harmonic belongs to a cycle already found.
     pub skip: Option<usize>,
@@ -53,7 +71,7 @@ fn harmonics_below_nyquist(frequency: f64, span: f64) -> usize {
     (((0.5 + 0.25 / span) / frequency) as usize).clamp(1, MOST_HARMONICS)
 }
 
-/// `leak` is the power that another harmonic spills onto this one.
+/// `leak` is the power that another harmonic spills onto this one; infinite to leave it out.
 fn measure(
     periodogram: &Periodogram,
     fold: &PhaseBins,
@@ -66,15 +84,11 @@ fn measure(
     if noise.is_infinite() {
         return Harmonic { number, half_dof: 0.0, score: 0.0, variance: 0.0 };
     }
-    let from_mirror = PI * (1.0 - 2.0 * alias(at)) * periodogram.span();
-    let overlap = if from_mirror < PI {
-        (from_mirror.max(1e-6).sin() / from_mirror.max(1e-6)) as f32
-    } else {
-        0.0
-    };
+    let from_mirror = (PI * (1.0 - 2.0 * alias(at)) * periodogram.span()).max(ROUNDING);
+    let overlap = if from_mirror < PI { (from_mirror.sin() / from_mirror) as f32 } else { 0.0 };
     let (half_dof, count) = (1.0 / (1.0 + overlap), periodogram.coverage.count as f32);
     let power = fold.spectrum[number].norm_sqr() / count;
-    let credit = 1.0 / (1.0 + (3.0 * noise / power).powi(2));
+    let credit = 1.0 / (1.0 + (DOUBTFUL_POWER * noise / power).powi(2));
     let variance =
         2.0 * half_dof * credit * power / count / periodogram.filter.response(at).norm_sqr();
     Harmonic { number, half_dof, score: half_dof * power / noise, variance }
@@ -90,55 +104,26 @@ impl Comb {
         skip: Option<usize>,
     ) -> Self {
         let reach = reach.min(harmonics_below_nyquist(frequency, periodogram.span()));
-        let fold = PhaseBins::new(
-            &periodogram.whitened,
-            periodogram.coverage,
-            Dial::new(frequency, reach),
-        );
-        let power =
-            |number: usize| fold.spectrum[number].norm_sqr() / periodogram.coverage.count as f32;
+        let Periodogram { whitened, coverage, .. } = periodogram;
+        let fold = PhaseBins::new(whitened, coverage, Dial::new(frequency, reach));
+        let power = |number: usize| fold.spectrum[number].norm_sqr() / coverage.count as f32;
         let top = (1..=reach).max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(1);
         let spill = power(top) / (PI * frequency * periodogram.span()).powi(2) as f32;
-        let leak = |number: usize| {
-            if number == top {
-                0.0
-            } else {
-                spill / (number.abs_diff(top) as f32).powi(2) + 1e-5 * power(top)
-            }
+        let leak = |number: usize| match number.abs_diff(top) {
+            _ if skip.is_some_and(|m| number.is_multiple_of(m)) => f32::INFINITY,
+            0 => 0.0,
+            distance => spill / (distance as f32).powi(2) + LEAST_LEAK * power(top),
         };
-        let mut measured: Vec<Harmonic> = (1..=reach)
-            .map(|number| measure(periodogram, &fold, frequency, number, leak(number)))
-            .collect();
-        for harmonic in measured
-            .iter_mut()
-            .filter(|harmonic| skip.is_some_and(|m| harmonic.number.is_multiple_of(m)))
-        {
-            *harmonic = Harmonic { half_dof: 0.0, score: 0.0, variance: 0.0, ..*harmonic };
-        }
-        let summed =
-            HarmonicSum::best(measured.iter().map(|harmonic| (harmonic.half_dof, harmonic.score)));
-        let numbers: Vec<usize> = measured[..summed.order]
-            .iter()
-            .filter(|harmonic| harmonic.half_dof > 0.0)
-            .map(|harmonic| harmonic.number)
-            .collect();
-        let tolerance = 0.2
-            * numbers
-                .iter()
-                .map(|&h| periodogram.noise_at(alias(frequency * h as f64)))
-                .fold(1.0, f32::min);
-        let waveform = fold.fit(&numbers, tolerance);
-        let mut comb = Self {
-            frequency,
-            origin,
-            estimate: frequency,
-            error: 0.0,
-            measured,
-            summed,
-            skip,
-            fold,
-            waveform,
-        };
+        let measured: Vec<Harmonic> =
+            (1..=reach).map(|k| measure(periodogram, &fold, frequency, k, leak(k))).collect();
+        let summed = HarmonicSum::best(measured.iter().map(|h| (h.half_dof, h.score)));
+        let used = measured[..summed.order].iter().filter(|h| h.half_dof > 0.0);
+        let numbers: Vec<usize> = used.map(|h| h.number).collect();
+        let noises = numbers.iter().map(|&k| periodogram.noise_at(alias(frequency * k as f64)));
+        let waveform = fold.fit(&numbers, FIT_TOLERANCE * noises.fold(1.0, f32::min));
+        let (estimate, error) = (frequency, 0.0);
+        let mut comb =
+            Self { frequency, origin, estimate, error, measured, summed, skip, fold, waveform };
         comb.estimate_frequency(periodogram);
         comb
     }
@@ -149,21 +134,16 @@ impl Comb {
         let residual = self.fold.time_weighted_residual(&self.waveform);
         let (mut slope, mut curvature) = (0.0, 0.0);
         for &(number, amplitude) in &self.waveform.amplitudes {
-            let harmonic = self.measured[number - 1];
+            let h = self.measured[number - 1];
             // At the Nyquist frequency a small change of frequency is one of amplitude.
-            let trust =
-                f64::from((1.0 - 1.0 / harmonic.score).max(0.0) * (2.0 * harmonic.half_dof - 1.0));
+            let trust = f64::from((1.0 - 1.0 / h.score).max(0.0) * (2.0 * h.half_dof - 1.0));
             let weight = 2.0 * trust
                 / f64::from(periodogram.noise_at(alias(self.frequency * number as f64)));
             let turn = TAU * number as f64;
             slope += weight * turn * span * f64::from((amplitude.conj() * residual[number]).im);
-            curvature += weight
-                * turn
-                * turn
-                * f64::from(amplitude.norm_sqr())
-                * coverage.count as f64
-                * coverage.spread;
+            curvature += weight * turn * turn * f64::from(amplitude.norm_sqr());
         }
+        curvature *= coverage.count as f64 * coverage.spread;
         self.error = curvature.sqrt().recip().min(0.5 / span);
         let limit = 0.5 / span / self.typical_harmonic();
         if curvature > 0.0 {
@@ -177,7 +157,7 @@ impl Comb {
         let moment = |power: i32| {
             harmonics
                 .iter()
-                .map(|harmonic| f64::from(harmonic.score) * (harmonic.number as f64).powi(power))
+                .map(|h| f64::from(h.score) * (h.number as f64).powi(power))
                 .sum::<f64>()
         };
         (moment(2) / moment(0)).sqrt().max(1.0)
@@ -191,7 +171,7 @@ impl Comb {
         order: usize,
         skip: Option<usize>,
     ) -> Self {
-        let mut comb = Self::at(periodogram, frequency, origin, (3 * order).max(16), skip);
+        let mut comb = Self::at(periodogram, frequency, origin, (3 * order).max(FIRST_REACH), skip);
         while comb.wants_more_harmonics(periodogram) {
             comb = Self::at(periodogram, frequency, origin, 4 * comb.measured.len(), skip);
         }
@@ -207,76 +187,70 @@ impl Comb {
     pub fn tuned(periodogram: &Periodogram, frequency: f64, order: usize) -> Self {
         let scope = Scope::whole(periodogram.span());
         let origin_of = |frequency: f64| {
-            if alias(frequency.recip()) < 1e-9 { Origin::WholeNumber } else { Origin::Search }
+            if alias(frequency.recip()) < ROUNDING { Origin::WholeNumber } else { Origin::Search }
         };
-        let mut comb =
-            Self::at(periodogram, frequency, origin_of(frequency), (3 * order).max(16), None);
-        for _ in 0..8 {
+        let mut comb = Self::at(
+            periodogram,
+            frequency,
+            origin_of(frequency),
+            (3 * order).max(FIRST_REACH),
+            None,
+        );
+        for _ in 0..MOST_TUNINGS {
             let grows = comb.wants_more_harmonics(periodogram);
             let target = comb
                 .whole_frequency(scope)
                 .unwrap_or(comb.estimate.clamp(scope.lowest, scope.highest));
             let shift = (target - comb.frequency).abs();
-            let is_close =
-                shift < (0.3 * comb.error).max(0.002 / scope.span / comb.typical_harmonic());
+            let is_close = shift
+                < (SETTLED.0 * comb.error).max(SETTLED.1 / scope.span / comb.typical_harmonic());
             if !grows && is_close && origin_of(target) == comb.origin {
                 break;
             }
-            let reach = comb.measured.len().max(16) * if grows { 4 } else { 1 };
+            let reach = comb.measured.len().max(FIRST_REACH) * if grows { 4 } else { 1 };
             comb = Self::at(periodogram, target, origin_of(target), reach, None);
         }
         comb
     }
 
-    /// The frequency of the nearest whole period, if it loses less in fit than it saves in charge.
+    /// The frequency of the nearest whole period, if it loses less in fit than it saves in trials.
     fn whole_frequency(&self, scope: Scope) -> Option<f64> {
         let whole = self.estimate.recip().round().max(2.0).recip();
         let saving = scope.ln_trials(Origin::Search, whole, self.summed)
             - scope.ln_trials(Origin::WholeNumber, whole, self.summed);
         let loss = ((whole - self.estimate) / self.error).powi(2) / 2.0;
-        (scope.holds(whole) && loss < saving.max(1.5)).then_some(whole)
+        (scope.holds(whole) && loss < saving).then_some(whole)
     }
 
-    /// The harmonics that are in the summed.
+    /// The harmonics that are in `summed`.
     pub fn harmonics(&self) -> &[Harmonic] {
         &self.measured[..self.summed.order]
     }
 
     /// The variance that the comb holds.
     pub fn variance(&self) -> f32 {
-        self.harmonics().iter().map(|harmonic| harmonic.variance).sum()
+        self.harmonics().iter().map(|h| h.variance).sum()
     }
 
-    /// The cycle in the series' own terms, with every harmonic that stands out, even an aliased one.
+    /// The cycle in the series' own terms, with any aliased harmonics that stand out.
     pub fn wave(&self, periodogram: &Periodogram) -> Vec<f32> {
-        let mut numbers: Vec<usize> =
-            self.waveform.amplitudes.iter().map(|amplitude| amplitude.0).collect();
-        let strays = self.measured[self.summed.order..]
-            .iter()
-            .filter(|harmonic| harmonic.score > STRAY_SCORE);
-        numbers.extend(strays.map(|harmonic| harmonic.number));
+        let mut numbers: Vec<usize> = self.waveform.amplitudes.iter().map(|a| a.0).collect();
         // An edge sampled at a fractional period folds its high harmonics back among the low ones.
-        let is_sharp = 2 * self.summed.order > self.measured.len() && self.measured.len() > 1;
-        if self.origin != Origin::WholeNumber
-            && is_sharp
-            && self.measured.len() == harmonics_below_nyquist(self.frequency, periodogram.span())
+        let (reach, span) = (self.measured.len(), periodogram.span());
+        let is_sharp = reach > 1 && 2 * self.summed.order > reach;
+        if self.origin != Origin::WholeNumber && is_sharp && !self.wants_more_harmonics(periodogram)
         {
-            let at = |number: usize| alias(self.frequency * number as f64) * periodogram.span();
-            for number in self.measured.len() + 1
-                ..(4 * self.measured.len() + 4).min(self.fold.dial.bins() / 3).min(256)
-            {
-                let is_apart = at(number) > 1.0
-                    && numbers.iter().all(|&other| (at(other) - at(number)).abs() > 0.7);
-                if is_apart
-                    && measure(periodogram, &self.fold, self.frequency, number, 0.0).score
-                        > STRAY_SCORE
-                {
-                    numbers.push(number);
+            let at = |k: usize| alias(self.frequency * k as f64) * span;
+            for k in reach + 1..(4 * reach + 4).min(self.fold.dial.bins() / 3).min(MOST_ALIASED) {
+                let is_apart = numbers.iter().all(|&j| (at(j) - at(k)).abs() > ALIAS_SPACING);
+                let score = || measure(periodogram, &self.fold, self.frequency, k, 0.0).score;
+                if at(k) > 1.0 && is_apart && score() > ALIAS_SCORE {
+                    numbers.push(k);
                 }
             }
         }
-        let refitted =
-            (numbers.len() > self.waveform.amplitudes.len()).then(|| self.fold.fit(&numbers, 1e-3));
+        let has_aliases = numbers.len() > self.waveform.amplitudes.len();
+        let refitted = has_aliases.then(|| self.fold.fit(&numbers, ALIAS_TOLERANCE));
         let amplitudes = refitted.as_ref().unwrap_or(&self.waveform).amplitudes.iter();
         let unwhitened = amplitudes.map(|&(h, amplitude)| {
             (h, amplitude / periodogram.filter.response(self.frequency * h as f64))

@@ -5,6 +5,11 @@ use rustfft::num_complex::Complex32;
 use crate::series::Coverage;
 use crate::stats::{fft, vector};
 
+/// Steps of conjugate gradients, which only a series of few cycles or long gaps uses up.
+const MOST_STEPS: usize = 8;
+/// A step this many times the usual is in a direction that the samples barely see.
+const LONGEST_STEP: f32 = 30.0;
+
 /// The phase of each sample, as one of a power-of-two number of bins.
 #[derive(Clone, Copy)]
 pub(crate) struct Dial {
@@ -104,14 +109,13 @@ impl PhaseBins {
             amplitudes: harmonics().map(|h| (h, Complex32::ZERO)).collect(),
             shape: vec![0.0; self.bins.len()],
         };
-        for _ in 0..8 {
+        for _ in 0..MOST_STEPS {
             let slope = energy(&gradient);
             let shape = self.dial.shape(harmonics().zip(direction.iter().copied()));
             let mut weighted: Vec<f32> =
                 shape.iter().zip(&self.bins).map(|(value, bin)| value * bin[0]).collect();
             let step = slope / vector::dot(&weighted, &shape);
-            // A direction that the samples barely see would be fitted with a huge amplitude.
-            if !(step > 0.0 && step * self.count < 30.0) {
+            if !(step > 0.0 && step * self.count < LONGEST_STEP) {
                 break;
             }
             fit.amplitudes

@@ -6,6 +6,24 @@ use crate::stats::tails::gamma_surprisal;
 
 /// The fewest samples in a period that is reported beside a multiple of it.
 const SHORTEST_DIVISOR: f64 = 4.0;
+/// A harmonic with less of the variance has no say in the structure.
+const NOTABLE_SHARE: f32 = 0.02;
+/// Nor has one with a lower score, which noise gives once in 50.
+pub(crate) const NOTABLE_SCORE: f32 = 4.0;
+/// Two lines with this score, and nothing between them, are no accident of one shape.
+const CLEAR_SCORE: f32 = 60.0;
+/// Harmonics are more than noise at this surprisal, about p = 0.03.
+const LEAST_SURPRISAL: f64 = 3.5;
+/// A period this near a whole number of samples has its aliases on its own harmonics.
+const WHOLE_TOLERANCE: f64 = 0.02;
+/// Room for an edge's harmonics to vary about their 1/k² envelope.
+const EDGE_MARGIN: f32 = 1.5;
+/// The most of the variance that is put down to aliases; a sawtooth's overtones hold 0.39.
+const MOST_ALIASED_SHARE: f32 = 0.3;
+/// A divisor with this share of the variance is expected, as a calendar unit is.
+const LARGE_SHARE: f32 = 0.3;
+/// How many times its neighbours' variance a divisor needs, if it is expected and if not.
+const LEAD: (f32, f32) = (2.5, 20.0);
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Structure {
@@ -38,31 +56,24 @@ pub(crate) fn classify(harmonics: &[Harmonic], period: f64, units: &[f64]) -> St
         return Structure::Whole;
     };
     let loudest = harmonics.iter().max_by(|a, b| a.score.total_cmp(&b.score)).unwrap_or(top);
-    let total: f32 = harmonics.iter().map(|harmonic| harmonic.variance).sum();
+    let total: f32 = harmonics.iter().map(|h| h.variance).sum();
     let divisors = || {
         (2..=top.number.max(loudest.number))
             .rev()
             .filter(|&m| top.number.is_multiple_of(m) || loudest.number.is_multiple_of(m))
     };
     let is_noise = |m: usize| {
-        !is_significant(
-            harmonics.iter().filter(|harmonic| !harmonic.number.is_multiple_of(m)),
-            (m as f64).ln(),
-        )
+        !is_significant(harmonics.iter().filter(|h| !h.number.is_multiple_of(m)), (m as f64).ln())
     };
     if let Some(m) = divisors().find(|&m| is_noise(m) || only_repeats(harmonics, m, period, total))
     {
         return Structure::Repeats(m);
     }
 
-    let candidates = harmonics
-        .iter()
-        .rev()
-        .filter(|harmonic| harmonic.number > 1 && harmonic.variance > 0.02 * total);
-    if let Some(m) = candidates
-        .map(|harmonic| harmonic.number)
-        .filter(|&m| stands_apart(harmonics, m, period, total, units))
-        .min()
+    let candidates =
+        harmonics.iter().filter(|h| h.number > 1 && h.variance > NOTABLE_SHARE * total);
+    if let Some(m) =
+        candidates.map(|h| h.number).find(|&m| stands_apart(harmonics, m, period, total, units))
     {
         return Structure::Nested(m);
     }
@@ -71,7 +82,7 @@ pub(crate) fn classify(harmonics: &[Harmonic], period: f64, units: &[f64]) -> St
 
 /// How a known cycle stands to one `m` times as long, whose own harmonics are significant. `harmonics` holds both.
 pub(crate) fn relate(harmonics: &[Harmonic], m: usize, period: f64, units: &[f64]) -> Structure {
-    let total: f32 = harmonics.iter().map(|harmonic| harmonic.variance).sum();
+    let total: f32 = harmonics.iter().map(|h| h.variance).sum();
     if is_mixture(harmonics, total) {
         Structure::Mixed(m)
     } else if stands_apart(harmonics, m, period, total, units) {
@@ -85,36 +96,37 @@ pub(crate) fn relate(harmonics: &[Harmonic], m: usize, period: f64, units: &[f64
 
 /// Whether the harmonics that `m` does not divide are a trifle, or aliases of the others.
 fn only_repeats(harmonics: &[Harmonic], m: usize, period: f64, total: f32) -> bool {
-    let others = || harmonics.iter().filter(move |harmonic| !harmonic.number.is_multiple_of(m));
-
-    let rest: f32 = others().map(|harmonic| harmonic.variance).sum();
+    let rest: f32 =
+        harmonics.iter().filter(|h| !h.number.is_multiple_of(m)).map(|h| h.variance).sum();
     let short = period / m as f64;
-    let has_aliases = short > SHORTEST_DIVISOR + 1.0 && (short - short.round()).abs() > 0.02;
+    let has_aliases =
+        short > SHORTEST_DIVISOR + 1.0 && (short - short.round()).abs() > WHOLE_TOLERANCE;
     let aliased = if has_aliases {
-        edge_tail(harmonics.iter().filter(|harmonic| harmonic.number.is_multiple_of(m)), m, short)
+        edge_tail(harmonics.iter().filter(|h| h.number.is_multiple_of(m)), m, short)
     } else {
         0.0
     };
-    rest < LEAST_OWN_SHARE as f32 * total + aliased.min(0.3 * total)
+    rest < LEAST_OWN_SHARE as f32 * total + aliased.min(MOST_ALIASED_SHARE * total)
 }
 
 /// The most variance that the harmonics of a period of `short` samples could have above the
 /// Nyquist frequency, given the highest ones below it: those of an edge fall off as 1/k².
 fn edge_tail<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, m: usize, short: f64) -> f32 {
-    let rank = |harmonic: &Harmonic| (harmonic.number / m) as f32;
-    let high = harmonics.filter(|harmonic| f64::from(rank(harmonic)) > short / 5.0);
-    let envelope =
-        high.map(|harmonic| harmonic.variance * rank(harmonic).powi(2)).fold(0.0, f32::max);
-    1.5 * envelope / ((short / 2.0).floor() as f32 + 0.5)
+    /// The envelope is read off the harmonics above this frequency, where a smooth shape has none.
+    const HIGH: f64 = 0.2;
+    let rank = |h: &Harmonic| (h.number / m) as f32;
+    let high = harmonics.filter(|h| f64::from(rank(h)) > HIGH * short);
+    let envelope = high.map(|h| h.variance * rank(h).powi(2)).fold(0.0, f32::max);
+    EDGE_MARGIN * envelope / ((short / 2.0).floor() as f32 + 0.5)
 }
 
-/// Whether some leading run of `harmonics` is more than noise, after a `charge` in surprisal for picking them.
-fn is_significant<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, charge: f64) -> bool {
+/// Whether some leading run of `harmonics` is more than noise, allowing for `ln_trials`.
+fn is_significant<'a>(harmonics: impl Iterator<Item = &'a Harmonic>, ln_trials: f64) -> bool {
     let (mut shape, mut score) = (0.0, 0.0);
-    harmonics.filter(|harmonic| harmonic.half_dof > 0.0).any(|harmonic| {
-        shape += f64::from(harmonic.half_dof);
-        score += f64::from(harmonic.score);
-        gamma_surprisal(shape, score) > 3.5 + charge + shape.max(1.0).ln()
+    harmonics.filter(|h| h.half_dof > 0.0).any(|h| {
+        shape += f64::from(h.half_dof);
+        score += f64::from(h.score);
+        gamma_surprisal(shape, score) > LEAST_SURPRISAL + ln_trials + shape.max(1.0).ln()
     })
 }
 
@@ -124,35 +136,33 @@ fn stands_apart(harmonics: &[Harmonic], m: usize, period: f64, total: f32, units
     if !may_nest(divisor, m, units) || !is_unit && divisor < SHORTEST_DIVISOR {
         return false;
     }
-    let family = || harmonics.iter().filter(|harmonic| harmonic.number.is_multiple_of(m));
-    let Some(own) = family().next().filter(|own| own.number == m && own.score > 8.0) else {
+    let family = || harmonics.iter().filter(|h| h.number.is_multiple_of(m));
+    let Some(own) = family().next().filter(|own| own.number == m) else {
         return false;
     };
-    let neighbours = harmonics.iter().filter(|harmonic| {
-        harmonic.number != m && harmonic.number.abs_diff(m) <= (m / 8).max(2).min(m - 1)
-    });
-    let rival = neighbours.map(|harmonic| harmonic.variance).fold(0.0, f32::max);
-    let share = family().map(|harmonic| harmonic.variance).sum::<f32>() / total;
-    own.variance > rival * if is_unit || share > 0.3 { 2.5 } else { 20.0 }
+    let neighbours = harmonics
+        .iter()
+        .filter(|h| h.number != m && h.number.abs_diff(m) <= (m / 8).max(2).min(m - 1));
+    let rival = neighbours.map(|h| h.variance).fold(0.0, f32::max);
+    let share = family().map(|h| h.variance).sum::<f32>() / total;
+    own.variance > rival * if is_unit || share > LARGE_SHARE { LEAD.0 } else { LEAD.1 }
 }
 
 /// Whether the comb lacks its fundamental and is too empty to be one shape.
 fn is_mixture(harmonics: &[Harmonic], total: f32) -> bool {
-    let mut strong: Vec<&Harmonic> = harmonics
-        .iter()
-        .filter(|harmonic| harmonic.score > 4.0 && harmonic.variance > 0.02 * total)
-        .collect();
-    strong.sort_by_key(|harmonic| harmonic.number);
+    let strong =
+        harmonics.iter().filter(|h| h.score > NOTABLE_SCORE && h.variance > NOTABLE_SHARE * total);
+
     let mut roots: Vec<&Harmonic> = Vec::new();
-    for harmonic in strong {
-        if !roots.iter().any(|root| harmonic.number.is_multiple_of(root.number)) {
-            roots.push(harmonic);
+    for h in strong {
+        if !roots.iter().any(|root| h.number.is_multiple_of(root.number)) {
+            roots.push(h);
         }
     }
     let Some(last) = roots.last().filter(|_| roots.len() > 1) else {
         return false;
     };
     let is_clear =
-        roots.len() == 2 && roots.iter().all(|root| root.score > 60.0) && last.number > 3;
+        roots.len() == 2 && roots.iter().all(|root| root.score > CLEAR_SCORE) && last.number > 3;
     is_clear || last.number > 3 * roots.len()
 }

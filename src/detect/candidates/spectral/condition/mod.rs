@@ -1,4 +1,4 @@
-//! The series as the search sees it: detrended, and in a second view robust too.
+//! The series as the search sees it: detrended, and in a second view stabilised too.
 
 mod robust;
 
@@ -9,6 +9,14 @@ use crate::stats::vector;
 
 /// Detail finer than this share of the range is taken for rounding error.
 const PRECISION: f64 = 3e-7;
+/// A series drifts if its trend and slow movement hold this share of its variance, beyond chance.
+const DRIFT_SHARE: f32 = 0.15;
+/// F ratios that chance gives about once in a thousand: for the trend, and for it with eight blocks.
+const CHANCE_RATIOS: (f32, f32) = (12.0, 3.5);
+/// A bend is removed only with this share of the variance, or a walk would lose its slowest part.
+const PURE_BEND: f32 = 0.999;
+/// Two to this power is still a finite f64.
+const MOST_DOUBLINGS: f64 = 1000.0;
 
 /// A series with its gaps bridged and its trend removed, scaled by its range.
 pub(crate) struct View {
@@ -26,7 +34,8 @@ pub(crate) fn views(values: &[f64], coverage: &Coverage) -> Vec<View> {
     coverage.bridge(&mut values);
     let (low, high) = vector::range(&values);
     // Halves keep the difference finite; a power of two keeps the scaling exact.
-    let scale = (-(high / 2.0 - low / 2.0).log2().floor().clamp(-1000.0, 1000.0)).exp2();
+    let scale =
+        (-(high / 2.0 - low / 2.0).log2().floor().clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS)).exp2();
     values.iter_mut().for_each(|value| *value *= scale);
     let mut views = vec![View::new(&values, (low * scale, high * scale))];
     if robust::stabilise(&mut values, (low * scale, high * scale), coverage) {
@@ -57,8 +66,9 @@ impl View {
         let (coarse, fine) = (8.min(n / 4), 64.min(n));
         let slow = variance_of_means(coarse);
         let scatter = (variance_of_means(fine) - slow).max(0.0) / (fine - coarse) as f32;
-        let stands_out = trend > 12.0 * scatter || trend + slow > 3.5 * scatter * coarse as f32;
-        stands_out && trend + slow > 0.15 * (trend + rest)
+        let stands_out = trend > CHANCE_RATIOS.0 * scatter
+            || trend + slow > CHANCE_RATIOS.1 * scatter * coarse as f32;
+        stands_out && trend + slow > DRIFT_SHARE * (trend + rest)
     }
 }
 
@@ -74,10 +84,9 @@ fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
     }
     let (mean, rise) = (vector::sum(&scaled) / n, vector::dot(&scaled, &ramp) * 12.0 / (n - step));
     scaled.iter_mut().zip(&ramp).for_each(|(value, time)| *value -= mean + rise * time);
-    // A bend is removed only if it is nearly all there is, as noise that wanders would lose its slowest part.
     let bend = vector::combine(&ramp, &ramp, |time, _| time * time - (1.0 - step * step) / 12.0);
     let (overlap, norm) = (vector::dot(&scaled, &bend), vector::dot(&bend, &bend));
-    if overlap * overlap / norm < 0.999 * vector::dot(&scaled, &scaled) {
+    if overlap * overlap / norm < PURE_BEND * vector::dot(&scaled, &scaled) {
         return (scaled, rise * rise / 12.0);
     }
     scaled.iter_mut().zip(&bend).for_each(|(value, bend)| *value -= overlap / norm * bend);

@@ -1,5 +1,6 @@
 //! Tames growth, outliers and level shifts.
 
+use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
 use multiversion::multiversion;
@@ -16,15 +17,28 @@ const OUTLIER_SHARE: f64 = 0.04;
 const JUMP_LIMIT: f64 = 4.0;
 /// Spikes are first cut back as if the steps were this many times as large, before any logarithm.
 const GROSS: f64 = 20.0;
+/// That is done for a step of this many standard deviations, which would leave a logarithm no digits.
+const SENTINEL: f64 = 200.0;
+/// Gaussian noise rarely has a step this many standard deviations above its expected largest.
+const WILD_MARGIN: f32 = 0.8;
+/// A logarithm must gain this log-likelihood in all, and this for each sample.
+const LEAST_LOG_GAIN: (f32, f32) = (5.0, 0.01);
+/// The distances of a logarithm's origin from the values that are tried, as shares of their range.
+const LOG_MARGINS: [f32; 8] = [1.0, 0.25, 0.06, 0.015, 0.004, 1e-3, 1e-4, 1e-5];
+/// A quantile of the steps' sizes, and its Gaussian value. Counts have too many zeros for the median.
+const STEP_QUANTILE: (f64, f64) = (0.8, 1.2816);
+/// A step is a jump if this share of it is still there over the next five samples.
+const LASTING: f64 = 0.6;
+/// Jumps are closed if they are this many times the fifth largest. Equal ones are a square wave's.
+const JUMP_LEAD: f64 = 1.4;
 
 /// Stabilises the values, which lie in `range`, in place. Says whether anything changed.
 pub(crate) fn stabilise(values: &mut [f64], mut range: (f64, f64), coverage: &Coverage) -> bool {
     let mut blocks = Blocks::of(values, range);
     let mut sigma = blocks.has_wild_step(coverage.count).then(|| step_deviation(values, coverage));
-    // A sentinel such as -1e30 would leave the logarithm no digits for the other values.
     let largest_step = f64::from(blocks.largest_step) * (range.1 - range.0);
-    let gross = sigma.map(|sigma| GROSS * sigma).filter(|&gross| largest_step > 10.0 * gross);
-    let mut changed = gross.is_some_and(|gross| clip_spikes(values, gross));
+    let gross = sigma.filter(|sigma| largest_step > SENTINEL * sigma);
+    let mut changed = gross.is_some_and(|sigma| clip_spikes(values, GROSS * sigma));
     if changed {
         range = vector::range(values);
         blocks = Blocks::of(values, range);
@@ -53,38 +67,27 @@ struct Blocks {
 impl Blocks {
     fn of(values: &[f64], (low, high): (f64, f64)) -> Self {
         let length = (values.len() / 128).clamp(4, 64).next_multiple_of(4);
-        let (mut levels, mut steps, mut largest) =
-            (Vec::with_capacity(256), Vec::with_capacity(256), 0.0);
-        measure_blocks(
-            values,
-            length,
-            low,
-            1.0 / (high - low),
-            &mut levels,
-            &mut steps,
-            &mut largest,
-        );
-        Self { levels, steps, largest_step: largest, samples: values.len() }
+        measure_blocks(values, length, low, 1.0 / (high - low))
     }
 
     /// Whether some step is larger than Gaussian noise would give.
     fn has_wild_step(&self, count: usize) -> bool {
-        let mean =
-            vector::sum(&self.steps) / self.steps.len() as f32 * self.samples as f32 / count as f32;
-        self.largest_step > 1.25 * mean * ((2.0 * (count as f32).ln()).sqrt() + 0.8)
+        let mean = vector::mean(&self.steps) * self.samples as f32 / count as f32;
+        let sigma = FRAC_PI_2.sqrt() * mean;
+        self.largest_step > sigma * ((2.0 * (count as f32).ln()).sqrt() + WILD_MARGIN)
     }
 
-    /// Measured from the least value, the level x₀ for which ln |x − x₀| has the steadiest steps, if that clearly beats x itself.
+    /// Measured from the least value, the level x₀ for which ln |x − x₀| has the most even steps, if that clearly beats x itself.
     ///
     /// This is the Box-Cox likelihood with Laplace steps. The origin is placed by the range and
     /// not at zero, so that an offset changes nothing.
     fn log_origin(&self, (low, high): (f64, f64)) -> Option<f64> {
-        let plain = quick_ln(vector::sum(&self.steps) / self.steps.len() as f32);
-        let needed = (5.0 / self.samples as f32).max(0.01);
+        let plain = quick_ln(vector::mean(&self.steps));
+        let needed = (LEAST_LOG_GAIN.0 / self.samples as f32).max(LEAST_LOG_GAIN.1);
         let mut best = (0.0, None);
         for side in [1.0, -1.0] {
             let mut previous = 0.0;
-            for margin in [1.0, 0.25, 0.06, 0.015, 0.004, 1e-3, 1e-4, 1e-5] {
+            for margin in LOG_MARGINS {
                 let origin = if side > 0.0 { -margin } else { 1.0 + margin };
                 let gain = plain - log_cost(&self.levels, &self.steps, origin);
                 if gain <= previous {
@@ -101,15 +104,8 @@ impl Blocks {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn measure_blocks(
-    values: &[f64],
-    length: usize,
-    low: f64,
-    scale: f64,
-    levels: &mut Vec<f32>,
-    steps: &mut Vec<f32>,
-    largest: &mut f32,
-) {
+fn measure_blocks(values: &[f64], length: usize, low: f64, scale: f64) -> Blocks {
+    let (mut levels, mut steps) = (Vec::with_capacity(256), Vec::with_capacity(256));
     let mut tops = [0.0; 4];
     let share = scale / length as f64;
     for (block, next) in values.chunks_exact(length).zip(values[1..].chunks_exact(length)) {
@@ -126,7 +122,8 @@ fn measure_blocks(
         steps.push((((step[0] + step[2]) + (step[1] + step[3])) * share) as f32);
     }
     let tail = values[levels.len() * length..].windows(2).map(|pair| (pair[1] - pair[0]).abs());
-    *largest = (tail.chain(tops).fold(0.0, f64::max) * scale) as f32;
+    let largest_step = (tail.chain(tops).fold(0.0, f64::max) * scale) as f32;
+    Blocks { levels, steps, largest_step, samples: values.len() }
 }
 
 /// ln of the mean step of ln |x − origin|, plus the change of variable's mean log-Jacobian.
@@ -143,12 +140,11 @@ fn step_deviation(values: &[f64], coverage: &Coverage) -> f64 {
     let sizes =
         |run: &Range<usize>| values[run.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
     let steps = &mut coverage.runs.iter().flat_map(sizes).collect::<Vec<f64>>();
-    // Counts and held values have many steps of zero, which hide the scale from the median.
-    let by_median = quantile(steps, 0.5) / 0.6745;
-    let sigma = by_median.max(quantile(steps, 0.8) / 1.2816);
+    let sigma = quantile(steps, STEP_QUANTILE.0) / STEP_QUANTILE.1;
     if sigma > 0.0 {
         return sigma;
     }
+    // In a series that mostly rests, the lower quartile of its moves marks where spikes begin.
     let mut moves: Vec<f64> = steps.iter().copied().filter(|&step| step > 0.0).collect();
     quantile(&mut moves, 0.25) / SPIKE_LIMIT
 }
@@ -171,7 +167,7 @@ fn clip_spikes(values: &mut [f64], sigma: f64) -> bool {
     for (i, value) in values.iter_mut().enumerate() {
         let stray = *value - median(i);
         if stray.abs() > limit {
-            changed |= stray.abs() > 1.3 * limit;
+            changed = true;
             *value = median(i) + limit.copysign(stray);
         }
     }
@@ -184,15 +180,13 @@ fn close_jumps(values: &mut [f64], sigma: f64) -> bool {
     let mut jumps: Vec<(usize, f64)> = (5..n.saturating_sub(4))
         .map(|at| (at, values[at] - values[at - 1]))
         .filter(|&(at, step)| {
-            step.abs() > JUMP_LIMIT * sigma
-                && (median_of_five(&values[at..at + 5]) - median_of_five(&values[at - 5..at]))
-                    / step
-                    > 0.6
+            let shift = || median_of_five(&values[at..]) - median_of_five(&values[at - 5..]);
+            step.abs() > JUMP_LIMIT * sigma && shift() / step > LASTING
         })
         .collect();
     jumps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let ordinary = jumps.get(4 + n / 2000).map_or(0.0, |jump| jump.1.abs());
-    jumps.retain(|jump| jump.1.abs() > 1.4 * ordinary);
+    jumps.retain(|jump| jump.1.abs() > JUMP_LEAD * ordinary);
     jumps.sort_by_key(|jump| jump.0);
     let mut shift = 0.0;
     for (i, &(at, step)) in jumps.iter().enumerate() {

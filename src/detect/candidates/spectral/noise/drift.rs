@@ -14,6 +14,12 @@ const BAND_GROWTH: f32 = 0.2;
 
 /// The updates in a fit from scratch.
 pub(crate) const ROUNDS: usize = 16;
+/// No band is wider than an equal share among this many.
+const FEWEST_BANDS: usize = 12;
+/// Below this many cycles in the series, detrending has removed most of the power.
+const LOWEST_CYCLES: f32 = 0.8;
+/// A level is moved if it is off by this many standard errors, and by this share.
+const BEND: (f32, f32) = (3.0, 0.15);
 
 /// The bands of a periodogram, and each shape's power in them after the whitening filter.
 pub(crate) struct Bands {
@@ -46,10 +52,9 @@ impl Bands {
     pub fn new(len: usize, count: usize, size: usize, filter: Filter) -> Self {
         let (bins, bins_per_cycle) = (size / 2 + 1, size as f32 / len as f32);
         let narrowest = (bins_per_cycle + 0.5) as usize;
-        let widest = (bins / 12).max(narrowest);
+        let widest = (bins / FEWEST_BANDS).max(narrowest);
         let mut edges = Vec::with_capacity(64);
-        // Below one cycle in the series, detrending has removed most of the power.
-        let mut edge = (0.8 * bins_per_cycle + 0.5) as usize;
+        let mut edge = (LOWEST_CYCLES * bins_per_cycle + 0.5) as usize;
         while edge + narrowest <= bins {
             edges.push(edge);
             edge += ((edge as f32 * BAND_GROWTH) as usize).clamp(narrowest, widest);
@@ -89,12 +94,8 @@ impl Bands {
 
     /// The mixture most likely to give `observed`, by `rounds` updates from `start` or from scratch.
     pub fn fit(&self, observed: &Observed, start: Option<&Mixture>, rounds: usize) -> Mixture {
-        let (weights, levels) = self.shapes.fit(
-            &observed.counts,
-            &observed.totals,
-            start.map(|start| &start.weights),
-            rounds,
-        );
+        let start = start.map(|start| &start.weights);
+        let (weights, levels) = self.shapes.fit(&observed.counts, &observed.totals, start, rounds);
         Mixture { weights, levels }
     }
 
@@ -107,25 +108,17 @@ impl Bands {
 impl Mixture {
     /// Moves the levels to the observed power in the wide bands where they are far from it. Says whether any moved.
     pub fn bend_to(&mut self, observed: &Observed) -> bool {
+        /// A band of fewer frequencies cannot tell a hump from a line.
         const WIDE: f32 = 12.0;
         let misses = |b: usize| (observed.totals[b] / self.levels[b], observed.counts[b]);
         let factors: Vec<f32> = (0..self.levels.len())
             .map(|b| {
-                let (before, own, after) = (
-                    misses(b.saturating_sub(1)),
-                    misses(b),
-                    misses((b + 1).min(self.levels.len() - 1)),
-                );
+                let [before, own, after] =
+                    [b.saturating_sub(1), b, (b + 1).min(self.levels.len() - 1)].map(misses);
                 let count = own.1 + (before.1 + after.1) / 2.0;
                 let factor = (own.0 + (before.0 + after.0) / 2.0) / count;
-                if own.1 >= WIDE
-                    && quick_ln(factor).abs() * count.sqrt() > 3.0
-                    && (factor - 1.0).abs() > 0.15
-                {
-                    factor
-                } else {
-                    1.0
-                }
+                let is_off = quick_ln(factor).abs() * count.sqrt() > BEND.0;
+                if own.1 >= WIDE && is_off && (factor - 1.0).abs() > BEND.1 { factor } else { 1.0 }
             })
             .collect();
         self.levels.iter_mut().zip(&factors).for_each(|(level, factor)| *level *= factor);
@@ -133,20 +126,15 @@ impl Mixture {
     }
 
     /// The mean deviance of the bands, which is about 1 if the mixture fits. No band counts as more
-    /// than `most` frequencies, since in a wide one even a harmless error is significant.
+    /// than `most`  frequencies.
     pub fn deviance(&self, observed: &Observed, most: f32) -> f32 {
-        let bands = || {
-            self.levels
-                .iter()
-                .zip(&observed.counts)
-                .zip(&observed.totals)
-                .filter(|band| *band.0.1 > 0.0)
-        };
+        let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
+        let bands = bands.filter(|band| *band.0.1 > 0.0);
         let deviance = |((level, count), total): ((&f32, &f32), &f32)| {
             let ratio = total / level / count;
             2.0 * count.min(most) * (ratio - 1.0 - quick_ln(ratio))
         };
-        bands().map(deviance).sum::<f32>() / bands().count() as f32
+        bands.clone().map(deviance).sum::<f32>() / bands.count() as f32
     }
 
     /// The Whittle log-likelihood of `observed`.

@@ -17,6 +17,14 @@ use whiten::Filter;
 const LINE_RATIO: f32 = 4.0;
 /// What leaving such power out does to the mean of pure noise.
 const TRIMMED_MEAN: f32 = 0.927;
+/// The most times that lines are left out and the model is refitted, and then that it is bent.
+const REFITS: usize = 4;
+/// Refitting stops when no band's level falls below this share of what it was.
+const SETTLED: f32 = 0.6;
+/// Above this mean deviance the mixture is bent to the data. A true model gives about 1.
+const MISFIT: f32 = 1.2;
+/// The most by which two whitening filters, each with a gain of 4, raise rounding error.
+const FLOOR_GAIN: f32 = 16.0;
 
 pub(crate) struct Periodogram<'a> {
     pub coverage: &'a Coverage,
@@ -43,7 +51,7 @@ impl<'a> Periodogram<'a> {
     pub fn new(values: &[f32], floor: f32, coverage: &'a Coverage) -> Self {
         let (filter, mut whitened) = Filter::whiten(values, coverage);
         // Unit variance keeps every product well inside the range of f32.
-        let floor = 16.0 * floor;
+        let floor = FLOOR_GAIN * floor;
         let scale =
             (vector::dot(&whitened, &whitened) / coverage.count as f32 + floor).sqrt().recip();
         whitened.iter_mut().for_each(|value| *value *= scale);
@@ -58,24 +66,19 @@ impl<'a> Periodogram<'a> {
         let mut background = null.clone();
         let mut noise = bands.spread(&null);
         let mut is_misfit = false;
-        for _ in 0..4 {
+        for _ in 0..REFITS {
             let trimmed = bands.observe(&without_lines(&power, &noise));
-            let refitted = bands.fit(&trimmed, Some(&background), 8);
+            let refitted = bands.fit(&trimmed, Some(&background), ROUNDS / 2);
             let before = std::mem::replace(&mut background, refitted);
-            is_misfit = background.deviance(&trimmed, f32::INFINITY) > 1.2;
+            is_misfit = background.deviance(&trimmed, f32::INFINITY) > MISFIT;
             noise = bands.spread(&background);
-            if before
-                .levels
-                .iter()
-                .zip(&background.levels)
-                .zip(&observed.counts)
-                .all(|((old, new), &count)| count == 0.0 || *new > 0.6 * old)
-            {
+            let mut levels = before.levels.iter().zip(&background.levels).zip(&observed.counts);
+            if levels.all(|((old, new), &count)| count == 0.0 || *new > SETTLED * old) {
                 break;
             }
         }
         // A spectrum with humps or a cliff is beyond the mixture, and would fill the search with false lines.
-        for _ in 0..4 {
+        for _ in 0..REFITS {
             if !is_misfit || !background.bend_to(&bands.observe(&capped(&power, &noise))) {
                 break;
             }
@@ -164,9 +167,5 @@ pub(crate) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
 
 #[multiversion(targets("x86_64+avx2"))]
 fn capped(power: &[f32], noise: &[f32]) -> Vec<f32> {
-    combine(
-        power,
-        noise,
-        |power, noise| if power > LINE_RATIO * noise { LINE_RATIO * noise } else { power },
-    )
+    combine(power, noise, |power, noise| power.min(LINE_RATIO * noise))
 }

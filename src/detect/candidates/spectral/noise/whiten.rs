@@ -11,6 +11,10 @@ use crate::stats::vector;
 
 /// The lag-1 autocorrelation above which the first and the second filter are used.
 const THRESHOLDS: [f32; 2] = [0.3, 0.7];
+/// A zero above this that leaves a correlation below this has differenced white noise, which gives −½.
+const DIFFERENCED_NOISE: (f32, f32) = (0.9, -0.4);
+/// A trend leads a series of at least this length if its four quarters' means hold this share of the variance.
+const TREND_LED: (usize, f32) = (128, 0.3);
 
 /// The filter `scale`·(1 − aB)(1 − bB), where B steps back one sample.
 #[derive(Clone, Copy)]
@@ -40,11 +44,10 @@ impl Filter {
             whitened = filtered(&whitened, zero, stage + 1).into();
         }
         let mut whitened = whitened.into_owned();
-        if correlation < -0.4 && filter.zeros[0] > 0.9 {
+        if filter.zeros[0] > DIFFERENCED_NOISE.0 && correlation < DIFFERENCED_NOISE.1 {
             anchor_ends(&mut whitened, values);
         }
         centre(&mut whitened, coverage);
-
         (filter, whitened)
     }
 
@@ -111,14 +114,14 @@ fn is_trend_led(values: &[f32]) -> bool {
         .chunks(n.div_ceil(4))
         .map(|block| vector::sum(block).powi(2) / block.len() as f32)
         .sum();
-    n >= 128 && slow > 0.3 * vector::dot(values, values)
+    n >= TREND_LED.0 && slow > TREND_LED.1 * vector::dot(values, values)
 }
 
 /// Starts and ends the differences of noisy values at a local mean. The noise of a single end point
 /// would spread over every frequency, and drown the lowest.
 fn anchor_ends(differences: &mut [f32], values: &[f32]) {
     let (n, reach) = (values.len(), (values.len() / 64).clamp(1, 16));
-    let mean = |part: &[f32]| vector::sum(part) / reach as f32;
-    differences[0] += values[0] - mean(&values[..reach]);
-    differences[n - 1] += mean(&values[n - reach..]) - values[n - 1];
+
+    differences[0] += values[0] - vector::mean(&values[..reach]);
+    differences[n - 1] += vector::mean(&values[n - reach..]) - values[n - 1];
 }

@@ -6,14 +6,25 @@ use multiversion::multiversion;
 
 use super::whiten::Filter;
 
-/// Room for six shapes with no corner and ten low-passes.
-const SHAPES: usize = 16;
+/// The low-passes among the shapes. Six more have no corner.
+const LOW_PASSES: usize = 10;
+const SHAPES: usize = 6 + LOW_PASSES;
+/// A low-pass with a higher corner, in cycles per sample, is as good as white.
+const HIGHEST_CORNER: f32 = 0.25;
 /// The ratio between the corners of successive low-passes, unless a long series needs a wider one.
 const CORNER_STEP: f32 = 2.5;
 /// How much of its last move an update repeats. Plain multiplicative updates creep.
 const MOMENTUM: f32 = 0.75;
 /// No weight falls below this share of its first guess, so that it can grow back.
 const LEAST_WEIGHT: f32 = 1e-6;
+/// A shape starts at this share of the most weight that the data allow it, since several overlap.
+const FIRST_SHARE: f32 = 0.4;
+/// A refit adds this share of the first guess, so that a shape which had died out can return.
+const REVIVAL: f32 = 0.05;
+/// One update leaves a weight at least this share of itself.
+const LEAST_STEP: f32 = 0.1;
+/// Sums of white noise have no power at the Nyquist frequency. This keeps their likelihood finite.
+const SUM_AT_NYQUIST: f32 = 1e-3;
 
 pub(crate) type Weights = [f32; SHAPES];
 
@@ -29,10 +40,10 @@ impl Shapes {
     /// The shapes at the bands' `frequencies`, for a series of `len` samples.
     pub fn new(frequencies: &[f32], filter: Filter, len: usize) -> Self {
         let squared_sine = |frequency: f32| 4.0 * (PI * frequency).sin().powi(2);
-        let step = CORNER_STEP.max((len as f32 / 4.0).powf(0.1));
-        let corners = std::iter::successors(Some(0.25), |corner| Some(corner / step))
+        let step = CORNER_STEP.max((HIGHEST_CORNER * len as f32).powf(1.0 / LOW_PASSES as f32));
+        let corners = std::iter::successors(Some(HIGHEST_CORNER), |corner| Some(corner / step))
             .take_while(|corner| corner * len as f32 > 1.0);
-        let mut knees = [0.0; 10];
+        let mut knees = [0.0; LOW_PASSES];
         knees.iter_mut().zip(corners).for_each(|(knee, corner)| *knee = squared_sine(corner));
         let by_band: Vec<Weights> = frequencies
             .iter()
@@ -42,14 +53,8 @@ impl Shapes {
                 let mut powers = [0.0; SHAPES];
                 // The ends of the series leak evenly, whatever the filter. Then come white noise, its
                 // differences, its sums, and it integrated once and twice.
-                powers[..6].copy_from_slice(&[
-                    1.0,
-                    gain,
-                    gain * s,
-                    gain * (4.001 - s),
-                    gain / s,
-                    gain / s / s,
-                ]);
+                let sums = gain * (4.0 + SUM_AT_NYQUIST - s);
+                powers[..6].copy_from_slice(&[1.0, gain, gain * s, sums, gain / s, gain / s / s]);
                 for (power, knee) in powers[6..].iter_mut().zip(knees) {
                     *power = gain * (knee / (s + knee)).powi(2);
                 }
@@ -82,7 +87,7 @@ impl Shapes {
     ) -> (Weights, Vec<f32>) {
         let guess = first_guess(&self.by_band, counts, totals);
         let mut weights =
-            start.map_or(guess, |start| std::array::from_fn(|j| start[j] + 0.05 * guess[j]));
+            start.map_or(guess, |start| std::array::from_fn(|j| start[j] + REVIVAL * guess[j]));
         let least = guess.map(|weight| LEAST_WEIGHT * weight);
         let mut moves = [1.0; SHAPES];
         let mut levels = vec![0.0; self.padded_bands()];
@@ -92,13 +97,8 @@ impl Shapes {
             gradients(&levels, counts, totals, &mut pulls, &mut pushes);
             // The last rounds run without momentum, to settle.
             let momentum = if round + 2 < rounds { MOMENTUM } else { 0.0 };
-            update(
-                &project(&self.by_band, &pulls, &pushes),
-                momentum,
-                &least,
-                &mut moves,
-                &mut weights,
-            );
+            let slopes = project(&self.by_band, &pulls, &pushes);
+            update(&slopes, momentum, &least, &mut moves, &mut weights);
         }
         mix(&self.by_block, &weights, &mut levels);
         (weights, levels)
@@ -118,7 +118,7 @@ fn first_guess(by_band: &[Weights], counts: &[f32], totals: &[f32]) -> Weights {
             *top = if ratio > *top { ratio } else { *top };
         }
     }
-    tops.map(|top| if top > 0.0 { 0.4 / top } else { 0.0 })
+    tops.map(|top| if top > 0.0 { FIRST_SHARE / top } else { 0.0 })
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -176,7 +176,7 @@ fn update(
     let [up, down] = slopes;
     let above = |value: f32, bound: f32| if value > bound { value } else { bound };
     for j in 0..SHAPES {
-        let ratio = above(up[j] / down[j], 0.1);
+        let ratio = above(up[j] / down[j], LEAST_STEP);
         let last = -above(1.0 - moves[j], -1.0);
         let carried = if (ratio - 1.0) * last > 0.0 { momentum * last } else { 0.0 };
         moves[j] = ratio * (1.0 + carried);

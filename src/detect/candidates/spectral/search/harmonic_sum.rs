@@ -8,6 +8,8 @@ use crate::stats::vector::{self, soften};
 const MOST: usize = 32;
 /// Ratios above this are softened, so that one huge line cannot decide a long comb.
 const KNEE: f32 = 20.0;
+/// The range is widened by this share of a bin, so that a peak on its edge is found.
+const BIN_SLACK: f64 = 0.25;
 
 /// For 1, 2, 4 … 32 harmonics: that number, and the fundamental's bin with the greatest sum among
 /// those from `lowest` to `highest`, and that sum.
@@ -25,8 +27,8 @@ pub(crate) fn best_fundamentals(
     let mut best = Vec::with_capacity(6);
     for order in [1, 2, 4, 8, 16, MOST] {
         add_odd_harmonics(&mut sums, &softened, order);
-        let first = (lowest * order as f64).ceil() as usize;
-        let last = ((highest * order as f64) as usize).min(ratios.len() - 1);
+        let first = ((lowest - BIN_SLACK) * order as f64).ceil() as usize;
+        let last = (((highest + BIN_SLACK) * order as f64) as usize).min(ratios.len() - 1);
         if let Some((at, sum)) = sums.get(first..=last).and_then(vector::peak) {
             best.push((order, (first + at) as f64 / order as f64, sum));
         }

@@ -1,28 +1,42 @@
 //! Finds the cycles that keep strict time, one after another, subtracting each as it is found.
 
 mod harmonic_sum;
-mod multiples;
+pub(super) mod multiples;
 pub(super) mod propose;
 
 use super::comb::significance::surprisal;
-use super::comb::structure::{Structure, classify};
+use super::comb::structure::{NOTABLE_SCORE, Structure, classify};
 use super::comb::{Comb, alias};
 use super::condition::View;
 use super::cycle::Cycle;
 use super::false_alarm::{Origin, Scope};
 use super::noise::Periodogram;
 use crate::detect::candidates::harmonics::is_faint;
+use crate::detect::detector::DEFAULT_ALPHA;
 use crate::detect::{Candidate, Detector, Rejection};
 use crate::series::Coverage;
 use crate::stats::tails::p_value;
-use propose::{Proposal, SHORT_SERIES, missing_harmonics, propose, sharpen};
+use crate::stats::vector::dot;
+use propose::{Proposal, SHORT_SERIES, missing_harmonics, propose};
 
 /// The most cycles taken out of one series.
 const MOST_CYCLES: usize = 8;
 /// The most combs that are tuned and tested on one residual.
 const MOST_TRIES: usize = 8;
-/// The most evidence that is credited to a proposal which was not worth a proper test.
+/// The most surprisal that is credited to a proposal which was not worth a proper test.
 const ROUGH_LIMIT: f64 = 2.1;
+/// The search gives up on a residual after this many combs have failed.
+const MOST_FAILURES: usize = 3;
+/// How far a proposal's surprisal may understate the test's, in a long series and a short one.
+const ROUGH_ERROR: (f64, f64) = (2.5, 6.0);
+/// Combs that slip by less than this share of a cycle over the series are the same.
+const SAME_COMB: f64 = 0.02;
+/// Rejected periods within this share of each other are listed once.
+const SAME_PERIOD: f64 = 1e-3;
+/// The most steps down to a divisor, and then up to a multiple. Noise could go on for ever.
+const MOST_STEPS: usize = 4;
+/// A period that the user names is first measured as if it had this many harmonics.
+const NAMED_HARMONICS: usize = 16;
 
 /// The state of a search in one view of a series.
 pub(crate) struct SpectralSearch<'a> {
@@ -39,22 +53,15 @@ pub(crate) struct SpectralSearch<'a> {
     pub cycles: Vec<Cycle>,
     pub rejected: Vec<Candidate>,
     /// Whether something significant was found that is no harmonic or multiple of the first cycle.
-    pub is_restless: bool,
+    pub has_leftovers: bool,
 }
 
 /// A comb that has been tested.
 pub(crate) struct Tested {
-    comb: Comb,
+    pub comb: Comb,
     pub surprisal: f64,
     /// The share of the residual's variance that it holds.
-    share: f32,
-}
-
-impl Tested {
-    /// Whether this is a longer cycle than `other`, found in another view, that holds more of its view.
-    pub fn outweighs(&self, other: &Self) -> bool {
-        self.comb.frequency < 0.6 * other.comb.frequency && self.share > other.share
-    }
+    pub share: f32,
 }
 
 impl<'a> SpectralSearch<'a> {
@@ -65,15 +72,9 @@ impl<'a> SpectralSearch<'a> {
         views: usize,
     ) -> Self {
         let whole = Scope::whole(coverage.len as f64);
-        let scope = Scope {
-            lowest: detector
-                .max_period
-                .map_or(whole.lowest, |period| period.recip().max(whole.lowest)),
-            highest: detector
-                .min_period
-                .map_or(whole.highest, |period| period.recip().min(whole.highest)),
-            ..whole
-        };
+        let lowest = detector.max_period.map_or(0.0, f64::recip).max(whole.lowest);
+        let highest = detector.min_period.map_or(f64::INFINITY, f64::recip).min(whole.highest);
+        let scope = Scope { lowest, highest, ..whole };
         let periodogram = Periodogram::new(&view.values, view.floor, coverage);
         Self {
             detector,
@@ -85,7 +86,7 @@ impl<'a> SpectralSearch<'a> {
             periodogram,
             cycles: Vec::new(),
             rejected: Vec::new(),
-            is_restless: false,
+            has_leftovers: false,
         }
     }
 
@@ -95,54 +96,41 @@ impl<'a> SpectralSearch<'a> {
 
     /// Whether a proposal's rough score is high enough to be worth a proper test.
     fn is_promising(&self, proposal: &Proposal) -> bool {
-        let needed = -self.detector.alpha.max(0.01).ln();
-        proposal.surprisal > needed - if self.scope.span <= SHORT_SERIES { 6.0 } else { 2.5 }
+        let error = if self.scope.span > SHORT_SERIES { ROUGH_ERROR.0 } else { ROUGH_ERROR.1 };
+        // A smaller alpha does not raise the bar, so that p-values do not depend on it.
+        proposal.surprisal + error > -self.detector.alpha.max(DEFAULT_ALPHA).ln()
     }
 
     pub fn reject(&mut self, frequency: f64, p_value: f64, reason: Rejection) {
         let period = frequency.recip();
-        if !self.rejected.iter().any(|other| (other.period / period - 1.0).abs() < 1e-3) {
+        if !self.rejected.iter().any(|other| (other.period / period - 1.0).abs() < SAME_PERIOD) {
             self.rejected.push(Candidate { period, p_value, reason });
         }
     }
 
-    /// The scope that a period is charged for: the one asked for if it lies there.
-    fn scope_of(&self, frequency: f64) -> Scope {
-        if self.scope.holds(frequency) { self.scope } else { Scope::whole(self.scope.span) }
-    }
-
     fn test(&self, comb: Comb) -> Tested {
-        Tested {
-            surprisal: surprisal(&self.periodogram, &comb, self.scope_of(comb.frequency))
-                - self.ln_views,
-            share: comb.variance() * self.scope.span as f32
-                / crate::stats::vector::dot(&self.residual, &self.residual),
-            comb,
-        }
+        // A period outside the range asked for was found by a search of all periods.
+        let whole = Scope::whole(self.scope.span);
+        let scope = if self.scope.holds(comb.frequency) { self.scope } else { whole };
+        let surprisal = surprisal(&self.periodogram, &comb, scope) - self.ln_views;
+        let share = comb.variance() * scope.span as f32 / dot(&self.residual, &self.residual);
+        Tested { comb, surprisal, share }
     }
 
-    /// Tunes a proposal, and goes down to the shortest period that is really there.
+    /// Tunes a proposal, and moves to the shortest period that explains all of its lines.
     fn fundamental(&self, frequency: f64, order: usize) -> Comb {
-        let units = &self.detector.calendar_units;
-        let mut comb = Comb::tuned(&self.periodogram, frequency, order);
-        for _ in 0..4 {
-            let Some(m) = classify(comb.harmonics(), comb.frequency.recip(), units).divisor()
-            else {
-                break;
-            };
-            let order = comb.summed.order / m;
-            comb = Comb::tuned(
-                &self.periodogram,
-                sharpen(&self.periodogram, (comb.frequency * m as f64).min(0.5), order),
-                order,
-            );
+        let (periodogram, units) = (&self.periodogram, &self.detector.calendar_units);
+        let mut comb = Comb::tuned(periodogram, frequency, order);
+        for _ in 0..MOST_STEPS {
+            let structure = classify(comb.harmonics(), comb.frequency.recip(), units);
+            let Some(m) = structure.divisor() else { break };
+            let frequency = (comb.frequency * m as f64).min(0.5);
+            comb = Comb::tuned(periodogram, frequency, comb.summed.order / m);
         }
-        for _ in 0..3 {
-            let Some(m) = missing_harmonics(&self.periodogram, comb.frequency, comb.summed.order)
-            else {
-                break;
-            };
-            comb = Comb::tuned(&self.periodogram, comb.frequency / m as f64, comb.summed.order * m);
+        for _ in 0..MOST_STEPS {
+            let (frequency, order) = (comb.frequency, comb.summed.order);
+            let Some(m) = missing_harmonics(periodogram, frequency, order) else { break };
+            comb = Comb::tuned(periodogram, frequency / m as f64, order * m);
         }
         comb
     }
@@ -160,99 +148,71 @@ impl<'a> SpectralSearch<'a> {
         proposals
     }
 
-    /// The best new cycle in the residual, if any beats the drift model.
+    /// The most promising new cycle in the residual that beats the drift model, if any does.
     pub fn next_cycle(&mut self) -> Option<Tested> {
-        let mut proposals = self.proposals();
-        let (mut best, mut failures): (Option<Tested>, _) = (None, 0);
-        let mut tried: Vec<f64> = Vec::new();
+        let (mut proposals, span) = (self.proposals(), self.scope.span);
+        let (mut tried, mut failures) = (Vec::<f64>::new(), 0);
         for _ in 0..MOST_TRIES {
-            let Some(&proposal) =
-                proposals.first().filter(|proposal| self.is_promising(proposal) && failures < 3)
-            else {
+            if failures == MOST_FAILURES || !proposals.first().is_some_and(|p| self.is_promising(p))
+            {
                 break;
-            };
-            proposals.remove(0);
+            }
+            let proposal = proposals.remove(0);
             let comb = self.fundamental(proposal.frequency, proposal.order);
-            if tried.iter().any(|other| (other - comb.frequency).abs() * self.scope.span < 0.02) {
+            let frequency = comb.frequency;
+            if tried.iter().any(|other| (other - frequency).abs() * span < SAME_COMB) {
                 failures += 1;
                 continue;
             }
-            tried.push(comb.frequency);
+            tried.push(frequency);
             let tested = self.test(comb);
-            let frequency = tested.comb.frequency;
             if !self.passes(tested.surprisal) {
                 self.reject(frequency, p_value(tested.surprisal), Rejection::NotSignificant);
                 failures += 1;
-            } else if let Some(reason) = self.reason_to_dismiss(&tested.comb) {
-                self.is_restless |= reason == Rejection::Harmonic;
-                self.reject(frequency, p_value(tested.surprisal), reason);
-                for harmonic in tested.comb.measured.iter().filter(|harmonic| harmonic.score > 4.0)
-                {
-                    self.periodogram
-                        .mask(alias(frequency * harmonic.number as f64), 2.0 / self.scope.span);
-                }
-                proposals = self.proposals();
-            } else {
-                best = best.filter(|best| best.surprisal >= tested.surprisal).or(Some(tested));
-                // In a short series the rough scores rank badly, and tests are cheap.
-                if self.scope.span > SHORT_SERIES || tried.len() > 2 {
-                    break;
-                }
+                continue;
             }
+            let Some(reason) = self.reason_to_dismiss(&tested.comb) else { return Some(tested) };
+            self.has_leftovers |= reason == Rejection::Harmonic;
+            self.reject(frequency, p_value(tested.surprisal), reason);
+            for h in tested.comb.measured.iter().filter(|h| h.score > NOTABLE_SCORE) {
+                self.periodogram.mask(alias(frequency * h.number as f64), 2.0 / span);
+            }
+            proposals = self.proposals();
         }
-        if let Some(proposal) = proposals
-            .first()
-            .filter(|_| best.is_none() && self.cycles.is_empty() && self.rejected.is_empty())
-        {
-            self.reject(
-                proposal.frequency,
-                p_value(proposal.surprisal.min(ROUGH_LIMIT)),
-                Rejection::NotSignificant,
-            );
+        // A series with no candidate still gets a p-value.
+        if let ([], [], [best, ..]) = (&self.cycles[..], &self.rejected[..], &proposals[..]) {
+            let rough = p_value(best.surprisal.min(ROUGH_LIMIT));
+            self.reject(best.frequency, rough, Rejection::NotSignificant);
         }
-        best
+        None
     }
 
     /// The variance of the strongest cycle in the range asked for.
     pub fn strongest_variance(&self) -> f32 {
-        self.cycles
-            .iter()
-            .filter(|cycle| cycle.is_within(self.scope))
-            .map(Cycle::variance)
-            .fold(0.0, f32::max)
+        let within = self.cycles.iter().filter(|cycle| cycle.is_within(self.scope));
+        within.map(Cycle::variance).fold(0.0, f32::max)
     }
 
     fn reason_to_dismiss(&self, comb: &Comb) -> Option<Rejection> {
-        if comb.skip.is_none()
-            && self.cycles.iter().any(|cycle| cycle.echoes_as(comb, self.scope.span))
+        let mut cycles = self.cycles.iter();
+        if comb.skip.is_none() && cycles.clone().any(|cycle| cycle.echoes_as(comb, self.scope.span))
         {
             return Some(Rejection::Harmonic);
         }
         if is_faint(comb.variance(), self.strongest_variance()) {
             return Some(Rejection::Faint);
         }
-        self.cycles
-            .iter()
-            .any(|cycle| cycle.leaves(comb, &self.periodogram))
-            .then_some(Rejection::Harmonic)
+        cycles.any(|cycle| cycle.leaves(comb, &self.periodogram)).then_some(Rejection::Harmonic)
     }
 
     /// Takes a cycle out of the residual.
     pub fn accept(&mut self, Tested { comb, surprisal, .. }: Tested) {
-        self.is_restless |= !self.cycles.is_empty() && comb.skip.is_none();
+        self.has_leftovers |= !self.cycles.is_empty() && comb.skip.is_none();
         let harmonics = comb.harmonics().to_vec();
         let Comb { frequency, estimate, error, .. } = comb;
-        let wave = comb.wave(&self.periodogram);
-        self.subtract(Cycle {
-            frequency,
-            estimate,
-            error,
-            p_value: p_value(surprisal),
-            harmonics,
-            wave,
-            track: None,
-            part: None,
-        });
+        let (p_value, wave) = (p_value(surprisal), comb.wave(&self.periodogram));
+        let (track, part) = (None, None);
+        self.subtract(Cycle { frequency, estimate, error, p_value, harmonics, wave, track, part });
     }
 
     pub fn subtract(&mut self, cycle: Cycle) {
@@ -284,7 +244,8 @@ impl<'a> SpectralSearch<'a> {
                 self.reject(frequency, 1.0, Rejection::OutOfRange);
                 continue;
             }
-            let tested = self.test(Comb::fixed(&self.periodogram, frequency, origin, 16, None));
+            let tested =
+                self.test(Comb::fixed(&self.periodogram, frequency, origin, NAMED_HARMONICS, None));
             let harmonics = tested.comb.harmonics();
             if !self.passes(tested.surprisal) {
                 self.reject(frequency, p_value(tested.surprisal), Rejection::NotSignificant);

@@ -7,8 +7,14 @@ use crate::detect::candidates::spectral::comb::structure::{Structure, classify, 
 use crate::detect::candidates::spectral::comb::{Comb, Harmonic};
 use crate::detect::candidates::spectral::false_alarm::{Origin, Scope};
 
-/// A cycle may be part of one this many times as long.
-const MULTIPLES: [usize; 6] = [2, 3, 4, 5, 6, 7];
+/// A cycle may be part of one up to this many times as long, as a day is of a week.
+pub(crate) const LONGEST_MULTIPLE: usize = 7;
+/// The harmonics of a multiple that are read off the periodogram to rank it.
+const PROPOSED_HARMONICS: usize = 24;
+/// The most multiples that get a full test, which bounds the cost.
+const MOST_TESTED: usize = 3;
+/// A line that is this many standard errors and bins off the multiple is a period of its own.
+const SLIP: (f64, f64) = (3.5, 0.25);
 
 impl SpectralSearch<'_> {
     /// Looks for a multiple of a cycle already found, as a strong harmonic can hide its fundamental.
@@ -16,55 +22,38 @@ impl SpectralSearch<'_> {
         let whole = Scope::whole(self.scope.span);
         let mut proposals: Vec<(Proposal, usize, usize)> = Vec::new();
         for (index, cycle) in self.cycles.iter().enumerate() {
-            for m in MULTIPLES.into_iter().filter(|&m| whole.holds(cycle.frequency / m as f64)) {
-                let origin = Origin::Listed(cycle.trials_for_multiple(m));
-                let proposal = Proposal::at(
-                    &self.periodogram,
-                    whole,
-                    cycle.frequency / m as f64,
-                    origin,
-                    24,
-                    Some(m),
-                );
+            for m in (2..=LONGEST_MULTIPLE).filter(|&m| whole.holds(cycle.frequency / m as f64)) {
+                let (at, origin) =
+                    (cycle.frequency / m as f64, Origin::Listed(cycle.trials_for_multiple(m)));
+                let proposal =
+                    Proposal::at(&self.periodogram, whole, at, origin, PROPOSED_HARMONICS, Some(m));
                 proposals.extend(self.is_promising(&proposal).then_some((proposal, index, m)));
             }
         }
         proposals.sort_by(|a, b| b.0.surprisal.total_cmp(&a.0.surprisal));
-        proposals
-            .into_iter()
-            .take(3)
-            .any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
+        proposals.truncate(MOST_TESTED);
+        proposals.into_iter().any(|(proposal, index, m)| self.try_multiple(proposal, index, m))
     }
 
     fn try_multiple(&mut self, proposal: Proposal, index: usize, m: usize) -> bool {
-        let comb = Comb::fixed(
-            &self.periodogram,
-            proposal.frequency,
-            proposal.origin,
-            proposal.order,
-            Some(m),
-        );
+        let Proposal { frequency, origin, order, .. } = proposal;
+        let comb = Comb::fixed(&self.periodogram, frequency, origin, order, Some(m));
         let slip = (comb.estimate - comb.frequency).abs();
-        // A line that is off the multiple by more than this many bins is a period of its own.
-        let allowed = if self.cycles[index].frequency > 0.3 { 0.6 } else { 0.25 };
-        if slip > 3.5 * comb.error && slip * self.scope.span * comb.typical_harmonic() > allowed {
+        if slip > SLIP.0 * comb.error && slip * self.scope.span * comb.typical_harmonic() > SLIP.1 {
             return false;
         }
         let (cycle, period, own) = (&self.cycles[index], comb.frequency.recip(), comb.harmonics());
         let mut harmonics: Vec<Harmonic> =
-            own.iter().filter(|harmonic| harmonic.half_dof > 0.0).copied().collect();
-        harmonics.extend(
-            cycle
-                .harmonics
-                .iter()
-                .map(|harmonic| Harmonic { number: harmonic.number * m, ..*harmonic }),
-        );
-        harmonics.sort_by_key(|harmonic| harmonic.number);
+            own.iter().filter(|h| h.half_dof > 0.0).copied().collect();
+        harmonics.extend(cycle.harmonics.iter().map(|h| Harmonic { number: h.number * m, ..*h }));
+        harmonics.sort_by_key(|h| h.number);
         let structure = relate(&harmonics, m, period, &self.detector.calendar_units);
         let is_nested = structure == Structure::Nested(m);
         // Without its fundamental, the comb may be an unrelated period that falls near one of its harmonics.
         let is_unrelated = match classify(own, period, &[]) {
-            Structure::Repeats(k) => is_nested || k.max(m) > 6 || m.is_multiple_of(k),
+            Structure::Repeats(k) => {
+                is_nested || k.max(m) >= LONGEST_MULTIPLE || m.is_multiple_of(k)
+            }
             _ => false,
         };
         if is_unrelated

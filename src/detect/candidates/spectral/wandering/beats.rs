@@ -14,11 +14,17 @@ const SHORTEST_PERIOD: f64 = 5.0;
 const STRETCH: f64 = 0.3;
 /// The cost of a beat that is off by the whole of `STRETCH`, in typical matches.
 const STIFFNESS: f32 = 0.7;
+/// Fewer beats have no two intervals to compare.
+const FEWEST_BEATS: usize = 3;
+/// A typical match is this quantile of each cycle's best, which leaves room for missed beats.
+const TYPICAL_QUANTILE: f64 = 0.6;
+/// An outlier is worth no more than this many typical matches.
+const BEST_MATCH: f32 = 2.0;
 
 /// Tracks the beats near `period`, in a series with bridged gaps. The cycle's p-value is left at 1.
 pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
     let per_cycle = ((2.0 * period) as usize).clamp(16, 96).next_multiple_of(8);
-    if period < SHORTEST_PERIOD || (values.len() as f64) < 3.0 * period {
+    if period < SHORTEST_PERIOD || (values.len() as f64) < FEWEST_BEATS as f64 * period {
         return None;
     }
     let mut cells = Cells::new(values, coverage, period, per_cycle);
@@ -26,7 +32,7 @@ pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option
     let mut beats = Vec::new();
     for pass in 0..3 {
         beats = best_beats(&matches(&cells.values, &shape), per_cycle);
-        if beats.len() < 3 {
+        if beats.len() < FEWEST_BEATS {
             return None;
         }
         if pass == 0 {
@@ -35,14 +41,8 @@ pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option
         }
         shape = mean_beat(&cells.values, &beats, per_cycle);
     }
-    // The first and last beats may hang over the ends, where they are placed on little evidence.
-    let is_whole = |beat: &f64| {
-        *beat > 0.25 * per_cycle as f64
-            && *beat < cells.values.len() as f64 - 0.25 * per_cycle as f64
-    };
-    let beats: Vec<f64> =
-        beats.into_iter().filter(is_whole).map(|beat| beat * cells.width - 0.5).collect();
-    (beats.len() >= 3).then(|| cycle(values, coverage, &beats))
+    let beats: Vec<f64> = beats.into_iter().map(|beat| beat * cells.width - 0.5).collect();
+    Some(cycle(values, coverage, &beats))
 }
 
 fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
@@ -63,16 +63,8 @@ fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
     };
     let harmonics = (1..=(bins / 2).min(period as usize / 2)).map(harmonic).collect();
     let (frequency, error) = (period.recip(), (scatter / intervals).sqrt() / (period * period));
-    Cycle {
-        frequency,
-        estimate: frequency,
-        error,
-        p_value: 1.0,
-        harmonics,
-        wave,
-        track: Some(track),
-        part: None,
-    }
+    let (estimate, track) = (frequency, Some(track));
+    Cycle { frequency, estimate, error, p_value: 1.0, harmonics, wave, track, part: None }
 }
 
 /// A typical cycle that resembles the next one, centred on its greatest excursion.
@@ -101,7 +93,7 @@ fn exemplar(cells: &[f32], k: usize) -> Option<Vec<f32>> {
 #[multiversion(targets("x86_64+avx2"))]
 fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let k = shape.len();
-    let mean = vector::sum(shape) / k as f32;
+    let mean = vector::mean(shape);
     let mut padded = vec![0.0; cells.len() + k];
     padded[k / 2..][..cells.len()].copy_from_slice(cells);
     let mut scores = vec![0.0; cells.len()];
@@ -114,10 +106,8 @@ fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     }
     let mut tops: Vec<f64> =
         scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
-    let scale = 1.0 / (quantile(&mut tops, 0.6) as f32).max(f32::MIN_POSITIVE);
-    // An outlier should not be worth more than a couple of beats.
-    scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-1e3, 1e3));
-    scores.iter_mut().for_each(|score| *score = score.min(1.98 + 0.01 * *score));
+    let scale = 1.0 / (quantile(&mut tops, TYPICAL_QUANTILE) as f32).max(f32::MIN_POSITIVE);
+    scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-f32::MAX, BEST_MATCH));
     scores
 }
 
@@ -139,7 +129,7 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
     let mut beats = Vec::new();
     while at >= lead {
         let cell = at - lead;
-        beats.push(cell as f64 + vertex(scores, cell));
+        beats.push(cell as f64);
         let options: Vec<f32> =
             totals[cell..].iter().zip(&costs).map(|(total, cost)| total - cost).collect();
         at = cell + vector::peak(&options).map_or(slack, |best| best.0);
@@ -158,16 +148,6 @@ fn best_total(totals: &[f32], costs: &[f32]) -> f32 {
         }
     }
     best[0].max(best[1]).max(best[2].max(best[3]))
-}
-
-/// The offset from `at` of the top of the parabola through its neighbours.
-fn vertex(scores: &[f32], at: usize) -> f64 {
-    match scores.get(at.wrapping_sub(1)..at + 2) {
-        Some(&[before, top, after]) if 2.0 * top > before + after => {
-            f64::from((after - before) / (2.0 * (2.0 * top - before - after))).clamp(-0.5, 0.5)
-        }
-        _ => 0.0,
-    }
 }
 
 /// The mean of the cycles centred on the beats, each scaled so that none dominates.
@@ -216,11 +196,13 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
             (bin % bins, (bin + 1) % bins, (position - bin as f64) as f32)
         })
         .collect();
+    /// The weight of a bin with no value, which leaves its level at zero.
+    const EMPTY: f32 = 1e-3;
     let mut shape = vec![0.0; bins];
     let mut fitted = vec![0.0; values.len()];
     // Sharing each value between two bins blurs the shape, and a second round sharpens it again.
     for _ in 0..2 {
-        let mut sums = vec![(0.0f32, 1e-3f32); bins];
+        let mut sums = vec![(0.0f32, EMPTY); bins];
         for ((value, fit), &(low, high, part)) in values.iter().zip(&fitted).zip(&places) {
             sums[low] = (sums[low].0 + (value - fit) * (1.0 - part), sums[low].1 + 1.0 - part);
             sums[high] = (sums[high].0 + (value - fit) * part, sums[high].1 + part);

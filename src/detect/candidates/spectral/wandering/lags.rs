@@ -12,6 +12,8 @@ const TOLERANCES: [usize; 3] = [100, 25, 7];
 const FEWEST_BEATS: usize = 4;
 /// The shortest lag, in samples. Below it noise has too much say.
 const SHORTEST_LAG: usize = 5;
+/// Ratios above this are softened, so that one narrow line cannot decide.
+const KNEE: f32 = 6.0;
 
 /// The autocorrelation of the whitened series, as running totals in standard errors.
 pub(crate) struct Lags {
@@ -71,21 +73,16 @@ impl Lags {
         best
     }
 
-    /// The strongest resemblance, or one nearly as strong at a whole fraction of its lag.
-    pub fn first_echo(&self) -> Echo {
-        let best = self.best(SHORTEST_LAG, self.longest);
-        let fractions = (2..=8)
-            .rev()
-            .map(|m| best.lag / f64::from(m))
-            .filter(|&lag| lag >= SHORTEST_LAG as f64 && best.z > 4.0);
-        fractions.map(|lag| self.near(lag, 0.04)).find(|echo| echo.z > 0.7 * best.z).unwrap_or(best)
+    /// The strongest resemblance.
+    pub fn strongest(&self) -> Echo {
+        self.best(SHORTEST_LAG, self.longest)
     }
 }
 
-/// Every `step`-th ratio less 1, softened so that one narrow line cannot decide.
+/// Every `step`-th ratio less 1.
 #[multiversion(targets("x86_64+avx2"))]
 fn excess(ratios: &[f32], step: usize) -> Vec<f32> {
-    let soft = |ratio: f32| vector::soften(ratio, 6.0) - 1.0;
+    let soft = |ratio: f32| vector::soften(ratio, KNEE) - 1.0;
     if step == 1 {
         return vector::combine(ratios, ratios, |ratio, _| soft(ratio));
     }

@@ -21,23 +21,35 @@ const REQUIRED_GAIN: f32 = 0.8;
 const NOTABLE_Z: f64 = 4.5;
 /// In a long series, the drift model's own small errors give a correlation up to this.
 const LEAST_RESEMBLANCE: f64 = 0.015;
+/// Lags within this share of each other lead the tracker to the same beats.
+const SAME_BEAT: f64 = 0.08;
+/// Pulses vouch for a period within this share of their median interval.
+const PULSE_TOLERANCE: f64 = 0.15;
+/// Wandering moves a line, or the lag of a resemblance, by up to this share.
+const SMEAR: f64 = 0.05;
+/// Beyond this harmonic, the smeared lines of a wandering cycle cover every frequency.
+const HIGHEST_LINE: f64 = 12.5;
+/// A strict line vouches for a wandering cycle only within this share of the way to the next harmonic.
+const WIDEST_SMEAR: f64 = 0.2;
+/// A search of the lags counts as this many trials a sample, up to this many; longer lags are pooled.
+const LAG_TRIALS: (f64, f64) = (4.0, 2000.0);
 
 /// The wandering cycle, if any, of the view in which `search` has found the strict ones.
 pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option<Cycle> {
     let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
-    let leftover = Lags::new(&search.periodogram, &search.periodogram.ratios, 1).first_echo();
+    let leftover = Lags::new(&search.periodogram, &search.periodogram.ratios, 1).strongest();
     let pulses = is_spiky
         .then(|| regular_pulses(&search.residual))
         .flatten()
         .filter(|pulses| p_value(pulses.1) <= alpha);
     let notable = NOTABLE_Z.max(LEAST_RESEMBLANCE * (coverage.count as f64).sqrt());
-    if leftover.z < notable && !search.is_restless && pulses.is_none() {
+    if leftover.z < notable && !search.has_leftovers && pulses.is_none() {
         return None;
     }
     let fresh =
         (!search.cycles.is_empty()).then(|| Periodogram::new(values, search.view.floor, coverage));
     let periodogram = fresh.as_ref().unwrap_or(&search.periodogram);
-    let echo = Lags::new(periodogram, &periodogram.ratios, 1).first_echo();
+    let echo = Lags::new(periodogram, &periodogram.ratios, 1).strongest();
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
     let mut periods: Vec<f64> =
@@ -45,7 +57,7 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     let echoes =
         [echo, leftover].into_iter().filter(|echo| echo.z > NOTABLE_Z - 1.0).map(|echo| echo.lag);
     for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
-        if periods.iter().all(|period| (period / lag - 1.0).abs() > 0.08) {
+        if periods.iter().all(|period| (period / lag - 1.0).abs() > SAME_BEAT) {
             periods.push(lag);
         }
     }
@@ -53,28 +65,21 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
         periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
     let mut best = followed.reduce(|a, b| {
         let (short, long) = if a.frequency > b.frequency { (a, b) } else { (b, a) };
-        let scale = long.frequency.recip();
-        if unexplained(values, coverage, &long, scale)
-            < REQUIRED_GAIN * unexplained(values, coverage, &short, scale)
-        {
-            long
-        } else {
-            short
-        }
+        let left = |cycle: &Cycle| unexplained(values, coverage, cycle, long.frequency.recip());
+        if left(&long) < REQUIRED_GAIN * left(&short) { long } else { short }
     })?;
 
     let period = best.frequency.recip();
     let is_harmonic = |cycle: &&Cycle| {
         let ratio = cycle.frequency * period;
-        ratio > 0.8 && ratio < 12.5 && (ratio - ratio.round()).abs() < (0.05 * ratio).min(0.2)
+        let distance = (ratio - ratio.round().max(1.0)).abs();
+        ratio < HIGHEST_LINE && distance < (SMEAR * ratio).min(WIDEST_SMEAR)
     };
-    best.p_value = search
-        .cycles
-        .iter()
-        .filter(is_harmonic)
-        .map(|cycle| cycle.p_value)
-        .fold(echo_p_value(periodogram, period), f64::min);
-    if let Some((_, surprisal)) = pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < 0.15) {
+    let of_lines = search.cycles.iter().filter(is_harmonic).map(|cycle| cycle.p_value);
+    best.p_value = of_lines.fold(echo_p_value(periodogram, period), f64::min);
+    if let Some((_, surprisal)) =
+        pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < PULSE_TOLERANCE)
+    {
         best.p_value = best.p_value.min(p_value(surprisal));
     }
     let is_better = unexplained(values, coverage, &best, period)
@@ -97,29 +102,22 @@ pub(crate) fn energy(values: &[f32], coverage: &Coverage, scale: f64) -> f32 {
     vector::dot(&fast, &fast)
 }
 
-/// The energy that a wandering cycle leaves, raised for the freedom to place each beat.
+/// The energy that a wandering cycle leaves.
 fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -> f32 {
-    let residual: Vec<f32> =
-        values.iter().zip(&cycle.wave).map(|(value, wave)| value - wave).collect();
-    energy(&residual, coverage, scale) / (1.0 - 1.5 * cycle.frequency as f32).max(0.1)
+    energy(&vector::combine(values, &cycle.wave, |value, wave| value - wave), coverage, scale)
 }
 
 /// The chance of so strong a resemblance at one and at two periods, anywhere in the range.
 ///
 /// The second is needed because a single echo is not a cycle.
 fn echo_p_value(periodogram: &Periodogram, period: f64) -> f64 {
-    let noise: Vec<f32> = periodogram
-        .bands
-        .spread(&periodogram.null)
-        .iter()
-        .zip(periodogram.bands.spread(&periodogram.background))
-        .map(|(null, background)| null.max(background))
-        .collect();
+    let Periodogram { bands, null, background, .. } = periodogram;
+    let noise = vector::combine(&bands.spread(null), &bands.spread(background), f32::max);
     let lags = Lags::new(periodogram, &quotients(&periodogram.power, &noise), 2);
     let [Echo { z: first, .. }, Echo { z: second, .. }] =
-        [1.0, 2.0].map(|m| lags.near(m * period, 0.05));
+        [1.0, 2.0].map(|m| lags.near(m * period, SMEAR));
     // A few spikes resemble each other at whatever lags happen to part them.
     let spikes = f64::from(vector::effective_count(&periodogram.whitened));
     let z = first.min(2.0 * second).min((spikes / 2.0).sqrt()).max(0.0);
-    p_value(normal_surprisal(z) - (4.0 * periodogram.span().min(2000.0)).ln())
+    p_value(normal_surprisal(z) - (LAG_TRIALS.0 * periodogram.span().min(LAG_TRIALS.1)).ln())
 }

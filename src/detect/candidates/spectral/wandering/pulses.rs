@@ -12,18 +12,22 @@ const TOLERANCE: f64 = 0.12;
 const CHANCE: f64 = 0.13;
 /// Gaussian noise has a kurtosis of 3.
 const LEAST_KURTOSIS: f32 = 5.5;
+/// Pulses must be this many widths apart, since picking peaks itself keeps them one width apart.
+const LEAST_SPACING: f64 = 2.5;
+/// The trials for each width: two signs, and two tests of regularity, with room for picking the peaks.
+const WIDTH_TRIALS: f64 = 6.0;
 
-/// The median interval of the most regular train of pulses, and the evidence for it in surprisal.
+/// The median interval of the most regular train of pulses, and its surprisal.
 pub(crate) fn regular_pulses(values: &[f32]) -> Option<(f64, f64)> {
     let widths = || {
         std::iter::successors(Some(6), |width| Some(width * 3))
             .take_while(|width| width * 20 <= values.len())
     };
-    let charge = (6.0 * widths().count() as f64).ln();
+    let ln_trials = (WIDTH_TRIALS * widths().count() as f64).ln();
     let trains = widths().filter_map(|width| regularity(&pulses(values, width)?, width));
     trains
         .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|(period, surprisal)| (period, surprisal - charge))
+        .map(|(period, surprisal)| (period, surprisal - ln_trials))
 }
 
 /// The positions of the pulses that are narrower than `width`, if the series is spiky at that scale.
@@ -68,5 +72,5 @@ fn regularity(pulses: &[usize], width: usize) -> Option<(f64, f64)> {
     let tries = intervals.len() as f64 - 1.0;
     let regular = level.max(gliding) as f64;
     let surprisal = binomial_surprisal(regular, tries, CHANCE);
-    (median >= 2.5 * width as f64 && regular > tries / 2.0).then_some((median, surprisal))
+    (median >= LEAST_SPACING * width as f64 && regular > tries / 2.0).then_some((median, surprisal))
 }
