@@ -109,6 +109,21 @@ impl Sweep {
     }
 }
 
+/// Hands `visit` each block of `count` powers, with its first index, as a [`Sweep`] gives them.
+pub(crate) fn periodogram(
+    points: impl ExactSizeIterator<Item = (f64, f64)>,
+    step: f64,
+    (first, count): (usize, usize),
+    mut visit: impl FnMut(usize, &mut [f32]),
+) {
+    let block_len = Sweep::block_len(points.len(), count);
+    let mut sweep = Sweep::new(points, step, first, block_len);
+    for start in (0..count).step_by(block_len) {
+        let sums = sweep.next_block().iter().take(count - start);
+        visit(first + start, &mut sums.map(Complex32::norm_sqr).collect::<Vec<_>>());
+    }
+}
+
 /// The cosine and sine of an angle in turns, to 1e-12, without a branch so that loops vectorise.
 #[inline(always)]
 pub(crate) fn cos_sin(turns: f64) -> (f64, f64) {

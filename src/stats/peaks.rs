@@ -2,6 +2,9 @@
 
 use super::median;
 
+/// Frequencies tried for each cycle per span, which is the width of a peak.
+pub(crate) const OVERSAMPLING: usize = 4;
+
 /// Keeps the highest local maxima of the scores fed to it.
 pub(crate) struct Peaks {
     wanted: usize,
@@ -60,19 +63,19 @@ impl Peaks {
 }
 
 /// The mean of exponentially distributed powers, from their median so that lines do not raise it.
-pub(crate) fn level(powers: impl Iterator<Item = f32>) -> f32 {
-    let mut powers: Vec<f64> = powers.map(f64::from).collect();
+pub(crate) fn level(powers: &[f32]) -> f32 {
+    let mut powers: Vec<f64> = powers.iter().step_by(OVERSAMPLING).map(|&p| p.into()).collect();
     (median(&mut powers).max(0.0) / std::f64::consts::LN_2) as f32
 }
 
 /// Divides `powers`, which start at index `first` of a spectrum, by their local level or by `least`.
-pub(crate) fn flatten(powers: &mut [f32], first: usize, oversampling: usize, least: f32) {
+pub(crate) fn flatten(powers: &mut [f32], first: usize, least: f32) {
     let mut start = 0;
     while start < powers.len() {
-        let width = ((first + start) / 3).clamp(10 * oversampling, 400 * oversampling);
+        let width = ((first + start) / 3).clamp(10 * OVERSAMPLING, 400 * OVERSAMPLING);
         let end = if start + 2 * width > powers.len() { powers.len() } else { start + width };
         let band = &mut powers[start..end];
-        let level = level(band.iter().copied().step_by(oversampling)).max(least);
+        let level = level(band).max(least);
         band.iter_mut().for_each(|power| *power /= level);
         start = end;
     }

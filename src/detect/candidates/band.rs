@@ -30,6 +30,16 @@ pub(crate) fn resolution(times: &[f64]) -> f64 {
     steps.take_while(|&step| step > 1e-4 * typical).find_map(refitted).unwrap_or(0.0)
 }
 
+/// Above this many cycles per span, rounding leaves too little of a phase.
+pub(crate) const MOST_GIVEN_CYCLES: f64 = 1e12;
+
+/// The frequencies of the given periods, up to `highest`. `None` if that leaves none of them.
+pub(crate) fn given(detector: &Detector, span: f64, highest: f64) -> Option<Vec<f64>> {
+    let all = detector.periods.iter().map(|period| span / period);
+    let given: Vec<f64> = all.filter(|frequency| (1.0..=highest).contains(frequency)).collect();
+    (given.is_empty() == detector.periods.is_empty()).then_some(given)
+}
+
 /// The frequencies to search, in cycles per span.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Band {

@@ -3,6 +3,7 @@
 //! Each `find` tests periods against its own null hypothesis and gives `Findings`, never a verdict.
 
 mod band;
+mod estimate;
 pub(crate) mod events;
 pub(crate) mod harmonics;
 pub(crate) mod numbers;

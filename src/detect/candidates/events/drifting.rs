@@ -3,7 +3,8 @@
 //! In Poisson arrivals, bursty or not, a lag is never commoner than a shorter one. A beacon's lags
 //! have a mode, which is tested against the stretch just below it.
 
-use super::{Beat, LONG_RUNS};
+use super::LONG_RUNS;
+use crate::detect::candidates::estimate::Estimate;
 use crate::stats::tails::binomial_surprisal;
 use crate::stats::{mean_and_error, median};
 
@@ -36,7 +37,7 @@ struct Mode {
 
 /// The clearest drifting beat among ascending times from 0 to 1, on a lattice of `resolution`.
 /// Also gives the number of cycles that have the beat.
-pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Beat, f64)> {
+pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Estimate, f64)> {
     let next = clearest_mode(times, resolution, 1);
     let clear = next.filter(|next| next.surprisal > CLEAR);
     let starts = burst_starts(times, clear.map_or(0.0, |next| next.lag / 8.0));
@@ -49,16 +50,9 @@ pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Beat, f64)> {
     });
     let mode = far.or(next)?;
     let starts = if far.is_some() { starts } else { burst_starts(times, mode.lag / 8.0) };
-    let (lag, error) = mean_wait(&starts, mode, resolution);
     let beats = mode.cover / mode.lag;
-    let beat = Beat {
-        frequency: 1.0 / lag,
-        error: error / (lag * lag),
-        strength: (beats / starts.len() as f64).min(1.0),
-        surprisal: mode.surprisal,
-        wanders: true,
-    };
-    Some((beat, beats))
+    let strength = (beats / starts.len() as f64).min(1.0);
+    Some((Estimate::of_wait(mean_wait(&starts, mode, resolution), strength, mode.surprisal), beats))
 }
 
 /// The middle of a mode and its error. Lags to other events spread evenly, so they shift nothing.

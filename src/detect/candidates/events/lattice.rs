@@ -1,13 +1,14 @@
 //! Events exactly on a lattice, whose step is either their period or only the clock's resolution.
 
-use super::{Beat, keeps_going};
+use super::keeps_going;
+use crate::detect::candidates::estimate::Estimate;
 use crate::stats::mean_and_variance;
 
 /// Counts with more than this share of a Poisson count's variance are not a beat's.
 const MOST_DISPERSION: f64 = 0.6;
 
-/// The lattice's step as a beat, if its ticks get a steadier number of events than rounding gives.
-pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
+/// The lattice's step as a period, if its ticks get a steadier number of events than rounding gives.
+pub(super) fn step(times: &[f64], step: f64) -> Option<Estimate> {
     if step <= 0.0 {
         return None;
     }
@@ -26,12 +27,14 @@ pub(super) fn beat(times: &[f64], step: f64) -> Option<Beat> {
     // The step comes from the first and last times, each as far off its tick as any other.
     let off_tick = |tick: &&[f64]| (tick[0] / step - (tick[0] / step).round()).abs();
     let error = ticks.iter().map(off_tick).fold(0.0, f64::max);
-    (mean > 0.0 && dispersion < MOST_DISPERSION && keeps_going(n * step, following)).then(|| Beat {
-        frequency: 1.0 / step,
-        error,
-        strength: 1.0,
-        surprisal: (n - 1.0) / 2.0 * (dispersion - 1.0 - dispersion.ln()),
-        wanders: false,
+    (mean > 0.0 && dispersion < MOST_DISPERSION && keeps_going(n * step, following)).then(|| {
+        Estimate {
+            frequency: 1.0 / step,
+            error,
+            strength: 1.0,
+            surprisal: (n - 1.0) / 2.0 * (dispersion - 1.0 - dispersion.ln()),
+            wanders: false,
+        }
     })
 }
 

@@ -1,15 +1,12 @@
 //! Beats locked to a clock: the events crowd into one arc of the cycle.
 
-use rustfft::num_complex::Complex32;
-
-use super::{Beat, keeps_going, thinned};
+use super::{keeps_going, thinned};
 use crate::detect::candidates::band::Band;
+use crate::detect::candidates::estimate::Estimate;
 use crate::stats::bin_of;
-use crate::stats::nufft::Sweep;
-use crate::stats::peaks::{Peaks, flatten, level};
+use crate::stats::nufft::periodogram;
+use crate::stats::peaks::{OVERSAMPLING, Peaks, flatten, level};
 use crate::stats::tails::{binomial_surprisal, interval_factor};
-
-const OVERSAMPLING: usize = 4;
 
 /// Phase bins in which arcs are sought. The narrowest arc is four of them.
 const BINS: usize = 1024;
@@ -69,20 +66,15 @@ pub(crate) struct ArcSearch<'a> {
 }
 
 impl ArcSearch<'_> {
-    /// The most significant beat. A `hint` is tried along with the peaks of the spectrum.
-    pub fn best(&self, hint: Option<f64>) -> Option<(Beat, Arc)> {
+    /// The most significant period. A `hint` is tried along with the peaks of the spectrum.
+    pub fn best(&self, hint: Option<f64>) -> Option<(Estimate, Arc)> {
         let powers = self.powers();
         let tested = |arc: Arc| (self.surprisal(arc, &powers), arc);
-        let more_significant = |a: &(f64, Arc), b: &(f64, Arc)| a.0.total_cmp(&b.0);
-        let (mut surprisal, mut arc) = if self.given.is_empty() {
-            let proposals = self.proposals(&powers).into_iter().chain(hint);
-            proposals.map(|frequency| tested(self.refined(frequency))).max_by(more_significant)?
-        } else {
-            self.given
-                .iter()
-                .map(|&frequency| tested(self.arc_at(frequency)))
-                .max_by(more_significant)?
-        };
+
+        let sought = if self.given.is_empty() { self.proposals(&powers, hint) } else { Vec::new() };
+        let given = self.given.iter().map(|&frequency| self.arc_at(frequency));
+        let arcs = sought.into_iter().map(|frequency| self.refined(frequency)).chain(given);
+        let (mut surprisal, mut arc) = arcs.map(tested).max_by(|a, b| a.0.total_cmp(&b.0))?;
         // A sharp beat has many harmonics as strong as its fundamental.
         while surprisal > 0.0 {
             let ratios = [2.0, 3.0, 5.0, 7.0].into_iter().flat_map(|ratio| [ratio, 1.0 / ratio]);
@@ -99,7 +91,7 @@ impl ArcSearch<'_> {
                 _ => break,
             }
         }
-        Some((self.beat(arc, surprisal), arc))
+        Some((self.estimate(arc, surprisal), arc))
     }
 
     /// The periodogram, from frequency 0.
@@ -107,22 +99,18 @@ impl ArcSearch<'_> {
         let wanted = (HARMONICS * self.times.len()) as f64;
         let top = wanted.min(HARMONICS as f64 * self.band.high).max(self.band.high);
         let count = (top.min(self.band.nyquist).min(MOST_CYCLES) as usize + 2) * OVERSAMPLING;
-        let block_len = Sweep::block_len(self.times.len(), count);
-        let points = self.times.iter().map(|&time| (time, 1.0));
-        let mut sweep = Sweep::new(points, 1.0 / OVERSAMPLING as f64, 0, block_len);
-        let mut powers = Vec::with_capacity(count + block_len);
-        while powers.len() < count {
-            powers.extend(sweep.next_block().iter().map(Complex32::norm_sqr));
-        }
-        powers.truncate(count);
+        let (points, mut powers) = (self.times.iter().map(|&time| (time, 1.0)), Vec::new());
+        periodogram(points, 1.0 / OVERSAMPLING as f64, (0, count), |_, block| {
+            powers.extend(&*block)
+        });
         powers
     }
 
     /// The highest peaks of the flattened periodogram, summed over 1, 2, 4, … harmonics.
-    fn proposals(&self, powers: &[f32]) -> Vec<f64> {
+    fn proposals(&self, powers: &[f32], hint: Option<f64>) -> Vec<f64> {
         let mut flat = powers.to_vec();
-        flatten(&mut flat, 0, OVERSAMPLING, self.times.len() as f32);
-        let mut frequencies: Vec<f64> = Vec::new();
+        flatten(&mut flat, 0, self.times.len() as f32);
+        let mut frequencies = Vec::from_iter(hint);
         for harmonics in (0..=HARMONICS.ilog2()).map(|doublings| 1usize << doublings) {
             // Sums are indexed by their highest harmonic, which needs the finest grid.
             let per_cycle = (harmonics * OVERSAMPLING) as f64;
@@ -164,11 +152,8 @@ impl ArcSearch<'_> {
                 .max()
                 .unwrap_or_default();
             let width = bins as f64 / BINS as f64;
-            let score = binomial_surprisal(
-                count.into(),
-                self.times.len() as f64,
-                self.chance(frequency, width),
-            );
+            let chance = self.chance(frequency, width);
+            let score = binomial_surprisal(count.into(), self.times.len() as f64, chance);
             let centre = ((start as f64 - 0.5) / BINS as f64 + width / 2.0).fract();
             Arc { frequency, centre, width, score: score + (width * width / frequency).ln() }
         };
@@ -199,10 +184,8 @@ impl ArcSearch<'_> {
         let places = self.times.iter().map(|&time| arc.place(time)).filter(|p| p.1.abs() <= reach);
         let places: Vec<(f64, f64)> = places.collect();
         let beats = places.chunk_by(|a, b| a.0 == b.0).map(|events| {
-            (
-                events[0].0 / arc.frequency,
-                events.iter().map(|p| p.1).sum::<f64>() / events.len() as f64,
-            )
+            let late = events.iter().map(|p| p.1).sum::<f64>() / events.len() as f64;
+            (events[0].0 / arc.frequency, late)
         });
         let beats: Vec<(f64, f64)> = beats.collect();
         let n = beats.len() as f64;
@@ -239,7 +222,7 @@ impl ArcSearch<'_> {
             .get(at - reach..at + reach)
             .filter(|_| reach > 8 * OVERSAMPLING)
             .unwrap_or_default();
-        let level = f64::from(level(around.iter().copied().step_by(OVERSAMPLING)));
+        let level = f64::from(level(around));
         let dispersion = (0.8 * level * tries / (self.times.len() as f64).powi(2)).max(1.0);
         let frequencies = if self.given.contains(&arc.frequency) {
             self.given.len() as f64
@@ -254,7 +237,7 @@ impl ArcSearch<'_> {
         if is_kept_up && beats.len() >= 3 { surprisal } else { surprisal.min(0.0) }
     }
 
-    fn beat(&self, arc: Arc, surprisal: f64) -> Beat {
+    fn estimate(&self, arc: Arc, surprisal: f64) -> Estimate {
         let (slope, error, correlation) = self.lateness(arc);
         let reach = arc.width.min(0.25);
         let inside =
@@ -264,7 +247,7 @@ impl ArcSearch<'_> {
         let purity = (share * self.times.len() as f64 / inside).clamp(0.2, 1.0);
         let is_given = self.given.contains(&arc.frequency);
         let persistence = correlation.clamp(0.0, 0.95);
-        Beat {
+        Estimate {
             frequency: if is_given { arc.frequency } else { arc.frequency - slope },
             error: error / purity * ((1.0 + persistence) / (1.0 - persistence)).sqrt(),
             strength: share.clamp(0.0, 1.0),

@@ -1,7 +1,7 @@
 //! Cycles in how many events come, which the detector for evenly spaced values finds in counts.
 
-use super::Beat;
 use super::locked::Arc;
+use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::numbers;
 use crate::detect::{Detector, Period};
 use crate::stats::nufft::cos_sin;
@@ -17,7 +17,7 @@ const MOST_BINS: usize = 1 << 15;
 const LEAST_POWER: f64 = 5.0;
 
 /// The cycles in the rate of ascending times from 0 to 1. The `detector`'s lengths are in spans.
-pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -> Vec<Beat> {
+pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -> Vec<Estimate> {
     if times.len() < FEWEST_EVENTS {
         return Vec::new();
     }
@@ -43,7 +43,7 @@ pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -
 }
 
 /// The cycles in which beats come and which are missed, and the share of beats that follow another.
-pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Vec<Beat>, f64) {
+pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Vec<Estimate>, f64) {
     let beats = arc.widened(1.0).beats(times);
     let following = beats.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
     let slots = beats.last().map_or(0.0, |last| last - beats[0] + 1.0) as usize;
@@ -61,7 +61,7 @@ pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Ve
 }
 
 /// The plain jobs that make up `cycle`, where it is only the time that they take to fall together.
-fn as_jobs(came: &[f64], cycle: Beat, grid_frequency: f64) -> Option<Vec<Beat>> {
+fn as_jobs(came: &[f64], cycle: Estimate, grid_frequency: f64) -> Option<Vec<Estimate>> {
     let slots = (grid_frequency / cycle.frequency).round() as usize;
     let is_usual = |slot: usize| {
         let column = came.iter().skip(slot).step_by(slots);
@@ -81,24 +81,22 @@ fn as_jobs(came: &[f64], cycle: Beat, grid_frequency: f64) -> Option<Vec<Beat>> 
     }
     steps.dedup();
     let beats_per_slot: f64 = steps.iter().map(|step| 1.0 / step).sum();
-    let job = |step: &f64| Beat {
+    let job = |step: &f64| Estimate {
         frequency: grid_frequency / step,
-        error: cycle.error * slots as f64 / step,
-        strength: 1.0 / (step * beats_per_slot),
-        ..cycle
+        ..cycle.scaled(slots as f64 / step, 1.0 / (step * beats_per_slot))
     };
     (steps.len() > 1 && !left.contains(&true)).then(|| steps.iter().map(job).collect())
 }
 
-fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Beat> {
-    let beat = |period: &Period| Beat {
+fn cycles_in(detector: &Detector, values: &[f64], step: f64) -> Vec<Estimate> {
+    let beat = |period: &Period| Estimate {
         frequency: 1.0 / (period.length * step),
         error: (1.0 / period.low - 1.0 / period.high) / (2.0 * step),
         strength: period.strength,
         surprisal: surprisal_of(period.p_value),
         wanders: period.wanders,
     };
-    let mut beats: Vec<Beat> =
+    let mut beats: Vec<Estimate> =
         numbers::find(&in_units_of(detector, step), values).periods().map(beat).collect();
     beats.sort_by(|a, b| b.strength.total_cmp(&a.strength));
     beats

@@ -1,9 +1,10 @@
 //! Takes beacons out of the events one by one, then looks for cycles in the rate of the rest.
 
 use super::locked::{Arc, ArcSearch};
-use super::{Beat, drifting, lattice, rates, thinned};
+use super::{drifting, lattice, rates, thinned};
 use crate::detect::Detector;
-use crate::detect::candidates::band::Band;
+use crate::detect::candidates::band::{self, Band, MOST_GIVEN_CYCLES};
+use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::harmonics::is_same_cycle;
 use crate::stats::tails::surprisal_of;
 
@@ -17,27 +18,20 @@ const MOST_ROUNDS: usize = 6;
 const LEAST_FOLLOWING: f64 = 0.6;
 
 /// Each beat, with the events in which it was found.
-type Found = Vec<(Beat, Vec<f64>)>;
+type Found = Vec<(Estimate, Vec<f64>)>;
 
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
 pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     let resolution = 0.5 / band.nyquist;
-    let is_significant = |beat: &Beat| beat.surprisal >= surprisal_of(detector.alpha);
+    let is_significant = |beat: &Estimate| beat.surprisal >= surprisal_of(detector.alpha);
     let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
-    let given: Vec<f64> = detector.periods.iter().map(|period| 1.0 / period).collect();
-    let given: Vec<f64> =
-        given.into_iter().filter(|frequency| (1.0..1e12).contains(frequency)).collect();
     let mut found = Found::new();
-    if let Some(beat) =
-        lattice::beat(times, resolution).map(|beat| beat.among(TESTS)).filter(is_significant)
-    {
-        let arc = Arc::new(beat.frequency, 0.0, 0.5);
-        let cycles = rates::of_attendance(&shared, times, arc);
-        return with_attendance(beat, arc, cycles).map(|beat| (beat, times.to_vec())).collect();
+    let on_lattice = lattice::step(times, resolution).map(|beat| beat.among(TESTS));
+    if let Some(beat) = on_lattice.filter(is_significant) {
+        let all = with_attendance(&shared, times, beat, Arc::new(beat.frequency, 0.0, 0.5));
+        return all.into_iter().map(|beat| (beat, times.to_vec())).collect();
     }
-    if given.is_empty() && !detector.periods.is_empty() {
-        return found;
-    }
+    let Some(given) = band::given(detector, 1.0, MOST_GIVEN_CYCLES) else { return found };
     let mut rest = times.to_vec();
     let mut candidate = None;
     for _ in 0..MOST_ROUNDS {
@@ -51,42 +45,30 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
             ArcSearch { times: if is_dense { &rest } else { &apart }, band, given: &given };
         let locked = search.best(hint).map(|(beat, arc)| (beat.among(TESTS), arc));
         candidate = candidate.or(locked.map(|locked| locked.0));
-        match (locked.filter(|locked| is_significant(&locked.0)), drifting) {
-            (Some((beat, arc)), _)
-                if drifting.is_none_or(|drifting| {
-                    outdoes((beat, arc), (drifting, beats.unwrap_or(0.0)), &rest)
-                }) =>
+        let on_clock = locked.filter(|locked| is_significant(&locked.0));
+        let wins = |locked: &(Estimate, Arc)| {
+            drifting
+                .is_none_or(|drifting| outdoes(*locked, (drifting, beats.unwrap_or(0.0)), &rest))
+        };
+        let Some((beat, arc)) = on_clock.filter(wins) else {
+            let Some(beat) = drifting else { break };
+            add(&mut found, beat, &rest);
+            // A beacon that sleeps at night has the day as well.
+            if let Some((slow, _)) = on_clock.filter(|slow| 5.0 * slow.0.frequency < beat.frequency)
             {
-                let is_pulse = arc.width <= 0.125 || drifting.is_some();
-                if is_new(&found, beat) && is_pulse {
-                    let cycles = rates::of_attendance(&shared, times, arc);
-                    found.extend(
-                        with_attendance(beat, arc, cycles).map(|beat| (beat, rest.clone())),
-                    );
-                } else if is_new(&found, beat) {
-                    found.push((beat, rest.clone()));
-                }
-                if !is_pulse {
-                    break;
-                }
-                rest = without(&rest, arc);
+                add(&mut found, slow.scaled(1.0, 0.5 * slow.strength * beat.strength), &rest);
             }
-            (locked, Some(beat)) => {
-                // A beacon that sleeps at night has the day as well.
-                let slower = locked.map(|(slow, _)| Beat {
-                    strength: 0.5 * slow.strength * beat.strength,
-                    ..slow
-                });
-                let slower = slower.filter(|slow| 5.0 * slow.frequency < beat.frequency);
-                for beat in [beat].into_iter().chain(slower) {
-                    if is_new(&found, beat) {
-                        found.push((beat, rest.clone()));
-                    }
-                }
-                break;
-            }
-            _ => break,
+            break;
+        };
+        if arc.width > 0.125 && drifting.is_none() {
+            add(&mut found, beat, &rest);
+            break;
         }
+        if is_new(&found, beat) {
+            let all = with_attendance(&shared, times, beat, arc);
+            found.extend(all.into_iter().map(|beat| (beat, rest.clone())));
+        }
+        rest = without(&rest, arc);
         if rest.len() < (times.len() / 100).max(8) {
             break;
         }
@@ -97,9 +79,7 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
             found.retain(|(known, _)| {
                 !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
             });
-            if is_new(&found, beat) {
-                found.push((beat.among(TESTS), rest.clone()));
-            }
+            add(&mut found, beat.among(TESTS), &rest);
         }
     }
     for (beat, events) in &mut found {
@@ -112,7 +92,11 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
 }
 
 /// Whether the clock describes the events better than the wait from one to the next does.
-fn outdoes((locked, arc): (Beat, Arc), (drifting, beats): (Beat, f64), times: &[f64]) -> bool {
+fn outdoes(
+    (locked, arc): (Estimate, Arc),
+    (drifting, beats): (Estimate, f64),
+    times: &[f64],
+) -> bool {
     let distance = (locked.frequency - drifting.frequency).abs();
     if distance > 0.3 * drifting.frequency {
         return locked.surprisal > drifting.surprisal && !locked.wanders;
@@ -123,8 +107,14 @@ fn outdoes((locked, arc): (Beat, Arc), (drifting, beats): (Beat, f64), times: &[
     !locked.wanders && agrees && on_the_clock >= 0.9 * beats
 }
 
-/// Whether a beat is neither one already found, nor a harmonic or a small multiple of one.
-fn is_new(found: &Found, beat: Beat) -> bool {
+fn add(found: &mut Found, beat: Estimate, events: &[f64]) {
+    if is_new(found, beat) {
+        found.push((beat, events.to_vec()));
+    }
+}
+
+/// Whether a period is neither one already found, nor a harmonic or a small multiple of one.
+fn is_new(found: &Found, beat: Estimate) -> bool {
     found.iter().all(|(known, _)| {
         let (slow, fast) =
             if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
@@ -136,25 +126,22 @@ fn is_new(found: &Found, beat: Beat) -> bool {
 }
 
 /// A beat and the clear cycles in its attendance, such as office hours.
-fn with_attendance(
-    beat: Beat,
-    arc: Arc,
-    (mut cycles, following): (Vec<Beat>, f64),
-) -> impl Iterator<Item = Beat> {
+fn with_attendance(detector: &Detector, times: &[f64], beat: Estimate, arc: Arc) -> Vec<Estimate> {
+    let (mut cycles, following) = rates::of_attendance(detector, times, arc);
     if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < 0.3 {
         cycles.clear();
     }
     let is_only_a_grid = following < LEAST_FOLLOWING && !cycles.is_empty();
     let cycles = cycles.into_iter().map(move |cycle| {
         let ratio = cycle.frequency / arc.frequency;
-        Beat {
+        Estimate {
             frequency: beat.frequency * ratio,
             error: cycle.error.max(beat.error * ratio),
             strength: cycle.strength * beat.strength * if is_only_a_grid { 1.0 } else { 0.5 },
             ..cycle.among(TESTS)
         }
     });
-    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles)
+    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles).collect()
 }
 
 /// The events without a beat's. As many stay in its arc as the background puts there, to leave no notch.

@@ -5,6 +5,7 @@ mod lag;
 #[cfg(test)]
 mod tests;
 
+use super::estimate::ROUNDING;
 use crate::detect::findings::{Background, FEWEST_POINTS, Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
@@ -30,10 +31,8 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Option<Findings> {
     let range = reach(newest.chain(recent.iter().step_by(recent.len() / SAMPLE + 1)), last);
     let rounding = 4.0 * f64::EPSILON * last.abs();
     if settles(known, rounding) {
-        return Some(Findings {
-            background: Background::Drift,
-            ..blank(values, "settles on a fixed point")
-        });
+        let findings = blank(values, "settles on a fixed point");
+        return Some(Findings { background: Background::Drift, ..findings });
     }
     let tolerance = TOLERANCE * range + rounding;
     let repeat = lag::longest_repeat(known, tolerance)?;
@@ -103,8 +102,8 @@ fn tested(
 ) -> Option<Findings> {
     let lag = repeat.cycle.len();
     let length = lag as f64;
-    let is_asked_for = |period: &f64| (period - length).abs() <= 1e-9 * length;
-    if detector.max_period.is_some_and(|max| length > max * (1.0 + 1e-9))
+    let is_asked_for = |period: &f64| (period - length).abs() <= ROUNDING * length;
+    if detector.max_period.is_some_and(|max| length > max * (1.0 + ROUNDING))
         || !(detector.periods.is_empty() || detector.periods.iter().any(is_asked_for))
     {
         return None;
@@ -125,12 +124,9 @@ fn tested(
         start => format!("repeats exactly after the first {start} values"),
     };
     let mut findings = blank(values, &note);
-    if detector.min_period.is_some_and(|min| length < min * (1.0 - 1e-9)) {
-        findings.rejected.push(Candidate {
-            period: length,
-            p_value,
-            reason: Rejection::OutOfRange,
-        });
+    if detector.min_period.is_some_and(|min| length < min * (1.0 - ROUNDING)) {
+        let reason = Rejection::OutOfRange;
+        findings.rejected.push(Candidate { period: length, p_value, reason });
         return Some(findings);
     }
     let strength = strength(known, repeat);

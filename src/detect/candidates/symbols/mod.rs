@@ -7,7 +7,7 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 
-use super::events::{Beat, record};
+use super::estimate::{Estimate, record};
 use super::harmonics::{DOMINANT_SHARE, is_nested};
 use super::recurrence;
 use crate::detect::findings::{Background, Findings, Significant};
@@ -71,13 +71,8 @@ fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
     divisors.filter(|_| lag >= LONG_STAY * changes).find_map(|times| {
         let length = exact.length / times as f64;
         let strength = symbols.agreement(span / length);
-        (strength >= least).then_some(Period {
-            length,
-            low: length,
-            high: length,
-            strength,
-            ..exact.clone()
-        })
+        let period = Period { length, low: length, high: length, strength, ..*exact };
+        (strength >= least).then_some(period)
     })
 }
 
@@ -98,22 +93,19 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     let mut is_settled = false;
     if let Some(pattern) = pattern::cheapest(detector, symbols) {
         let lag = pattern.states.len();
-        let beat = Beat {
-            frequency: span / lag as f64,
-            error: 0.0,
-            strength: 0.0,
-            surprisal: null.cost - pattern.cost,
-            wanders: false,
-        };
+        let (frequency, surprisal) = (span / lag as f64, null.cost - pattern.cost);
+        let beat = Estimate { frequency, surprisal, ..Estimate::default() };
         is_settled = beat.among(TESTS).surprisal >= enough && lag < LONG_STAY * pattern.changes();
         beats.push(beat);
     }
     if !is_settled {
         beats.extend(onsets::locked(detector, &onsets, span));
     }
-    let rated =
-        |beat: Beat| Beat { strength: symbols.agreement(beat.frequency), ..beat.among(TESTS) };
-    let mut beats: Vec<Beat> = beats.into_iter().map(rated).collect();
+    let rated = |beat: Estimate| Estimate {
+        strength: symbols.agreement(beat.frequency),
+        ..beat.among(TESTS)
+    };
+    let mut beats: Vec<Estimate> = beats.into_iter().map(rated).collect();
     beats.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
     let candidate = beats.first().copied();
     beats.retain(|beat| beat.surprisal >= enough && beat.strength > 0.0);
@@ -125,12 +117,8 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
         && locked.is_none_or(|locked| slips(symbols, locked, beat))
     {
         let times = times.iter().map(|time| time * beat.frequency).collect();
-        record(
-            detector,
-            findings,
-            beat.among(TESTS).period(span),
-            Observations::Drifting { times },
-        );
+        let period = beat.among(TESTS).period(span);
+        record(detector, findings, period, Observations::Drifting { times });
         return None;
     }
     let beat = locked.or(candidate.filter(|beat| beat.surprisal < enough))?;
@@ -144,7 +132,7 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
 }
 
 /// Whether a cycle that returns on time slips against the clock, which then fits it only by luck.
-fn slips(symbols: &Symbols, locked: Beat, returning: Beat) -> bool {
+fn slips(symbols: &Symbols, locked: Estimate, returning: Estimate) -> bool {
     let is_lucky_multiple = || {
         locked.frequency < (0.7 * returning.frequency).min(10.0)
             && locked.strength < returning.strength
@@ -159,7 +147,7 @@ fn is_clearly_better(longer: f64, shorter: f64) -> bool {
 }
 
 /// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.
-fn fundamental(beats: &[Beat]) -> Option<Beat> {
+fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
     let most = beats.iter().map(|beat| beat.strength).reduce(f64::max)?;
     let good = || {
         beats
@@ -174,24 +162,20 @@ fn fundamental(beats: &[Beat]) -> Option<Beat> {
         .filter(|beat| beat.error > 0.0)
         .map(|beat| beat.error + (beat.frequency - best.frequency).abs());
     let error = if best.error > 0.0 { best.error } else { error.reduce(f64::min).unwrap_or(0.0) };
-    Some(Beat { error, ..best })
+    Some(Estimate { error, ..best })
 }
 
 /// The multiple of a beat at which the states agree clearly better, if there is one.
-fn lengthened(symbols: &Symbols, beat: Beat) -> Beat {
-    (2..=7).map(f64::from).filter(|times| beat.frequency >= 2.9 * times).fold(
-        beat,
-        |best, times| {
-            let strength = symbols.agreement(beat.frequency / times);
-            let longer = Beat {
-                frequency: beat.frequency / times,
-                error: beat.error / times,
-                strength,
-                ..beat
-            };
-            if is_clearly_better(strength, best.strength) { longer } else { best }
-        },
-    )
+fn lengthened(symbols: &Symbols, beat: Estimate) -> Estimate {
+    let multiples = (2..=7).map(f64::from).filter(|times| beat.frequency >= 2.9 * times);
+    multiples.fold(beat, |best, times| {
+        let strength = symbols.agreement(beat.frequency / times);
+        if is_clearly_better(strength, best.strength) {
+            beat.scaled(1.0 / times, strength)
+        } else {
+            best
+        }
+    })
 }
 
 /// Reports a divisor that is a period of its own, as the day is in a working week.
@@ -213,6 +197,6 @@ fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findin
     findings.for_each_period(|period| period.strength = (period.strength - strength).max(0.0));
     let [length, low, high] =
         [longest.length, longest.low, longest.high].map(|length| length / times);
-    let period = Period { length, low, high, strength, ..longest.clone() };
+    let period = Period { length, low, high, strength, ..*longest };
     record(detector, findings, period, symbols.at(length));
 }

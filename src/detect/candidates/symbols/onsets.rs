@@ -3,8 +3,8 @@
 use ahash::AHashMap;
 
 use crate::detect::Detector;
-use crate::detect::candidates::band::Band;
-use crate::detect::candidates::events::Beat;
+use crate::detect::candidates::band::{self, Band};
+use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::events::locked::{ArcSearch, MOST_CYCLES};
 use crate::stats::tails::binomial_surprisal;
 use crate::stats::{mean_and_error, median};
@@ -31,14 +31,9 @@ pub(super) struct Onset {
 }
 
 /// For each of the states that begin most often, the clock that its onsets keep best.
-pub(super) fn locked(detector: &Detector, onsets: &[Onset], span: f64) -> Vec<Beat> {
+pub(super) fn locked(detector: &Detector, onsets: &[Onset], span: f64) -> Vec<Estimate> {
     let trains = commonest_words(onsets, 1, MOST_STATES);
-    let given: Vec<f64> = detector.periods.iter().map(|period| span / period).collect();
-    let given: Vec<f64> =
-        given.into_iter().filter(|frequency| (1.0..=span / 2.0).contains(frequency)).collect();
-    if given.len() < detector.periods.len().min(1) {
-        return Vec::new();
-    }
+    let Some(given) = band::given(detector, span, span / 2.0) else { return Vec::new() };
     let best = |times: &Vec<f64>| {
         let limits = (2.0 * times.len() as f64, MOST_CYCLES);
         let band = Band::new(detector, span, 1.0, limits, &mut Vec::new());
@@ -48,7 +43,7 @@ pub(super) fn locked(detector: &Detector, onsets: &[Onset], span: f64) -> Vec<Be
 }
 
 /// The longest wait after which a state, or a run of states, comes back on time; and its onsets.
-pub(super) fn returning(onsets: &[Onset], enough: f64) -> Option<(Beat, Vec<f64>)> {
+pub(super) fn returning(onsets: &[Onset], enough: f64) -> Option<(Estimate, Vec<f64>)> {
     let trains: Vec<_> = [1, 4]
         .into_iter()
         .flat_map(|length| commonest_words(onsets, length, MOST_WORDS / 2))
@@ -61,19 +56,13 @@ pub(super) fn returning(onsets: &[Onset], enough: f64) -> Option<(Beat, Vec<f64>
             waits.iter().filter(|wait| (*wait - usual).abs() <= PUNCTUAL * usual).count() as f64;
         // A return that is a step early or late counts in the mean; one after a missed onset does not.
         waits.retain(|wait| (wait - usual).abs() <= 2.0 * PUNCTUAL * usual);
-        let (mean, error) = mean_and_error(&waits);
-        let beat = Beat {
-            frequency: 1.0 / mean,
-            error: error / (mean * mean),
-            strength: on_time * usual,
-            surprisal: binomial_surprisal(on_time, returns, PUNCTUAL_BY_CHANCE),
-            wanders: true,
-        }
-        .among(tests);
+        let surprisal = binomial_surprisal(on_time, returns, PUNCTUAL_BY_CHANCE);
+        let beat =
+            Estimate::of_wait(mean_and_error(&waits), on_time * usual, surprisal).among(tests);
         let is_cycle = on_time >= PUNCTUAL_IN_A_CYCLE * returns && beat.strength >= 0.5;
         (is_cycle && beat.surprisal >= enough).then_some((beat, times))
     };
-    let cycles: Vec<(Beat, Vec<f64>)> = trains.into_iter().filter_map(timed).collect();
+    let cycles: Vec<(Estimate, Vec<f64>)> = trains.into_iter().filter_map(timed).collect();
     let slowest = cycles.iter().map(|cycle| cycle.0.frequency).fold(f64::INFINITY, f64::min);
     let slow = cycles.into_iter().filter(|cycle| cycle.0.frequency < 1.2 * slowest);
     slow.max_by(|a, b| a.0.surprisal.total_cmp(&b.0.surprisal))

@@ -29,17 +29,12 @@ impl Pattern {
 /// The pattern that gives the shortest code, which a multiple of the period does not.
 pub(super) fn cheapest(detector: &Detector, symbols: &Symbols) -> Option<Pattern> {
     let n = symbols.states.len();
-    let given = detector
-        .periods
-        .iter()
-        .filter(|period| period.fract() == 0.0)
-        .map(|&period| (period as usize).min(n));
+    let whole = detector.periods.iter().filter(|period| period.fract() == 0.0);
+    let given = whole.map(|&period| period as usize);
     let lags = if detector.periods.is_empty() { proposals(symbols) } else { given.collect() };
     let cheapest_of = |lags: Vec<usize>| {
-        let patterns = lags
-            .into_iter()
-            .filter(|lag| (2..=n / 2).contains(lag))
-            .map(|lag| fitted(symbols, lag));
+        let lags = lags.into_iter().filter(|lag| (2..=n / 2).contains(lag));
+        let patterns = lags.map(|lag| fitted(symbols, lag));
         patterns.filter(|pattern| pattern.changes() > 0).min_by(|a, b| a.cost.total_cmp(&b.cost))
     };
     let lag = cheapest_of(lags)?.states.len();

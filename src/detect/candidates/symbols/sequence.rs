@@ -13,23 +13,17 @@ pub(super) struct Symbols {
 
 impl Symbols {
     pub fn new(states: &[Option<u32>]) -> Self {
-        let mut numbers = AHashMap::new();
-        let mut counts: Vec<usize> = Vec::new();
-        let by_first_sight = states.iter().map(|state| {
-            let number = *numbers.entry((*state)?).or_insert(counts.len());
-            counts.resize(counts.len().max(number + 1), 0);
-            counts[number] += 1;
-            Some(number)
-        });
-        let by_first_sight: Vec<Option<usize>> = by_first_sight.collect();
-        let mut order: Vec<usize> = (0..counts.len()).collect();
-        order.sort_by_key(|&number| std::cmp::Reverse(counts[number]));
-        let mut ranks = vec![0; counts.len()];
-        order.iter().zip(0..).for_each(|(&number, rank)| ranks[number] = rank);
-        let known = counts.iter().sum::<usize>() as f64;
+        let mut seen: AHashMap<u32, (usize, usize)> = AHashMap::new();
+        for (position, &state) in states.iter().flatten().enumerate() {
+            seen.entry(state).or_insert((0, position)).0 += 1;
+        }
+        let mut order: Vec<_> = seen.into_iter().collect();
+        order.sort_by_key(|&(_, (count, first))| (std::cmp::Reverse(count), first));
+        let ranks: AHashMap<u32, u32> = order.iter().map(|entry| entry.0).zip(0..).collect();
+        let known = states.iter().flatten().count() as f64;
         Self {
-            states: by_first_sight.iter().map(|number| Some(ranks[(*number)?])).collect(),
-            shares: order.iter().map(|&number| counts[number] as f64 / known).collect(),
+            states: states.iter().map(|state| Some(ranks[&(*state)?])).collect(),
+            shares: order.iter().map(|(_, (count, _))| *count as f64 / known).collect(),
         }
     }
 

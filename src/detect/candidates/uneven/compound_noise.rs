@@ -1,10 +1,9 @@
 //! Compound noise for a last check of a cycle: two time scales at once, or a very smooth one.
 //!
-//! Where one wandering part fits badly, harmonics take up the misfit and look significant. These
+//! Where one red part fits badly, harmonics take up the misfit and look significant. These
 //! models are too slow to fit at every step, so they only get to dispute a cycle that has passed.
 
-use super::least_squares::LineSums;
-use super::noise::{RedNoise, climb, likelier};
+use super::noise::{LineSums, RedNoise, climb, likelier};
 
 /// States in all the parts of a model together.
 const STATES: usize = 4;
@@ -37,7 +36,7 @@ pub(super) fn likelihood_beside(
     best
 }
 
-/// As `Fitter::null_likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
+/// As `Noise::likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
 fn likelihood(times: &[f64], values: &[f64], parts: &[RedNoise]) -> f64 {
     let mut stationary = Matrix::default();
     let mut observed = [0.0; STATES];
@@ -123,7 +122,9 @@ mod tests {
         for order in [1, 2] {
             let whole = RedNoise { order, ln_memory: -1.0, ln_variance: 6f64.ln() };
             let half = RedNoise { ln_variance: 3f64.ln(), ..whole };
-            let fast = Fitter::new(&times, &values, &Noise::new(&times, whole)).null_likelihood();
+            let noise = Noise::new(&times, whole);
+            let fitter = Fitter::new(&times, &values, &noise);
+            let fast = fitter.likelihood(&fitter.fit(0.0, 0), 0);
             let dense = likelihood(&times, &values, &[half, half]);
             assert!((fast + RED_NOISE_COST - dense).abs() < 1e-9, "{fast} against {dense}");
         }

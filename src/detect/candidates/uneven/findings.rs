@@ -1,10 +1,11 @@
 //! The cycles taken out of a series so far, and the findings at the end.
 
 use super::condition::pull_in;
-use super::found::Found;
+
+use super::found::{Found, Trial};
 use super::noise::Noise;
 use super::search::{FAMILY, UnevenSearch};
-use super::significance::Trials;
+use crate::detect::candidates::estimate::{Estimate, as_asked};
 use crate::detect::candidates::harmonics::whole_ratio;
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
@@ -20,36 +21,18 @@ const CLOSE_RIVAL: f64 = 3.0;
 
 pub(super) struct Extraction<'a> {
     pub detector: &'a Detector,
-    search: &'a UnevenSearch<'a>,
-    findings: Findings,
+    pub search: &'a UnevenSearch<'a>,
+    pub findings: Findings,
     /// The values without the subtracted cycles.
     pub rest: Vec<f64>,
-    /// Each with whether it is a period to extraction.
+    /// Each with whether it is a period to report.
     pub subtracted: Vec<(Found, bool)>,
 }
 
-impl<'a> Extraction<'a> {
-    pub fn new(
-        detector: &'a Detector,
-        search: &'a UnevenSearch,
-        findings: Findings,
-        values: Vec<f64>,
-    ) -> Self {
-        Self { detector, search, findings, rest: values, subtracted: Vec::new() }
-    }
-
-    pub fn span(&self) -> f64 {
-        self.findings.span
-    }
-
-    pub fn is_significant(&self, found: &Found) -> bool {
-        p_value(found.trial.surprisal) <= self.detector.alpha
-    }
-
+impl Extraction<'_> {
     pub fn reject(&mut self, frequency: f64, surprisal: f64, reason: Rejection) {
-        let candidate =
-            Candidate { period: self.span() / frequency, p_value: p_value(surprisal), reason };
-        self.findings.rejected.push(candidate);
+        let period = self.findings.span / frequency;
+        self.findings.rejected.push(Candidate { period, p_value: p_value(surprisal), reason });
     }
 
     /// Records a cycle, and subtracts it unless noise explains it.
@@ -69,7 +52,7 @@ impl<'a> Extraction<'a> {
             self.subtracted.push((found, objection.is_none()));
         } else if self.detector.explains && self.findings.runner_up.is_none() {
             let values = self.without_drift(&found);
-            let period = self.span() / found.trial.frequency;
+            let period = self.findings.span / found.trial.frequency;
             self.findings.runner_up = Some((period, self.observations(&found, values)));
         }
     }
@@ -80,7 +63,7 @@ impl<'a> Extraction<'a> {
             // Each was fitted with the later ones still in the noise.
             let noise = Noise::fit(self.search.times, &self.rest);
             for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
-                found.noise = noise.again(self.search.times);
+                found.noise = noise.clone();
                 self.refit(found);
             }
         }
@@ -123,25 +106,10 @@ impl<'a> Extraction<'a> {
 
     fn period(&self, found: &Found, strength: f64, errors: Vec<f64>) -> Period {
         let (error, wanders) = found.error(self.search.times, errors);
-        let UnevenSearch { band, trials, .. } = self.search;
-        let frequency = found.trial.frequency;
-        let estimate = self.span() / frequency;
-        let length = match trials {
-            Trials::Band(_) => self.span() / frequency.min(band.high).max(band.low),
-            Trials::Fixed(_) => {
-                let distance = |period: &f64| (period - estimate).abs();
-                let given = self.detector.periods.iter().copied();
-                given.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(estimate)
-            }
-        };
-        Period {
-            length,
-            low: (self.span() / (frequency + error)).min(length),
-            high: (self.span() / (frequency - error).max(0.25)).max(length),
-            strength,
-            p_value: p_value(found.trial.surprisal),
-            wanders,
-        }
+        let Trial { frequency, surprisal, .. } = found.trial;
+        let (span, band) = (self.findings.span, self.search.band);
+        let period = Estimate { frequency, error, strength, surprisal, wanders }.period(span);
+        as_asked(self.detector, &period, span / band.high, span / band.low)
     }
 
     fn observations(&self, found: &Found, values: Vec<f64>) -> Observations {
@@ -159,11 +127,8 @@ impl<'a> Extraction<'a> {
         let mut aliases = found.rivals.iter().filter(|rival| !is_kin(rival.frequency)).peekable();
         let is_close = aliases.peek().is_some_and(|alias| alias.surprisal > -CLOSE_RIVAL);
         for alias in aliases.take(2) {
-            self.reject(
-                alias.frequency,
-                found.trial.surprisal + alias.surprisal,
-                Rejection::Harmonic,
-            );
+            let surprisal = found.trial.surprisal + alias.surprisal;
+            self.reject(alias.frequency, surprisal, Rejection::Harmonic);
         }
         is_close.then(|| "an alias fits nearly as well".to_owned())
     }

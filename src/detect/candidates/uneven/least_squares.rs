@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use super::noise::Noise;
+use super::noise::{NOISE_FLOOR, Noise};
 use crate::stats::nufft::cos_sin;
 
 /// The most harmonics in a cycle's shape.
@@ -13,9 +13,6 @@ const MOST_COLUMNS: usize = 2 * MOST_HARMONICS + 3;
 
 /// Rows of the design matrix that are held at once.
 const ROWS: usize = 64;
-
-/// Below this share of the sum of squares, what is left is rounding.
-const NOISE_FLOOR: f64 = 1e-11;
 
 type Square = [[f64; MOST_COLUMNS]; MOST_COLUMNS];
 
@@ -65,16 +62,11 @@ impl<'a> Fitter<'a> {
 
     /// The log-likelihood of the line and so many harmonics of `fit`, but for a constant.
     ///
-    /// The line is integrated out, or slow wandering would be mistaken for it and underrated.
+    /// The line is integrated out, or slow red noise would be mistaken for it and underrated.
     pub fn likelihood(&self, fit: &Fit, harmonics: usize) -> f64 {
         let of_line = (fit.factor[0][0] * fit.factor[1][1]).max(f64::MIN_POSITIVE).ln();
         let dof = self.times.len() as f64 - 2.0;
         -0.5 * dof * fit.residual(harmonics).ln() - of_line - self.noise.cost
-    }
-
-    /// The log-likelihood of a line alone.
-    pub fn null_likelihood(&self) -> f64 {
-        self.likelihood(&self.fit(0.0, 0), 0)
     }
 }
 
@@ -119,34 +111,6 @@ impl Fit {
         let mean = cycle.iter().sum::<f64>() / cycle.len() as f64;
         cycle.iter_mut().for_each(|value| *value -= mean);
         cycle
-    }
-}
-
-/// The inner products of a whitened level, slope and values: all that the fit of a line needs.
-#[derive(Default)]
-pub(super) struct LineSums([f64; 6]);
-
-impl LineSums {
-    #[inline(always)]
-    pub fn add(&mut self, [level, slope, value]: [f64; 3]) {
-        let products = [
-            level * level,
-            level * slope,
-            slope * slope,
-            level * value,
-            slope * value,
-            value * value,
-        ];
-        self.0.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
-    }
-
-    /// As `Fitter::null_likelihood` for so many points, before the noise model's cost.
-    pub fn likelihood(&self, points: usize) -> f64 {
-        let [level, both, slope, on_level, on_slope, total] = self.0;
-        let (slope, on_slope) = (slope - both * both / level, on_slope - both * on_level / level);
-        let residual = total - on_level * on_level / level - on_slope * on_slope / slope;
-        -0.5 * ((points as f64 - 2.0) * residual.max(NOISE_FLOOR * total).ln()
-            + (level * slope).ln())
     }
 }
 

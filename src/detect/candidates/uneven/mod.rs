@@ -14,16 +14,15 @@ mod significance;
 #[cfg(test)]
 mod tests;
 
-use super::band::{self, Band};
+use super::band::{self, Band, MOST_GIVEN_CYCLES};
+use super::estimate::ROUNDING;
 use super::harmonics::is_faint;
 use crate::detect::{Background, Detector, Findings, Rejection};
-use crate::stats::median;
 use crate::stats::tails::surprisal_of;
-
-use crate::stats::variance;
+use crate::stats::{median, variance};
 use findings::Extraction;
 use found::Found;
-use least_squares::Fitter;
+
 use noise::Noise;
 use search::UnevenSearch;
 use significance::Trials;
@@ -70,14 +69,10 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
         count => Trials::Fixed(count),
     };
     let calendar = detector.calendar_units.iter().map(|unit| unit / span).collect();
-    let search = UnevenSearch {
-        times: &times,
-        band,
-        trials,
-        calendar,
-        enough: surprisal_of(detector.alpha),
-    };
-    let mut extraction = Extraction::new(detector, &search, findings, conditioned.values);
+    let enough = surprisal_of(detector.alpha);
+    let search = UnevenSearch { times: &times, band, trials, calendar, enough };
+    let (rest, subtracted) = (conditioned.values, Vec::new());
+    let mut extraction = Extraction { detector, search: &search, findings, rest, subtracted };
     match trials {
         Trials::Band(_) => search_band(&search, null, &mut extraction),
         Trials::Fixed(_) => test_given(&search, null, &mut extraction),
@@ -85,10 +80,9 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
     extraction.finish()
 }
 
-/// Whether a line or wandering explains a fair part of the variance, beyond chance.
+/// Whether a line or red noise explains a fair part of the variance, beyond chance.
 fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: &Noise) -> bool {
-    let likelihood =
-        |noise: &Noise| Fitter::new(times, &conditioned.values, noise).null_likelihood();
+    let likelihood = |noise: &Noise| noise.likelihood(times, &conditioned.values);
     let n = times.len() as f64;
     let of_trend = -0.5 * n * (-conditioned.trend_share).ln_1p();
     of_trend + likelihood(null) - likelihood(&Noise::default()) > (0.05 * n).max(6.0)
@@ -112,13 +106,15 @@ fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extractio
     let mut periods = extraction.detector.periods.clone();
     periods.sort_by(f64::total_cmp);
     periods.dedup();
-    for frequency in periods.iter().map(|period| extraction.span() / period).collect::<Vec<_>>() {
-        if !(1.0..1e12).contains(&frequency) {
+    for frequency in
+        periods.iter().map(|period| extraction.findings.span / period).collect::<Vec<_>>()
+    {
+        if !(1.0..=MOST_GIVEN_CYCLES).contains(&frequency) {
             extraction.reject(frequency, f64::NEG_INFINITY, Rejection::OutOfRange);
             continue;
         }
         let (found, is_multiple) = search.given(&extraction.rest, &null, frequency);
-        if !extraction.is_significant(&found) {
+        if !search.is_significant(&found) {
             extraction.take(found, Some(Rejection::NotSignificant));
         } else if is_multiple {
             extraction.reject(frequency, found.trial.surprisal, Rejection::Multiple);
@@ -136,13 +132,13 @@ fn objection(found: &Found, search: &UnevenSearch, extraction: &Extraction) -> O
     // A few cycles are measured against the whole series, whose curved trend they can mimic.
     let floor = if frequency < 5.0 { 3.0 } else { 0.0 };
     let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(floor, f64::max);
-    if !extraction.is_significant(found) {
+    if !search.is_significant(found) {
         Some(Rejection::NotSignificant)
     } else if is_faint(variance(&found.cycle), strongest) {
         Some(Rejection::Faint)
     } else if earlier().any(|earlier| earlier.has_echo_at(frequency)) {
         Some(Rejection::Harmonic)
-    } else if !search.band.holds(frequency, found.trial.error + 1e-9 * frequency) {
+    } else if !search.band.holds(frequency, found.trial.error + ROUNDING * frequency) {
         Some(Rejection::OutOfRange)
     } else {
         None

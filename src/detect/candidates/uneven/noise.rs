@@ -1,18 +1,20 @@
-//! The null hypothesis at uneven times: white noise plus a part that wanders and never oscillates.
+//! The null hypothesis at uneven times: white noise plus red noise, which never oscillates.
 //!
-//! The wandering part is rough (a damped random walk) or smooth (its critically damped second-order
+//! The red part is rough (a damped random walk) or smooth (its critically damped second-order
 //! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
 
-use super::least_squares::{Fitter, LineSums};
 use crate::stats::quantile;
 
-/// Log-likelihood that wandering must gain over white noise, for its parameters.
+/// Log-likelihood that red noise must gain over white noise, for its parameters.
 pub(super) const RED_NOISE_COST: f64 = 1.0;
+
+/// Below this share of the sum of squares, what is left is rounding.
+pub(super) const NOISE_FLOOR: f64 = 1e-11;
 
 /// Above this many points, the search starts from fits to parts of the series.
 const GRID_POINTS: usize = 600;
 
-/// The wandering part. Its memory is in spans, and its variance in units of the white noise's.
+/// The red part. Its memory is in spans, and its variance in units of the white noise's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct RedNoise {
     /// 1 is rough; each higher order is once more differentiable.
@@ -55,7 +57,7 @@ impl RedNoise {
         0.5 * (ln_determinant + product.ln()) + RED_NOISE_COST
     }
 
-    /// As `Fitter::null_likelihood`, in one pass that stores nothing.
+    /// As `Noise::likelihood`, in one pass that stores nothing.
     fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
         let (mut states, mut sums) = ([[0.0; 2]; 3], LineSums::default());
         let cost = self.filter(times, |row, step| {
@@ -70,7 +72,36 @@ impl RedNoise {
     }
 }
 
+/// The inner products of a whitened level, slope and values: all that the fit of a line needs.
+#[derive(Default)]
+pub(super) struct LineSums([f64; 6]);
+
+impl LineSums {
+    #[inline(always)]
+    pub fn add(&mut self, [level, slope, value]: [f64; 3]) {
+        let products = [
+            level * level,
+            level * slope,
+            slope * slope,
+            level * value,
+            slope * value,
+            value * value,
+        ];
+        self.0.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+    }
+
+    /// As `Fitter::likelihood` for a line through so many points, before the noise model's cost.
+    pub fn likelihood(&self, points: usize) -> f64 {
+        let [level, both, slope, on_level, on_slope, total] = self.0;
+        let (slope, on_slope) = (slope - both * both / level, on_slope - both * on_level / level);
+        let residual = total - on_level * on_level / level - on_slope * on_slope / slope;
+        -0.5 * ((points as f64 - 2.0) * residual.max(NOISE_FLOOR * total).ln()
+            + (level * slope).ln())
+    }
+}
+
 /// One step of the filter.
+#[derive(Clone)]
 pub(super) struct Step {
     transition: [f64; 4],
     gain: [f64; 2],
@@ -92,7 +123,7 @@ impl Step {
 }
 
 /// A noise model, as the filter that whitens it at given times.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Noise {
     pub red: Option<RedNoise>,
     /// Empty for white noise.
@@ -104,13 +135,18 @@ pub(super) struct Noise {
 impl Noise {
     /// The likeliest model for `values` about a line.
     pub fn fit(times: &[f64], values: &[f64]) -> Self {
-        let white = Self::default();
-        let (red, likelihood) = search(times, values);
-        if likelihood > Fitter::new(times, values, &white).null_likelihood() {
-            Self::new(times, red)
-        } else {
-            white
+        let (white, (red, likelihood)) = (Self::default(), search(times, values));
+        if likelihood > white.likelihood(times, values) { Self::new(times, red) } else { white }
+    }
+
+    /// The log-likelihood of `values` about a line, but for a constant.
+    pub fn likelihood(&self, times: &[f64], values: &[f64]) -> f64 {
+        if let Some(red) = self.red {
+            return red.likelihood(times, values);
         }
+        let mut sums = LineSums::default();
+        times.iter().zip(values).for_each(|(time, &value)| sums.add([1.0, time - 0.5, value]));
+        sums.likelihood(times.len())
     }
 
     pub fn is_white(&self) -> bool {
@@ -122,11 +158,6 @@ impl Noise {
         let mut steps = Vec::with_capacity(times.len());
         let cost = red.filter(times, |_, step| steps.push(step));
         Self { red: Some(red), steps, cost }
-    }
-
-    /// The same model, for another owner.
-    pub fn again(&self, times: &[f64]) -> Self {
-        self.red.map(|red| Self::new(times, red)).unwrap_or_default()
     }
 
     /// Turns `values` into their standardised innovations.
@@ -153,7 +184,7 @@ impl Noise {
     }
 }
 
-/// A wandering part and its log-likelihood.
+/// A red part and its log-likelihood.
 type Scored = (RedNoise, f64);
 
 pub(super) fn likelier(a: Scored, b: Scored) -> Scored {
@@ -194,13 +225,13 @@ pub(super) fn climb(
     best
 }
 
-/// The likeliest wandering part: a coarse start, then a climb.
+/// The likeliest red part: a coarse start, then a climb.
 fn search(times: &[f64], values: &[f64]) -> Scored {
     let likelihood = |red: RedNoise| red.likelihood(times, values);
     let scored = |red: RedNoise| (red, likelihood(red));
     let n = times.len();
     if n > GRID_POINTS {
-        // Every eighth point shows slow red, and a run of neighbours shows fast.
+        // Every eighth point shows slow red noise, and a run of neighbours shows fast.
         let thinned = |all: &[f64]| all.iter().copied().step_by(8).collect::<Vec<_>>();
         let run = n / 2..n / 2 + n / 8;
         let slow = search(&thinned(times), &thinned(values)).0;

@@ -5,11 +5,8 @@ use rustfft::num_complex::Complex32;
 
 use crate::detect::Spectrum;
 use crate::detect::candidates::band::Band;
-use crate::stats::nufft::Sweep;
-use crate::stats::peaks::{Peaks, flatten, level};
-
-/// Frequencies tried for each cycle per span, which is the width of a peak.
-const OVERSAMPLING: usize = 4;
+use crate::stats::nufft::{Sweep, periodogram};
+use crate::stats::peaks::{OVERSAMPLING, Peaks, flatten, level};
 
 /// Up to this many points, aliases and harmonics can hide the right peak among many others.
 pub(super) const FEW_POINTS: usize = 2000;
@@ -21,25 +18,13 @@ const DRAWN: usize = 4000;
 struct Grid {
     first: usize,
     count: usize,
-    block_len: usize,
 }
 
 impl Grid {
-    fn new(band: Band, points: usize) -> Self {
+    fn new(band: Band) -> Self {
         let first = ((band.low * OVERSAMPLING as f64) as usize).saturating_sub(2).max(1);
         let count = ((band.high * OVERSAMPLING as f64) as usize + 4).saturating_sub(first);
-        Self { first, count, block_len: Sweep::block_len(points, count) }
-    }
-
-    fn sweep(&self, times: &[f64], weights: impl Iterator<Item = f64>, harmonic: f64) -> Sweep {
-        let points = times.iter().copied().zip(weights);
-        Sweep::new(points, harmonic / OVERSAMPLING as f64, self.first, self.block_len)
-    }
-
-    /// Each block's first index and length.
-    fn blocks(&self) -> impl Iterator<Item = (usize, usize)> {
-        let starts = (0..self.count).step_by(self.block_len);
-        starts.map(|start| (self.first + start, self.block_len.min(self.count - start)))
+        Self { first, count }
     }
 
     fn frequencies(&self, peaks: Peaks) -> impl Iterator<Item = f64> {
@@ -47,19 +32,9 @@ impl Grid {
     }
 
     /// Hands each block of a plain periodogram to `visit`, with its first index.
-    fn periodogram(
-        &self,
-        times: &[f64],
-        weights: &[f64],
-        mut visit: impl FnMut(usize, &mut [f32]),
-    ) {
-        let mut sweep = self.sweep(times, weights.iter().copied(), 1.0);
-        let mut powers = Vec::new();
-        for (first, len) in self.blocks() {
-            powers.clear();
-            powers.extend(sweep.next_block()[..len].iter().map(Complex32::norm_sqr));
-            visit(first, &mut powers);
-        }
+    fn periodogram(&self, times: &[f64], weights: &[f64], visit: impl FnMut(usize, &mut [f32])) {
+        let points = times.iter().copied().zip(weights.iter().copied());
+        periodogram(points, 1.0 / OVERSAMPLING as f64, (self.first, self.count), visit);
     }
 }
 
@@ -71,17 +46,22 @@ fn peaks_for(points: usize) -> Peaks {
 /// The highest peaks for detrended `values` in white noise.
 pub(super) fn highest(times: &[f64], values: &[f64], band: Band) -> Vec<f64> {
     let n = times.len();
-    let grid = Grid::new(band, n);
+    let grid = Grid::new(band);
     let mut single = peaks_for(n);
     if n > FEW_POINTS {
         grid.periodogram(times, values, |_, powers| single.feed(powers));
         return grid.frequencies(single).collect();
     }
     let mut summed = peaks_for(n);
-    let mut data = [1.0, 2.0, 3.0].map(|h| grid.sweep(times, values.iter().copied(), h));
-    let mut window = [1.0, 2.0].map(|h| grid.sweep(times, std::iter::repeat(1.0 / n as f64), h));
-    let (mut scores, mut sums) = (vec![0.0; grid.block_len], vec![0.0; grid.block_len]);
-    for (_, len) in grid.blocks() {
+    let block_len = Sweep::block_len(n, grid.count);
+    let sweep = |weights: &[f64], harmonic: f64| {
+        let points = times.iter().copied().zip(weights.iter().copied());
+        Sweep::new(points, harmonic / OVERSAMPLING as f64, grid.first, block_len)
+    };
+    let mut data = [1.0, 2.0, 3.0].map(|harmonic| sweep(values, harmonic));
+    let mut window = [1.0, 2.0].map(|harmonic| sweep(&vec![1.0 / n as f64; n], harmonic));
+    let (mut scores, mut sums) = (vec![0.0; block_len], vec![0.0; block_len]);
+    for len in (0..grid.count).step_by(block_len).map(|start| block_len.min(grid.count - start)) {
         let data = data.each_mut().map(Sweep::next_block);
         score(data, window.each_mut().map(Sweep::next_block), &mut scores, &mut sums);
         single.feed(&scores[..len]);
@@ -115,10 +95,10 @@ fn score(data: [&[Complex32]; 3], window: [&[Complex32]; 2], scores: &mut [f32],
 
 /// The peaks that stand highest above their neighbours, for values weighted by their noise model.
 pub(super) fn sharpest(times: &[f64], weighted: &[f64], band: Band) -> Vec<f64> {
-    let grid = Grid::new(band, times.len());
+    let grid = Grid::new(band);
     let mut peaks = peaks_for(2 * times.len());
     grid.periodogram(times, weighted, |first, powers| {
-        flatten(powers, first, OVERSAMPLING, f32::MIN_POSITIVE);
+        flatten(powers, first, f32::MIN_POSITIVE);
         peaks.feed(powers);
     });
     grid.frequencies(peaks).collect()
@@ -126,7 +106,7 @@ pub(super) fn sharpest(times: &[f64], weighted: &[f64], band: Band) -> Vec<f64> 
 
 /// The periodogram beside its local level. Where it is long, only the highest of each few is kept.
 pub(super) fn spectrum(times: &[f64], values: &[f64], band: Band, span: f64) -> Spectrum {
-    let grid = Grid::new(band, times.len());
+    let grid = Grid::new(band);
     let mut spectrum = Spectrum { frequencies: Vec::new(), power: Vec::new(), drift: Vec::new() };
     grid.periodogram(times, values, |first, powers| {
         let mut start = 0;
@@ -139,7 +119,7 @@ pub(super) fn spectrum(times: &[f64], values: &[f64], band: Band, span: f64) -> 
             let around = &powers[top.saturating_sub(reach)..(top + reach).min(powers.len())];
             spectrum.frequencies.push((first + top) as f64 / OVERSAMPLING as f64 / span);
             spectrum.power.push(powers[top].into());
-            spectrum.drift.push(level(around.iter().copied().step_by(OVERSAMPLING)).into());
+            spectrum.drift.push(level(around).into());
             start = end;
         }
     });

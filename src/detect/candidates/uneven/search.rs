@@ -11,7 +11,7 @@ use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
 use crate::stats::tails::interval_factor;
 use crate::stats::variance;
 
-/// Surprise that a multiple of a period must add before it is taken for the period.
+/// The surprisal that a multiple of a period must add before it is taken for the period.
 const MULTIPLE_MARGIN: f64 = 3.0;
 
 /// A gain in log-likelihood that no misfit of the noise model comes near.
@@ -40,7 +40,7 @@ impl UnevenSearch<'_> {
         let white = Noise::default();
         let plain = Fitter::new(self.times, values, &white);
         let against = Fitter::new(self.times, values, null);
-        // A strong cycle passes for wandering under the null, so it is also sought in white noise.
+        // A strong cycle passes for red noise under the null, so it is also sought in white noise.
         let peaks = propose::highest(self.times, values, self.band);
         let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
         if !null.is_white() {
@@ -69,6 +69,10 @@ impl UnevenSearch<'_> {
             shorter.frequency <= self.band.nyquist && !adds_to(own, shorter)
         });
         (found, is_multiple)
+    }
+
+    pub fn is_significant(&self, found: &Found) -> bool {
+        found.trial.surprisal >= self.enough
     }
 
     /// Fits a cycle again, to cleaner `values`. Its surprisal stands.
@@ -112,7 +116,7 @@ impl UnevenSearch<'_> {
         let noise_beside = |fitter: Fitter, trial: Trial| {
             let has_hope =
                 trial.surprisal > self.enough - HOPELESS || first.values.len() < FEW_POINTS;
-            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.again(self.times) }
+            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.clone() }
         };
         let mut noise = noise_beside(first, lead);
         let fitter = Fitter { noise: &noise, ..first };
@@ -122,10 +126,10 @@ impl UnevenSearch<'_> {
         if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
             noise = noise_beside(fitter, trial);
         }
-        let mut found =
-            Found::new(self.times, first.values, noise, trial, against.null_likelihood());
+        let null = against.noise.likelihood(self.times, first.values);
+        let mut found = Found::new(self.times, first.values, noise, trial, null);
         found.trial.surprisal = self.surprisal(first.values, &found);
-        if found.trial.surprisal >= self.enough {
+        if self.is_significant(&found) {
             found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(first.values, &found));
             found.trial.surprisal = self.surprisal(first.values, &found);
         }
@@ -200,12 +204,8 @@ impl UnevenSearch<'_> {
         let fit = fitter.fit(frequency, most);
         let trial = |harmonics: usize| {
             let left = fit.residual(harmonics) / fit.residual(0);
-            let surprisal = significance::surprisal(
-                -0.5 * (n as f64 - 2.0) * left.ln(),
-                n,
-                harmonics,
-                self.trials,
-            );
+            let gain = -0.5 * (n as f64 - 2.0) * left.ln();
+            let surprisal = significance::surprisal(gain, n, harmonics, self.trials);
             Trial { frequency, harmonics, surprisal, explained: 1.0 - left, error: 0.5 }
         };
         let others = SHAPES[1..].iter().filter(|shape| shape.0 <= most).map(|shape| trial(shape.0));
@@ -218,25 +218,23 @@ impl UnevenSearch<'_> {
         let mut step = 0.15;
         let mut variance = f64::INFINITY;
         for _ in 0..6 {
-            let (frequency, relative_curvature) = lowest_near(
-                fitter,
-                trial.frequency,
-                trial.harmonics,
-                step / trial.harmonics as f64,
-            );
+            let (frequency, harmonics) = (trial.frequency, trial.harmonics);
+            let (frequency, relative_curvature) =
+                lowest_near(fitter, frequency, harmonics, step / harmonics as f64);
             let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
             variance = 2.0 / (relative_curvature * dof);
             if matches!(self.trials, Trials::Fixed(_)) {
                 break;
             }
             let moved = (frequency - trial.frequency).abs();
-            let before = trial.harmonics;
+
             trial = self.tried(fitter, frequency);
-            if trial.harmonics == before {
-                if moved < 0.3 * variance.sqrt() && step < 30.0 * variance.sqrt() * before as f64 {
+            if trial.harmonics == harmonics {
+                if moved < 0.3 * variance.sqrt() && step < 30.0 * variance.sqrt() * harmonics as f64
+                {
                     break;
                 }
-                step = (2.0 * moved * before as f64).clamp(step / 30.0, step).max(1e-5);
+                step = (2.0 * moved * harmonics as f64).clamp(step / 30.0, step).max(1e-5);
             }
         }
         let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;

@@ -1,4 +1,4 @@
-//! How surprising a fit is under the null hypothesis. A surprisal is −ln(p-value).
+//! How surprising a fit is under the null hypothesis.
 
 /// The numbers of harmonics that are tried, each with its share of the false alarms.
 pub(super) const SHAPES: [(usize, f64); 8] =
@@ -45,7 +45,7 @@ pub(super) fn surprisal(gain: f64, points: usize, harmonics: usize, trials: Tria
     -half_dof * ln_left - f64::ln(sum) - ln_trials + share.ln()
 }
 
-/// The surprisal to take off where wandering explains much of what the harmonics do.
+/// The surprisal to take off where red noise explains much of what the harmonics do.
 ///
 /// Each parameter costs by how finely it is tuned. That goes with `own_gain`, which the harmonics
 /// make in the noise that they leave, and not with the smaller `gain` over the null hypothesis.
