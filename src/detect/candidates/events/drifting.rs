@@ -5,8 +5,8 @@
 
 use super::LONG_RUNS;
 use crate::detect::candidates::estimate::Estimate;
+use crate::stats::mean_and_error;
 use crate::stats::tails::binomial_surprisal;
-use crate::stats::{mean_and_error, median};
 
 /// Lags are counted in bins this wide in their logarithm.
 const BIN: f64 = 0.01;
@@ -57,13 +57,9 @@ pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Estimate, f64)> {
 
 /// The middle of a mode and its error. Lags to other events spread evenly, so they shift nothing.
 fn mean_wait(starts: &[f64], mode: Mode, resolution: f64) -> (f64, f64) {
-    // Bursts shorten the gaps, so the wait from one start to the next may lie well above the mode.
-    let mut gaps: Vec<f64> = lags(starts, 1).collect();
-    let usual = if mode.reach == 1 && !gaps.is_empty() { median(&mut gaps) } else { 0.0 };
-    let first = if (0.7 * mode.lag..6.0 * mode.lag).contains(&usual) { usual } else { mode.lag };
     // A broad mode runs into its own double.
     let is_broad = mode.half_width > 0.35;
-    let around = |wait: &f64| (0.3 * first..2.0 * first).contains(wait);
+    let around = |wait: &f64| (0.3 * mode.lag..2.0 * mode.lag).contains(wait);
     let mut waits: Vec<f64> =
         lags(starts, if is_broad { 1 } else { REACH }).filter(around).collect();
     waits.sort_unstable_by(f64::total_cmp);
@@ -72,7 +68,7 @@ fn mean_wait(starts: &[f64], mode: Mode, resolution: f64) -> (f64, f64) {
             [centre - reach, centre + reach].map(|edge| waits.partition_point(|&wait| wait < edge));
         &waits[start..end]
     };
-    let (mut lag, mut error) = (first, first * mode.half_width);
+    let (mut lag, mut error) = (mode.lag, mode.lag * mode.half_width);
     let mut reach = lag
         * if is_broad {
             0.6

@@ -1,6 +1,6 @@
 //! Beats locked to a clock: the events crowd into one arc of the cycle.
 
-use super::{keeps_going, thinned};
+use super::keeps_going;
 use crate::detect::candidates::band::Band;
 use crate::detect::candidates::estimate::Estimate;
 use crate::stats::bin_of;
@@ -80,10 +80,7 @@ impl ArcSearch<'_> {
             let ratios = [2.0, 3.0, 5.0, 7.0].into_iter().flat_map(|ratio| [ratio, 1.0 / ratio]);
             let kin = ratios.map(|ratio| arc.frequency * ratio);
             let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
-            // The surprisal counts a cycle's events once, which flatters a multiple where they are many.
-            let kin = kin.map(|frequency| tested(self.refined(frequency))).filter(|kin| {
-                kin.0 > 0.0 || kin.1.beats(self.times).len() as f64 > 0.7 * kin.1.frequency
-            });
+            let kin = kin.map(|frequency| tested(self.refined(frequency)));
             match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
                 Some(kin) if kin.1.score > arc.score + 0.3 => {
                     (surprisal, arc) = (surprisal.max(kin.0), kin.1)
@@ -208,11 +205,8 @@ impl ArcSearch<'_> {
         let beats = arc.beats(self.times);
         // An arc can be hit once a cycle, so the tries are the stretches of its width with an event.
         let stretch = arc.width / arc.frequency;
-        let sparse = thinned(self.times, stretch).len().max(beats.len());
-        let cells =
-            self.times.chunk_by(|a, b| (a / stretch) as i64 == (b / stretch) as i64).count();
-        // Thinning undercounts them where events are dense, and cells overcount where bursts straddle.
-        let tries = if cells as f64 * stretch > 0.1 { sparse.max(cells) } else { sparse } as f64;
+        let cells = self.times.chunk_by(|a, b| (a / stretch) as i64 == (b / stretch) as i64);
+        let tries = cells.count().max(beats.len()) as f64;
         let crowding =
             binomial_surprisal(beats.len() as f64, tries, self.chance(arc.frequency, arc.width));
         // Runs of evenly spaced retries raise the spectrum all round their own frequency.
@@ -243,13 +237,14 @@ impl ArcSearch<'_> {
         let inside =
             self.times.iter().filter(|&&time| arc.place(time).1.abs() <= reach).count() as f64;
         let share = (inside / self.times.len() as f64 - 2.0 * reach) / (1.0 - 2.0 * reach);
+
         // Background events in the arc drag the line towards where it started.
         let purity = (share * self.times.len() as f64 / inside).clamp(0.2, 1.0);
         let is_given = self.given.contains(&arc.frequency);
-        let persistence = correlation.clamp(0.0, 0.95);
+
         Estimate {
             frequency: if is_given { arc.frequency } else { arc.frequency - slope },
-            error: error / purity * ((1.0 + persistence) / (1.0 - persistence)).sqrt(),
+            error: error / purity,
             strength: share.clamp(0.0, 1.0),
             surprisal,
             wanders: correlation > 0.35,

@@ -61,10 +61,3 @@ fn is_lopsided(times: &[f64]) -> bool {
 fn keeps_going(attendance: f64, following: f64) -> bool {
     attendance >= LEAST_ATTENDANCE || following >= LONG_RUNS
 }
-
-/// The events that come at least `pause` after the last one kept.
-fn thinned(times: &[f64], pause: f64) -> Vec<f64> {
-    let mut kept = times.to_vec();
-    kept.dedup_by(|time, last| *time - *last < pause);
-    kept
-}

@@ -4,7 +4,7 @@ use super::locked::Arc;
 use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::numbers;
 use crate::detect::{Detector, Period};
-use crate::stats::nufft::cos_sin;
+
 use crate::stats::tails::surprisal_of;
 
 /// Fewer events show no cycle in their rate.
@@ -12,9 +12,6 @@ const FEWEST_EVENTS: usize = 64;
 
 /// The most bins in which events are counted.
 const MOST_BINS: usize = 1 << 15;
-
-/// A real cycle has this many times the Poisson power at one of its first harmonics.
-const LEAST_POWER: f64 = 5.0;
 
 /// The cycles in the rate of ascending times from 0 to 1. The `detector`'s lengths are in spans.
 pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -> Vec<Estimate> {
@@ -34,12 +31,7 @@ pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -
     }
     // Square roots even out the variance of counts, and tame bursts.
     counts.iter_mut().for_each(|count| *count = count.sqrt());
-    let mut beats = cycles_in(detector, &counts, width);
-    // A beat faster than the bins shows in them as a slow one that the times themselves lack.
-    beats.retain(|beat| {
-        (1..=8).any(|harmonic| power(times, beat.frequency * f64::from(harmonic)) > LEAST_POWER)
-    });
-    beats
+    cycles_in(detector, &counts, width)
 }
 
 /// The cycles in which beats come and which are missed, and the share of beats that follow another.
@@ -113,11 +105,4 @@ pub(super) fn in_units_of(detector: &Detector, unit: f64) -> Detector {
         explains: false,
         ..detector.clone()
     }
-}
-
-/// The periodogram at one frequency; about 1 for Poisson arrivals.
-fn power(times: &[f64], frequency: f64) -> f64 {
-    let phases = times.iter().map(|time| cos_sin(time * frequency));
-    let (x, y) = phases.fold((0.0, 0.0), |sum, (cos, sin)| (sum.0 + cos, sum.1 + sin));
-    (x * x + y * y) / times.len() as f64
 }

@@ -1,11 +1,12 @@
 //! Takes beacons out of the events one by one, then looks for cycles in the rate of the rest.
 
 use super::locked::{Arc, ArcSearch};
-use super::{drifting, lattice, rates, thinned};
+use super::{drifting, lattice, rates};
 use crate::detect::Detector;
 use crate::detect::candidates::band::{self, Band, MOST_GIVEN_CYCLES};
 use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::harmonics::is_same_cycle;
+use crate::detect::findings::FEWEST_POINTS;
 use crate::stats::tails::surprisal_of;
 
 /// The tests that share the false alarms: locked beats, drifting beats and rates.
@@ -35,14 +36,10 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
     let mut rest = times.to_vec();
     let mut candidate = None;
     for _ in 0..MOST_ROUNDS {
-        // Events closer than this are one beat at every frequency searched.
-        let apart = thinned(&rest, 0.02 / times.len() as f64);
         let (drifting, beats) = drifting::best(&rest, resolution).unzip();
         let drifting = drifting.map(|beat| beat.among(TESTS)).filter(is_significant);
         let hint = drifting.map(|beat| beat.frequency);
-        let is_dense = hint.is_some_and(|frequency| frequency > band.high);
-        let search =
-            ArcSearch { times: if is_dense { &rest } else { &apart }, band, given: &given };
+        let search = ArcSearch { times: &rest, band, given: &given };
         let locked = search.best(hint).map(|(beat, arc)| (beat.among(TESTS), arc));
         candidate = candidate.or(locked.map(|locked| locked.0));
         let on_clock = locked.filter(|locked| is_significant(&locked.0));
@@ -51,13 +48,7 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
                 .is_none_or(|drifting| outdoes(*locked, (drifting, beats.unwrap_or(0.0)), &rest))
         };
         let Some((beat, arc)) = on_clock.filter(wins) else {
-            let Some(beat) = drifting else { break };
-            add(&mut found, beat, &rest);
-            // A beacon that sleeps at night has the day as well.
-            if let Some((slow, _)) = on_clock.filter(|slow| 5.0 * slow.0.frequency < beat.frequency)
-            {
-                add(&mut found, slow.scaled(1.0, 0.5 * slow.strength * beat.strength), &rest);
-            }
+            drifting.into_iter().for_each(|beat| add(&mut found, beat, &rest));
             break;
         };
         if arc.width > 0.125 && drifting.is_none() {
@@ -69,18 +60,17 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
             found.extend(all.into_iter().map(|beat| (beat, rest.clone())));
         }
         rest = without(&rest, arc);
-        if rest.len() < (times.len() / 100).max(8) {
+        if rest.len() < FEWEST_POINTS {
             break;
         }
     }
-    if 4 * rest.len() >= times.len() {
-        for beat in rates::of_arrivals(&shared, &rest, resolution) {
-            // The waits from one busy spell to the next look like a drifting beat.
-            found.retain(|(known, _)| {
-                !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
-            });
-            add(&mut found, beat.among(TESTS), &rest);
-        }
+
+    for beat in rates::of_arrivals(&shared, &rest, resolution) {
+        // The waits from one busy spell to the next look like a drifting beat.
+        found.retain(|(known, _)| {
+            !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
+        });
+        add(&mut found, beat.among(TESTS), &rest);
     }
     for (beat, events) in &mut found {
         beat.strength *= events.len() as f64 / times.len() as f64;
@@ -102,9 +92,8 @@ fn outdoes(
         return locked.surprisal > drifting.surprisal && !locked.wanders;
     }
     let on_the_clock = arc.widened(0.75).beats(times).len() as f64;
-    // Background events can pull the mean wait off, but then the arc is too narrow to be chance.
-    let agrees = distance < 2.0 * drifting.error + 0.5 || arc.width < 0.25;
-    !locked.wanders && agrees && on_the_clock >= 0.9 * beats
+
+    !locked.wanders && on_the_clock >= 0.9 * beats
 }
 
 fn add(found: &mut Found, beat: Estimate, events: &[f64]) {
@@ -119,8 +108,8 @@ fn is_new(found: &Found, beat: Estimate) -> bool {
         let (slow, fast) =
             if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
         let ratio = (fast.frequency / slow.frequency).round();
-        let smear = if fast.wanders || slow.wanders { 0.05 * fast.frequency } else { 0.0 };
-        let slack = 1.0 + smear + 2.0 * (fast.error + ratio * slow.error);
+
+        let slack = 1.0 + 2.0 * (fast.error + ratio * slow.error);
         !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(0.2))
     })
 }

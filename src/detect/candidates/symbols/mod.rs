@@ -8,7 +8,7 @@ mod sequence;
 mod tests;
 
 use super::estimate::{Estimate, record};
-use super::harmonics::{DOMINANT_SHARE, is_nested};
+use super::harmonics::is_nested;
 use super::recurrence;
 use crate::detect::findings::{Background, Findings, Significant};
 use crate::detect::states::Observations;
@@ -109,12 +109,11 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     beats.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
     let candidate = beats.first().copied();
     beats.retain(|beat| beat.surprisal >= enough && beat.strength > 0.0);
-    let locked =
-        fundamental(&beats).map(|beat| if is_settled { beat } else { lengthened(symbols, beat) });
+    let locked = fundamental(&beats);
 
     let returning = onsets::returning(&onsets, enough + TESTS.ln());
     if let Some((beat, times)) = returning
-        && locked.is_none_or(|locked| slips(symbols, locked, beat))
+        && locked.is_none_or(|locked| locked.wanders || locked.strength < 0.7 * beat.strength)
     {
         let times = times.iter().map(|time| time * beat.frequency).collect();
         let period = beat.among(TESTS).period(span);
@@ -131,29 +130,15 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     locked.map(|_| period)
 }
 
-/// Whether a cycle that returns on time slips against the clock, which then fits it only by luck.
-fn slips(symbols: &Symbols, locked: Estimate, returning: Estimate) -> bool {
-    let is_lucky_multiple = || {
-        locked.frequency < (0.7 * returning.frequency).min(10.0)
-            && locked.strength < returning.strength
-            && symbols.agreement(returning.frequency) < DOMINANT_SHARE * locked.strength
-    };
-    locked.wanders || locked.strength < 0.7 * returning.strength || is_lucky_multiple()
-}
-
 /// Whether a longer period explains clearly more than a shorter one, given their agreements.
 fn is_clearly_better(longer: f64, shorter: f64) -> bool {
-    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer).max(0.03)
+    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer)
 }
 
 /// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.
 fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
     let most = beats.iter().map(|beat| beat.strength).reduce(f64::max)?;
-    let good = || {
-        beats
-            .iter()
-            .filter(|beat| !is_clearly_better(most, beat.strength) && beat.strength > 0.7 * most)
-    };
+    let good = || beats.iter().filter(|beat| !is_clearly_better(most, beat.strength));
     let fastest = good().map(|beat| beat.frequency).reduce(f64::max)?;
     let fast = || good().filter(|beat| beat.frequency > 0.9 * fastest);
     let best = *fast().max_by(|a, b| a.strength.total_cmp(&b.strength))?;
@@ -163,19 +148,6 @@ fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
         .map(|beat| beat.error + (beat.frequency - best.frequency).abs());
     let error = if best.error > 0.0 { best.error } else { error.reduce(f64::min).unwrap_or(0.0) };
     Some(Estimate { error, ..best })
-}
-
-/// The multiple of a beat at which the states agree clearly better, if there is one.
-fn lengthened(symbols: &Symbols, beat: Estimate) -> Estimate {
-    let multiples = (2..=7).map(f64::from).filter(|times| beat.frequency >= 2.9 * times);
-    multiples.fold(beat, |best, times| {
-        let strength = symbols.agreement(beat.frequency / times);
-        if is_clearly_better(strength, best.strength) {
-            beat.scaled(1.0 / times, strength)
-        } else {
-            best
-        }
-    })
 }
 
 /// Reports a divisor that is a period of its own, as the day is in a working week.

@@ -59,27 +59,22 @@ fn chain_cost(states: &[u32], shares: &[f64]) -> f64 {
     let independent: f64 = states.iter().map(|&state| -shares[state as usize].ln()).sum();
     let mut moves: AHashMap<(u32, u32), f64> = AHashMap::new();
     let (mut visits, mut exits) = (vec![0.0; shares.len()], vec![0.0; shares.len()]);
-    // For a chain that is quick to trust a move, and one that is slow.
-    let doubts = [1.0, 2.0 * shares.len() as f64];
-    let mut costs = [-shares[states[0] as usize].ln(); 2];
+    let mut cost = -shares[states[0] as usize].ln();
     for pair in states.windows(2) {
         let (from, to) = (pair[0] as usize, pair[1] as usize);
         let leaves = (exits[from] + 0.5) / (visits[from] + 1.0);
         visits[from] += 1.0;
         if from == to {
-            costs = costs.map(|cost| cost - f64::ln(1.0 - leaves));
+            cost -= f64::ln(1.0 - leaves);
             continue;
         }
         let seen = moves.entry((pair[0], pair[1])).or_default();
-        for (cost, doubt) in costs.iter_mut().zip(doubts) {
-            let onward =
-                (*seen + doubt * shares[to] / (1.0 - shares[from])) / (exits[from] + doubt);
-            *cost -= f64::min(leaves * onward, SUREST_MOVE).ln();
-        }
+        let onward = (*seen + shares[to] / (1.0 - shares[from])) / (exits[from] + 1.0);
+        cost -= f64::min(leaves * onward, SUREST_MOVE).ln();
         *seen += 1.0;
         exits[from] += 1.0;
     }
-    independent.min(costs[0]).min(costs[1])
+    independent.min(cost)
 }
 
 /// The sequence of stays that matches most entries, less `penalty` for each change (Viterbi's).

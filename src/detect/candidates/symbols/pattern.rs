@@ -76,7 +76,7 @@ fn fitted(symbols: &Symbols, lag: usize) -> Pattern {
     pattern
 }
 
-/// The lags at which most entries agree: in all, which favours short ones, and for each pair.
+/// The lags at which most entries agree, which favours short ones.
 fn proposals(symbols: &Symbols) -> Vec<usize> {
     let n = symbols.states.len();
     let len = fft::quick_size(n + n / 2 + 2);
@@ -91,13 +91,7 @@ fn proposals(symbols: &Symbols) -> Vec<usize> {
         let spectrum = fft::forward(&mut series);
         power.iter_mut().zip(&spectrum).for_each(|(power, sum)| power.re += sum.norm_sqr());
     }
-    let agreement = &fft::inverse(power)[..n / 2 + 2];
-    let per_pair: Vec<f32> =
-        agreement.iter().enumerate().map(|(lag, sum)| sum / (n - lag) as f32).collect();
-    let highest = |scores: &[f32], wanted: usize| {
-        let mut peaks = Peaks::new(wanted);
-        peaks.feed(scores);
-        peaks.positions(0.3).into_iter().map(|lag| lag.round() as usize)
-    };
-    highest(agreement, 8).chain(highest(&per_pair, 3)).collect()
+    let mut peaks = Peaks::new(8);
+    peaks.feed(&fft::inverse(power)[..n / 2 + 2]);
+    peaks.positions(0.3).into_iter().map(|lag| lag.round() as usize).collect()
 }

@@ -23,11 +23,11 @@ pub(super) fn likelihood_beside(
     (memory, variance): (f64, f64),
 ) -> f64 {
     let paired = |extra: RedNoise| likelihood(times, values, &[base, extra]) - SECOND_PART_COST;
-    let starts = [(1, memory), (2, memory), (1, 0.1)].map(|(order, memory)| {
+    let [rough, smooth] = [1, 2].map(|order| {
         let extra = RedNoise { order, ln_memory: memory.ln(), ln_variance: variance.ln() };
         (extra, paired(extra))
     });
-    let mut best = climb(likelier(likelier(starts[0], starts[1]), starts[2]), &[0.8], paired).1;
+    let mut best = climb(likelier(rough, smooth), &[0.8], paired).1;
     if base.order > 1 {
         let alone = |part: RedNoise| likelihood(times, values, &[part]);
         let smoother = RedNoise { order: STATES, ln_memory: base.ln_memory - 1.0, ..base };

@@ -36,20 +36,17 @@ pub(super) fn conditioned(times: &[f64], raw: &[f64]) -> Conditioned {
     Conditioned { values, trend_share }
 }
 
-/// Clamps to `slack` times the usual range, which leaves room for pulses that fill a tenth of the time.
-/// Says whether any value moved.
-pub(super) fn pull_in(values: &mut [f64], slack: f64) -> bool {
+/// Clamps to `slack` times the usual range.
+fn pull_in(values: &mut [f64], slack: f64) {
     let mut sorted = values.to_vec();
     let centre = median(&mut sorted);
     sorted.iter_mut().for_each(|value| *value = (*value - centre).abs());
     let sigma = 1.4826 * median(&mut sorted);
     let reach = slack * (OUTLIER_SIGMAS * sigma).max(2.0 * quantile(&mut sorted, 0.9));
     // In a mostly constant series the few other values are all that there is.
-    let has_outliers = reach > 0.0 && sorted.iter().any(|&distance| distance > reach);
-    if has_outliers {
+    if reach > 0.0 {
         values.iter_mut().for_each(|value| *value = value.clamp(centre - reach, centre + reach));
     }
-    has_outliers
 }
 
 fn detrend(times: &[f64], values: &mut [f64]) {

@@ -1,9 +1,7 @@
 //! The cycles taken out of a series so far, and the findings at the end.
 
-use super::condition::pull_in;
-
 use super::found::{Found, Trial};
-use super::noise::Noise;
+
 use super::search::{FAMILY, UnevenSearch};
 use crate::detect::candidates::estimate::{Estimate, as_asked};
 use crate::detect::candidates::harmonics::whole_ratio;
@@ -12,9 +10,6 @@ use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
 use crate::stats::tails::p_value;
 use crate::stats::{detrended, variance};
-
-/// With more points than this, outliers that were pulled in hardly sway a fit.
-const SWAYED_POINTS: usize = 2000;
 
 /// A rival within this much surprisal of the period could be the true one.
 const CLOSE_RIVAL: f64 = 3.0;
@@ -36,19 +31,12 @@ impl Extraction<'_> {
     }
 
     /// Records a cycle, and subtracts it unless noise explains it.
-    pub fn take(&mut self, mut found: Found, objection: Option<Rejection>) {
+    pub fn take(&mut self, found: Found, objection: Option<Rejection>) {
         if let Some(reason) = objection {
             self.reject(found.trial.frequency, found.trial.surprisal, reason);
         }
         if objection != Some(Rejection::NotSignificant) {
             add(&mut self.rest, &found.cycle, -1.0);
-            // Outliers stand out once the cycle is gone, and have pulled it their way.
-            for _ in 0..3 {
-                if !pull_in(&mut self.rest, 1.0) || self.rest.len() > SWAYED_POINTS {
-                    break;
-                }
-                self.refit(&mut found);
-            }
             self.subtracted.push((found, objection.is_none()));
         } else if self.detector.explains && self.findings.runner_up.is_none() {
             let values = self.without_drift(&found);
@@ -58,30 +46,13 @@ impl Extraction<'_> {
     }
 
     pub fn finish(mut self) -> Findings {
-        let mut subtracted = std::mem::take(&mut self.subtracted);
-        if subtracted.len() > 1 {
-            // Each was fitted with the later ones still in the noise.
-            let noise = Noise::fit(self.search.times, &self.rest);
-            for (found, _) in subtracted.iter_mut().filter(|(_, is_period)| *is_period) {
-                found.noise = noise.clone();
-                self.refit(found);
-            }
-        }
-        let mut errors = self.rest.clone();
-        for (echo, _) in subtracted.iter().filter(|(_, is_period)| !is_period) {
-            if subtracted
-                .iter()
-                .any(|(found, is_period)| *is_period && found.has_echo_at(echo.trial.frequency))
-            {
-                add(&mut errors, &echo.cycle, 1.0);
-            }
-        }
+        let subtracted = std::mem::take(&mut self.subtracted);
         let of_cycles: f64 = subtracted.iter().map(|(found, _)| variance(&found.cycle)).sum();
         for (found, _) in subtracted.iter().filter(|(_, is_period)| *is_period) {
             let mut values = self.without_drift(found);
             let strength = variance(&found.cycle) / (of_cycles + variance(&values));
             add(&mut values, &found.cycle, 1.0);
-            let period = self.period(found, strength, errors.clone());
+            let period = self.period(found, strength);
             let mut significant = Significant::new(period, self.observations(found, values));
             if self.findings.significant.is_empty() {
                 significant.note = self.reject_aliases(found);
@@ -91,12 +62,6 @@ impl Extraction<'_> {
         self.findings
     }
 
-    fn refit(&mut self, found: &mut Found) {
-        add(&mut self.rest, &found.cycle, 1.0);
-        self.search.refit(&self.rest, found);
-        add(&mut self.rest, &found.cycle, -1.0);
-    }
-
     /// What is left, without anything much slower than the cycle.
     fn without_drift(&self, found: &Found) -> Vec<f64> {
         let n = self.rest.len();
@@ -104,8 +69,8 @@ impl Extraction<'_> {
         detrended(&self.rest, if found.noise.is_white() { n } else { 2 * per_cycle.max(4) + 1 })
     }
 
-    fn period(&self, found: &Found, strength: f64, errors: Vec<f64>) -> Period {
-        let (error, wanders) = found.error(self.search.times, errors);
+    fn period(&self, found: &Found, strength: f64) -> Period {
+        let (error, wanders) = found.error(self.search.times, self.rest.clone());
         let Trial { frequency, surprisal, .. } = found.trial;
         let (span, band) = (self.findings.span, self.search.band);
         let period = Estimate { frequency, error, strength, surprisal, wanders }.period(span);

@@ -49,7 +49,7 @@ impl Found {
         let is_in_shape = harmonic <= (self.trial.harmonics + 1) as f64;
         let side =
             if is_in_shape { (0.04 * own).max(2.0).min(own / 8.0) * harmonic.sqrt() } else { 0.0 };
-        harmonic <= 64.0 && (frequency - harmonic * own).abs() < side.max(0.5)
+        (frequency - harmonic * own).abs() < side.max(0.5)
     }
 
     /// Half the width of the frequency's interval, and whether the beats wander, given the `errors`.

@@ -45,10 +45,8 @@ impl UnevenSearch<'_> {
         let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
         if !null.is_white() {
             let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
-            let is_new = |ranked: &Vec<Trial>| {
-                best.trial.surprisal < self.enough || !best.has_echo_at(ranked[0].frequency)
-            };
-            if let Some(ranked) = self.ranked(against, &peaks).filter(is_new) {
+
+            if let Some(ranked) = self.ranked(against, &peaks) {
                 best = more_significant(best, self.tested(against, against, ranked));
             }
         }
@@ -75,16 +73,15 @@ impl UnevenSearch<'_> {
         found.trial.surprisal >= self.enough
     }
 
-    /// Fits a cycle again, to cleaner `values`. Its surprisal stands.
-    pub fn refit(&self, values: &[f64], found: &mut Found) {
-        let fitter = Fitter::new(self.times, values, &found.noise);
-        let trial = self.polished(fitter, found.trial);
-        found.trial = Trial { surprisal: found.trial.surprisal, ..trial };
-        found.fit = fitter.fit(trial.frequency, trial.harmonics);
-        found.cycle = found.fit.cycle(self.times);
+    /// Whether a trial is too far from significant to be worth the dear steps that might save it.
+    fn is_hopeless(&self, trial: Trial) -> bool {
+        trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS
     }
 
     fn noise_beside(&self, fitter: Fitter, trial: Trial) -> Noise {
+        if self.is_hopeless(trial) {
+            return fitter.noise.clone();
+        }
         let cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
         Noise::fit(self.times, &difference(fitter.values, &cycle))
     }
@@ -112,19 +109,14 @@ impl UnevenSearch<'_> {
     /// Takes the first of `ranked` to its fundamental, and tests it in the noise that it leaves.
     fn tested(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
         let lead = ranked.remove(0);
-        // Refitting the noise is dear, and cannot save a cycle that is far from significant.
-        let noise_beside = |fitter: Fitter, trial: Trial| {
-            let has_hope =
-                trial.surprisal > self.enough - HOPELESS || first.values.len() < FEW_POINTS;
-            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.clone() }
-        };
-        let mut noise = noise_beside(first, lead);
+        let mut noise = self.noise_beside(first, lead);
         let fitter = Fitter { noise: &noise, ..first };
         let trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
         let trial = self.polished(fitter, trial);
+
         // Noise that was fitted beside a part of the cycle has taken in the rest.
         if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
-            noise = noise_beside(fitter, trial);
+            noise = self.noise_beside(fitter, trial);
         }
         let null = against.noise.likelihood(self.times, first.values);
         let mut found = Found::new(self.times, first.values, noise, trial, null);
@@ -163,19 +155,18 @@ impl UnevenSearch<'_> {
 
     /// The fundamental of which `trial` is a harmonic or a multiple.
     fn fundamental(&self, fitter: Fitter, mut trial: Trial) -> Trial {
-        let is_noise = trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS;
-        if is_noise || matches!(self.trials, Trials::Fixed(_)) {
+        if self.is_hopeless(trial) || matches!(self.trials, Trials::Fixed(_)) {
             return trial;
         }
         let most_significant = |a: &Trial, b: &Trial| a.surprisal.total_cmp(&b.surprisal);
-        for _ in 0..3 {
-            let longer = (2..=FAMILY).filter_map(|times| {
-                let frequency = trial.frequency / times as f64;
-                let longer = (frequency >= self.band.low.min(1.95))
-                    .then(|| self.tried(fitter, frequency))?;
-                self.is_fundamental(longer, trial, times).then_some(longer)
-            });
-            let Some(longer) = longer.max_by(most_significant) else { break };
+
+        let longer = (2..=FAMILY).filter_map(|times| {
+            let frequency = trial.frequency / times as f64;
+            let longer =
+                (frequency >= self.band.low.min(1.95)).then(|| self.tried(fitter, frequency))?;
+            self.is_fundamental(longer, trial, times).then_some(longer)
+        });
+        if let Some(longer) = longer.max_by(most_significant) {
             trial = self.polished(fitter, longer);
         }
         let shorter = (2..=trial.harmonics).filter_map(|times| {
@@ -230,8 +221,7 @@ impl UnevenSearch<'_> {
 
             trial = self.tried(fitter, frequency);
             if trial.harmonics == harmonics {
-                if moved < 0.3 * variance.sqrt() && step < 30.0 * variance.sqrt() * harmonics as f64
-                {
+                if moved < 0.3 * variance.sqrt() {
                     break;
                 }
                 step = (2.0 * moved * harmonics as f64).clamp(step / 30.0, step).max(1e-5);
