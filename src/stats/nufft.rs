@@ -42,7 +42,9 @@ pub(crate) struct Sweep {
 impl Sweep {
     /// Frequencies in a block: few enough to stay in cache, and enough to pay for the spreading.
     pub fn block_len(points: usize, frequencies: usize) -> usize {
-        (4 * points).clamp(1024, 1 << 20).min(frequencies.max(16)).next_power_of_two()
+        /// Enough to pay for the spreading, and few enough to bound the memory.
+        const LIMITS: (usize, usize) = (1024, 1 << 20);
+        (4 * points).clamp(LIMITS.0, LIMITS.1).min(frequencies.max(16)).next_power_of_two()
     }
 
     /// Starts a sweep over `(time, weight)` pairs.

@@ -35,6 +35,8 @@ impl Peaks {
     }
 
     fn take(&mut self, after: f32) {
+        /// The floor is this share of the last peak kept, as a peak can top its highest score.
+        const MARGIN: f32 = 0.9;
         let [before, top] = self.last_two;
         if top > self.floor && top > before && top >= after {
             let shift = 0.5 * (after - before) / (2.0 * top - before - after);
@@ -42,7 +44,7 @@ impl Peaks {
             self.found.push((height, self.fed as f64 - 1.0 + f64::from(shift)));
             if self.found.len() >= 2 * self.wanted {
                 self.prune();
-                self.floor = 0.9 * self.found[self.wanted - 1].0;
+                self.floor = MARGIN * self.found[self.wanted - 1].0;
             }
         }
         self.last_two = [top, after];
@@ -70,9 +72,11 @@ pub(crate) fn level(powers: &[f32]) -> f32 {
 
 /// Divides `powers`, which start at index `first` of a spectrum, by their local level or by `least`.
 pub(crate) fn flatten(powers: &mut [f32], first: usize, least: f32) {
+    /// A band holds enough powers for a median, and few enough to follow a slope.
+    const WIDTHS: (usize, usize) = (10 * OVERSAMPLING, 400 * OVERSAMPLING);
     let mut start = 0;
     while start < powers.len() {
-        let width = ((first + start) / 3).clamp(10 * OVERSAMPLING, 400 * OVERSAMPLING);
+        let width = ((first + start) / 3).clamp(WIDTHS.0, WIDTHS.1);
         let end = if start + 2 * width > powers.len() { powers.len() } else { start + width };
         let band = &mut powers[start..end];
         let level = level(band).max(least);

@@ -10,6 +10,12 @@ pub(crate) fn gaps(times: &[f64]) -> Vec<f64> {
 
 /// The longest step of which every gap is a whole number, or 0 if the times lie on no lattice.
 pub(crate) fn resolution(times: &[f64]) -> f64 {
+    /// A gap within this share of a step of a whole number is one, but for rounding.
+    const OFF_STEP: f64 = 0.01;
+    /// The least gap is split into at most this many steps, which bounds the cost.
+    const MOST_PARTS: u32 = 1000;
+    /// A step under this share of the typical gap is too fine to matter.
+    const FINEST: f64 = 1e-4;
     let mut gaps = gaps(times);
     let Some(least) = gaps.iter().copied().reduce(f64::min) else { return 0.0 };
     let typical = median(&mut gaps);
@@ -18,7 +24,7 @@ pub(crate) fn resolution(times: &[f64]) -> f64 {
         let (mut length, mut steps) = (0.0, 0.0);
         for &gap in &gaps {
             let count = (gap / step).round();
-            if (gap / step - count).abs() > 0.01 {
+            if (gap / step - count).abs() > OFF_STEP {
                 return None;
             }
             (length, steps) = (length + gap, steps + count);
@@ -26,8 +32,8 @@ pub(crate) fn resolution(times: &[f64]) -> f64 {
         }
         Some(step)
     };
-    let steps = (1..=1000).map(|parts| least / f64::from(parts));
-    steps.take_while(|&step| step > 1e-4 * typical).find_map(refitted).unwrap_or(0.0)
+    let steps = (1..=MOST_PARTS).map(|parts| least / f64::from(parts));
+    steps.take_while(|&step| step > FINEST * typical).find_map(refitted).unwrap_or(0.0)
 }
 
 /// Above this many cycles per span, rounding leaves too little of a phase.
@@ -59,10 +65,12 @@ impl Band {
         (default_high, limit): (f64, f64),
         notes: &mut Vec<String>,
     ) -> Self {
+        /// A maximum period below the usual minimum would leave no band, so it spans this ratio.
+        const LEAST_RATIO: f64 = 4.0;
         let nyquist = span / (2.0 * resolution);
         let low = detector.max_period.map_or(2.0, |max| (span / max).max(1.0));
-        // A maximum below the usual minimum would leave nothing to search.
-        let high = detector.min_period.map_or(default_high.max(4.0 * low), |min| span / min);
+        let high =
+            detector.min_period.map_or(default_high.max(LEAST_RATIO * low), |min| span / min);
         if high.min(nyquist) > limit && detector.periods.is_empty() {
             notes.push(format!("periods under 1/{limit:.0} of the span were not searched"));
         }

@@ -3,6 +3,8 @@
 //! In Poisson arrivals, bursty or not, a lag is never commoner than a shorter one. A beacon's lags
 //! have a mode, which is tested against the stretch just below it.
 
+use std::f64::consts::LN_2;
+
 use super::LONG_RUNS;
 use crate::detect::candidates::estimate::Estimate;
 use crate::stats::mean_and_error;
@@ -25,6 +27,8 @@ const LEAST_COVER: f64 = 0.42;
 
 /// The surprisal of a mode that is beyond doubt.
 const CLEAR: f64 = 10.0;
+/// Events closer than one part in this many of the wait are one burst.
+const BURSTS: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 struct Mode {
@@ -38,18 +42,20 @@ struct Mode {
 /// The clearest drifting beat among ascending times from 0 to 1, on a lattice of `resolution`.
 /// Also gives the number of cycles that have the beat.
 pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Estimate, f64)> {
+    /// Lags further ahead must cover this many times as much, at less than a double.
+    const MORE_COVER: f64 = 1.3;
     let next = clearest_mode(times, resolution, 1);
     let clear = next.filter(|next| next.surprisal > CLEAR);
-    let starts = burst_starts(times, clear.map_or(0.0, |next| next.lag / 8.0));
+    let starts = burst_starts(times, clear.map_or(0.0, |next| next.lag / BURSTS));
     let far = clearest_mode(&starts, resolution, REACH).filter(|far| match clear {
         // Lags further ahead find a plain beacon and its multiples too, and add nothing there.
         Some(next) => {
-            far.surprisal > CLEAR && far.cover > 1.3 * next.cover && far.lag < 1.5 * next.lag
+            far.surprisal > CLEAR && far.cover > MORE_COVER * next.cover && far.lag < 1.5 * next.lag
         }
         None => next.is_none_or(|next| far.surprisal > next.surprisal),
     });
     let mode = far.or(next)?;
-    let starts = if far.is_some() { starts } else { burst_starts(times, mode.lag / 8.0) };
+    let starts = if far.is_some() { starts } else { burst_starts(times, mode.lag / BURSTS) };
     let beats = mode.cover / mode.lag;
     let strength = (beats / starts.len() as f64).min(1.0);
     Some((Estimate::of_wait(mean_wait(&starts, mode, resolution), strength, mode.surprisal), beats))
@@ -57,9 +63,18 @@ pub(super) fn best(times: &[f64], resolution: f64) -> Option<(Estimate, f64)> {
 
 /// The middle of a mode and its error. Lags to other events spread evenly, so they shift nothing.
 fn mean_wait(starts: &[f64], mode: Mode, resolution: f64) -> (f64, f64) {
-    // A broad mode runs into its own double.
-    let is_broad = mode.half_width > 0.35;
-    let around = |wait: &f64| (0.3 * mode.lag..2.0 * mode.lag).contains(wait);
+    /// A mode with a greater half-width runs into its own double.
+    const BROAD: f64 = 0.35;
+    /// The mean moves its window this often. Halfway, the window narrows to the mode.
+    const ROUNDS: usize = 16;
+    /// The share of the wait that is averaged on each side: for a broad mode, and short of its half.
+    const REACHES: (f64, f64) = (0.6, 0.45);
+    /// Once narrowed, it reaches this many interquartile ranges, and at least this share of the wait.
+    const NARROWED: (f64, f64) = (2.5, 0.02);
+    /// Waits under this share of the mode are left out, or bursts would draw the mean down.
+    const SHORTEST: f64 = 0.3;
+    let is_broad = mode.half_width > BROAD;
+    let around = |wait: &f64| (SHORTEST * mode.lag..2.0 * mode.lag).contains(wait);
     let mut waits: Vec<f64> =
         lags(starts, if is_broad { 1 } else { REACH }).filter(around).collect();
     waits.sort_unstable_by(f64::total_cmp);
@@ -69,24 +84,18 @@ fn mean_wait(starts: &[f64], mode: Mode, resolution: f64) -> (f64, f64) {
         &waits[start..end]
     };
     let (mut lag, mut error) = (mode.lag, mode.lag * mode.half_width);
-    let mut reach = lag
-        * if is_broad {
-            0.6
-        } else if mode.reach == 1 {
-            0.45
-        } else {
-            2.0 * mode.half_width
-        };
-    for round in 0..16 {
+    let share = if mode.reach == 1 { REACHES.1 } else { 2.0 * mode.half_width };
+    let mut reach = lag * if is_broad { REACHES.0 } else { share };
+    for round in 0..ROUNDS {
         let near = within(lag, reach + resolution);
         if near.len() < 3 {
             break;
         }
         (lag, error) = mean_and_error(near);
         error *= (near.len() as f64 * lag).max(1.0);
-        if round == 8 {
+        if round == ROUNDS / 2 {
             let between_quartiles = near[3 * near.len() / 4] - near[near.len() / 4];
-            reach = (2.5 * between_quartiles).max(0.02 * lag).min(reach);
+            reach = (NARROWED.0 * between_quartiles).max(NARROWED.1 * lag).min(reach);
         }
     }
     (lag, error)
@@ -102,6 +111,18 @@ fn lags(times: &[f64], reach: usize) -> impl Iterator<Item = f64> {
 }
 
 fn clearest_mode(times: &[f64], resolution: f64, reach: usize) -> Option<Mode> {
+    /// Fewer lags are no mode.
+    const FEWEST_LAGS: f64 = 5.0;
+    /// At fewer ticks of the lattice, rounding makes modes of its own.
+    const FEWEST_TICKS: f64 = 4.0;
+    /// In bins. Where multiples are counted, the flank stops short of half the lag.
+    const FLANK: usize = 55;
+    /// In bins from a mode: its own lags, the valley before its double, and its triple.
+    const NEAR: usize = 25;
+    const VALLEY: (usize, usize) = (30, 50);
+    const TRIPLE: usize = 120;
+    /// A valley holds less than this share of what the mode does.
+    const DEEP: f64 = 0.1;
     let bins = (DEPTH / BIN) as usize;
     let edges: Vec<f64> = (0..=bins).map(|bin| (bin as f64 * BIN - DEPTH).exp()).collect();
     let mut below = vec![0.0; bins + 1];
@@ -110,24 +131,26 @@ fn clearest_mode(times: &[f64], resolution: f64, reach: usize) -> Option<Mode> {
     }
     (1..=bins).for_each(|bin| below[bin] += below[bin - 1]);
     let between = |start: usize, end: usize| below[end.min(bins)] - below[start];
-    // The flank runs down to an eighth of the lag, or short of half if multiples are counted.
+    // Plain gaps are tested against all the shorter ones that are not within a burst.
+    let to_burst = (BURSTS.ln() / BIN).round() as usize;
     let (flank, half_widths) =
-        if reach == 1 { (208, &HALF_WIDTHS[..]) } else { (55, &HALF_WIDTHS[..5]) };
+        if reach == 1 { (to_burst, &HALF_WIDTHS[..]) } else { (FLANK, &HALF_WIDTHS[..5]) };
     let n = times.len() as f64;
     let mode_at = |centre: usize, half: usize| {
         let (start, end, lag) = (centre - half, centre + half, edges[centre]);
         let (inside, tries) = (between(start, end), between(centre - flank, end));
-        if inside < 5.0 || lag < 4.0 * resolution {
+        if inside < FEWEST_LAGS || lag < FEWEST_TICKS * resolution {
             return None;
         }
         let width = edges[end] - edges[start];
         let chance = (width + resolution) / (edges[end] - edges[centre - flank]);
         let (dispersion, cover, is_kept_up) = if reach == 1 {
-            let near = between(centre - 25, centre + 25);
+            let near = between(centre - NEAR, centre + NEAR);
             // Between outages, or losses, a beacon's gaps are whole numbers of beats.
             let all = between(centre - flank, bins);
-            let has_valley = between(centre + 30, centre + 50) < 0.1 * near && near > 0.5 * all;
-            let runs_on = has_valley && between(centre - 25, centre + 120) >= LONG_RUNS * all;
+            let valley = between(centre + VALLEY.0, centre + VALLEY.1);
+            let has_valley = valley < DEEP * near && near > 0.5 * all;
+            let runs_on = has_valley && between(centre - NEAR, centre + TRIPLE) >= LONG_RUNS * all;
             (1.0, near * lag, near * lag >= LEAST_COVER || runs_on)
         } else {
             // A pair of bursts puts many lags in one place.
@@ -140,18 +163,8 @@ fn clearest_mode(times: &[f64], resolution: f64, reach: usize) -> Option<Mode> {
         let surprisal = binomial_surprisal(inside, tries, chance) / dispersion - ln_trials;
         is_kept_up.then_some(Mode { lag, half_width: half as f64 * BIN, cover, surprisal, reach })
     };
-    let centres = flank..bins - 70;
+    let centres = flank..((DEPTH - LN_2) / BIN) as usize;
     let modes = centres.flat_map(|centre| half_widths.iter().map(move |&half| (centre, half)));
-    let modes: Vec<Mode> = modes.filter_map(|(centre, half)| mode_at(centre, half)).collect();
-    let clearest_of = |longest: f64| {
-        let short = modes.iter().filter(|mode| mode.lag <= longest);
-        short.max_by(|a, b| a.surprisal.total_cmp(&b.surprisal)).copied()
-    };
-    let mut best = clearest_of(1.0)?;
-    while let Some(divisor) = clearest_of(0.7 * best.lag)
-        .filter(|mode| reach > 1 && mode.surprisal > 0.3 * best.surprisal.max(10.0))
-    {
-        best = divisor;
-    }
-    Some(best)
+    let modes = modes.filter_map(|(centre, half)| mode_at(centre, half));
+    modes.max_by(|a, b| a.surprisal.total_cmp(&b.surprisal))
 }

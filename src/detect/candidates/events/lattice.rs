@@ -9,6 +9,8 @@ const MOST_DISPERSION: f64 = 0.6;
 
 /// The lattice's step as a period, if its ticks get a steadier number of events than rounding gives.
 pub(super) fn step(times: &[f64], step: f64) -> Option<Estimate> {
+    /// Keeps the surprisal of equal counts finite.
+    const LEAST_DISPERSION: f64 = 0.02;
     if step <= 0.0 {
         return None;
     }
@@ -22,7 +24,7 @@ pub(super) fn step(times: &[f64], step: f64) -> Option<Estimate> {
     let counts: Vec<f64> = ticks.windows(2).map(next).collect();
     let n = counts.len() as f64;
     let (mean, variance) = mean_and_variance(&counts);
-    let dispersion = (variance / mean).max(0.02);
+    let dispersion = (variance / mean).max(LEAST_DISPERSION);
     let following = counts.iter().filter(|&&count| count > 0.0).count() as f64 / n;
     // The step comes from the first and last times, each as far off its tick as any other.
     let off_tick = |tick: &&[f64]| (tick[0] / step - (tick[0] / step).round()).abs();

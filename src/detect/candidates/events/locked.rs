@@ -68,6 +68,8 @@ pub(crate) struct ArcSearch<'a> {
 impl ArcSearch<'_> {
     /// The most significant period. A `hint` is tried along with the peaks of the spectrum.
     pub fn best(&self, hint: Option<f64>) -> Option<(Estimate, Arc)> {
+        /// A smaller gain in score is a tie, and keeps the period.
+        const MARGIN: f64 = 0.3;
         let powers = self.powers();
         let tested = |arc: Arc| (self.surprisal(arc, &powers), arc);
 
@@ -82,7 +84,7 @@ impl ArcSearch<'_> {
             let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
             let kin = kin.map(|frequency| tested(self.refined(frequency)));
             match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
-                Some(kin) if kin.1.score > arc.score + 0.3 => {
+                Some(kin) if kin.1.score > arc.score + MARGIN => {
                     (surprisal, arc) = (surprisal.max(kin.0), kin.1)
                 }
                 _ => break,
@@ -105,6 +107,10 @@ impl ArcSearch<'_> {
 
     /// The highest peaks of the flattened periodogram, summed over 1, 2, 4, … harmonics.
     fn proposals(&self, powers: &[f32], hint: Option<f64>) -> Vec<f64> {
+        /// A peak under this share of the highest is not worth refining.
+        const LEAST_HEIGHT: f32 = 0.5;
+        /// Peaks times events, which is what refining them costs.
+        const BUDGET: usize = 3000;
         let mut flat = powers.to_vec();
         flatten(&mut flat, 0, self.times.len() as f32);
         let mut frequencies = Vec::from_iter(hint);
@@ -120,10 +126,11 @@ impl ArcSearch<'_> {
                     *sum += flat[(top * harmonic + harmonics / 2) >> shift];
                 }
             }
-            let mut peaks = Peaks::new((3000 / self.times.len()).clamp(2, 4));
+            let mut peaks = Peaks::new((BUDGET / self.times.len()).clamp(2, 4));
             peaks.feed(&sums);
-            frequencies
-                .extend(peaks.positions(0.5).iter().map(|at| (first as f64 + at) / per_cycle));
+            frequencies.extend(
+                peaks.positions(LEAST_HEIGHT).iter().map(|at| (first as f64 + at) / per_cycle),
+            );
         }
         frequencies
     }
@@ -161,8 +168,10 @@ impl ArcSearch<'_> {
 
     /// Fits a line through the beats and narrows the arc, for as long as that helps.
     fn refined(&self, frequency: f64) -> Arc {
+        /// Bounds the cost where the line does not settle.
+        const ROUNDS: usize = 4;
         let mut arc = self.arc_at(frequency);
-        for _ in 0..4 {
+        for _ in 0..ROUNDS {
             let frequency = arc.frequency - self.lateness(arc).0;
             let next = self.arc_at(frequency.max(1.0));
             if next.score <= arc.score {
@@ -176,6 +185,8 @@ impl ArcSearch<'_> {
     /// The slope of the beats' lateness against time, half the width of its interval, and the
     /// correlation of one beat's lateness with the next one's.
     fn lateness(&self, arc: Arc) -> (f64, f64, f64) {
+        /// Keeps the correlation of exact beats at 0.
+        const ROUNDING: f64 = 1e-14;
         // A beat's retries are one observation. The reach takes in the tails of the jitter.
         let reach = arc.width.min(0.5);
         let places = self.times.iter().map(|&time| arc.place(time)).filter(|p| p.1.abs() <= reach);
@@ -195,13 +206,19 @@ impl ArcSearch<'_> {
         let slope =
             beats.iter().map(|beat| (beat.0 - time) * (beat.1 - late)).sum::<f64>() / spread;
         let error = |beat: &(f64, f64)| beat.1 - late - slope * (beat.0 - time);
-        let squares = beats.iter().map(|beat| error(beat).powi(2)).sum::<f64>() + n * 1e-14;
+        let squares = beats.iter().map(|beat| error(beat).powi(2)).sum::<f64>() + n * ROUNDING;
         let lagged: f64 = beats.windows(2).map(|pair| error(&pair[0]) * error(&pair[1])).sum();
         (slope, interval_factor(n - 2.0) * (squares / (n - 2.0) / spread).sqrt(), lagged / squares)
     }
 
     /// Tests an arc, with each burst counted once so that bursts cannot crowd it.
     fn surprisal(&self, arc: Arc, powers: &[f32]) -> f64 {
+        /// The level around a line needs enough powers for a median, and few enough to be local.
+        const REACH: (usize, usize) = (8 * OVERSAMPLING, 60 * OVERSAMPLING);
+        /// The level is itself noisy, so only this share of it counts against the beat.
+        const DISCOUNT: f64 = 0.8;
+        /// A beat follows another that is at most this many cycles before it.
+        const IN_RUN: f64 = 3.0;
         let beats = arc.beats(self.times);
         // An arc can be hit once a cycle, so the tries are the stretches of its width with an event.
         let stretch = arc.width / arc.frequency;
@@ -211,13 +228,11 @@ impl ArcSearch<'_> {
             binomial_surprisal(beats.len() as f64, tries, self.chance(arc.frequency, arc.width));
         // Runs of evenly spaced retries raise the spectrum all round their own frequency.
         let at = (arc.frequency * OVERSAMPLING as f64) as usize;
-        let reach = (at / 3).min(60 * OVERSAMPLING);
-        let around = powers
-            .get(at - reach..at + reach)
-            .filter(|_| reach > 8 * OVERSAMPLING)
-            .unwrap_or_default();
+        let reach = (at / 3).min(REACH.1);
+        let around =
+            powers.get(at - reach..at + reach).filter(|_| reach > REACH.0).unwrap_or_default();
         let level = f64::from(level(around));
-        let dispersion = (0.8 * level * tries / (self.times.len() as f64).powi(2)).max(1.0);
+        let dispersion = (DISCOUNT * level * tries / (self.times.len() as f64).powi(2)).max(1.0);
         let frequencies = if self.given.contains(&arc.frequency) {
             self.given.len() as f64
         } else {
@@ -225,21 +240,24 @@ impl ArcSearch<'_> {
             arc.frequency * (self.band.high / self.band.low).ln().max(1.0) / arc.width
         };
         let surprisal = crowding / dispersion - (frequencies * HALVINGS as f64 / arc.width).ln();
-        let near = beats.windows(2).filter(|pair| pair[1] - pair[0] <= 3.0).count() as f64;
+        let near = beats.windows(2).filter(|pair| pair[1] - pair[0] <= IN_RUN).count() as f64;
         let is_kept_up =
             keeps_going(beats.len() as f64 / arc.frequency, near / (beats.len() as f64 - 1.0));
         if is_kept_up && beats.len() >= 3 { surprisal } else { surprisal.min(0.0) }
     }
 
     fn estimate(&self, arc: Arc, surprisal: f64) -> Estimate {
+        /// Background events drag the line towards its start; this bounds the allowance for that.
+        const LEAST_PURITY: f64 = 0.2;
+        /// Jitter on a clock leaves one beat's lateness less correlated with the next than this.
+        const WANDERING: f64 = 0.35;
         let (slope, error, correlation) = self.lateness(arc);
         let reach = arc.width.min(0.25);
         let inside =
             self.times.iter().filter(|&&time| arc.place(time).1.abs() <= reach).count() as f64;
         let share = (inside / self.times.len() as f64 - 2.0 * reach) / (1.0 - 2.0 * reach);
 
-        // Background events in the arc drag the line towards where it started.
-        let purity = (share * self.times.len() as f64 / inside).clamp(0.2, 1.0);
+        let purity = (share * self.times.len() as f64 / inside).clamp(LEAST_PURITY, 1.0);
         let is_given = self.given.contains(&arc.frequency);
 
         Estimate {
@@ -247,7 +265,7 @@ impl ArcSearch<'_> {
             error: error / purity,
             strength: share.clamp(0.0, 1.0),
             surprisal,
-            wanders: correlation > 0.35,
+            wanders: correlation > WANDERING,
         }
     }
 }

@@ -51,10 +51,12 @@ pub(crate) fn find(detector: &Detector, times: &[f64]) -> Findings {
 
 /// Whether the rate changes over the span, by a Kolmogorov-Smirnov distance that is large and clear.
 fn is_lopsided(times: &[f64]) -> bool {
+    /// A smaller distance is too slight to call drift, however sure it is.
+    const LARGE: f64 = 0.1;
     let n = times.len() as f64;
     let distance =
         times.iter().enumerate().map(|(i, time)| (time - i as f64 / n).abs()).fold(0.0, f64::max);
-    distance > (2.0 / n.sqrt()).max(0.1)
+    distance > (2.0 / n.sqrt()).max(LARGE)
 }
 
 /// Whether a beat is kept up, given the shares of cycles that have it and of beats that another follows.

@@ -36,10 +36,12 @@ pub(super) fn of_arrivals(detector: &Detector, times: &[f64], resolution: f64) -
 
 /// The cycles in which beats come and which are missed, and the share of beats that follow another.
 pub(super) fn of_attendance(detector: &Detector, times: &[f64], arc: Arc) -> (Vec<Estimate>, f64) {
+    /// The most slots for each beat, which bounds the cost.
+    const SPARSEST: usize = 64;
     let beats = arc.widened(1.0).beats(times);
     let following = beats.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
     let slots = beats.last().map_or(0.0, |last| last - beats[0] + 1.0) as usize;
-    if slots > 64 * beats.len() || slots == beats.len() {
+    if slots > SPARSEST * beats.len() || slots == beats.len() {
         return (Vec::new(), 1.0);
     }
     let mut came = vec![0.0; slots];

@@ -23,6 +23,8 @@ type Found = Vec<(Estimate, Vec<f64>)>;
 
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
 pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
+    /// A wider arc is a swell in the rate, and has no beats to take out.
+    const WIDEST_PULSE: f64 = 0.125;
     let resolution = 0.5 / band.nyquist;
     let is_significant = |beat: &Estimate| beat.surprisal >= surprisal_of(detector.alpha);
     let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
@@ -51,7 +53,7 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
             drifting.into_iter().for_each(|beat| add(&mut found, beat, &rest));
             break;
         };
-        if arc.width > 0.125 && drifting.is_none() {
+        if arc.width > WIDEST_PULSE && drifting.is_none() {
             add(&mut found, beat, &rest);
             break;
         }
@@ -87,13 +89,19 @@ fn outdoes(
     (drifting, beats): (Estimate, f64),
     times: &[f64],
 ) -> bool {
+    /// Frequencies that differ by more than this share belong to different beacons.
+    const APART: f64 = 0.3;
+    /// A wider arc would hold the beats of any beacon.
+    const WIDEST: f64 = 0.75;
+    /// The clock must keep this share of the beats that the waits show.
+    const LEAST_KEPT: f64 = 0.9;
     let distance = (locked.frequency - drifting.frequency).abs();
-    if distance > 0.3 * drifting.frequency {
+    if distance > APART * drifting.frequency {
         return locked.surprisal > drifting.surprisal && !locked.wanders;
     }
-    let on_the_clock = arc.widened(0.75).beats(times).len() as f64;
+    let on_the_clock = arc.widened(WIDEST).beats(times).len() as f64;
 
-    !locked.wanders && on_the_clock >= 0.9 * beats
+    !locked.wanders && on_the_clock >= LEAST_KEPT * beats
 }
 
 fn add(found: &mut Found, beat: Estimate, events: &[f64]) {
@@ -104,20 +112,24 @@ fn add(found: &mut Found, beat: Estimate, events: &[f64]) {
 
 /// Whether a period is neither one already found, nor a harmonic or a small multiple of one.
 fn is_new(found: &Found, beat: Estimate) -> bool {
+    /// With more slack, every ratio would be near a whole one.
+    const MOST_SLACK: f64 = 0.2;
     found.iter().all(|(known, _)| {
         let (slow, fast) =
             if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
         let ratio = (fast.frequency / slow.frequency).round();
 
         let slack = 1.0 + 2.0 * (fast.error + ratio * slow.error);
-        !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(0.2))
+        !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(MOST_SLACK))
     })
 }
 
 /// A beat and the clear cycles in its attendance, such as office hours.
 fn with_attendance(detector: &Detector, times: &[f64], beat: Estimate, arc: Arc) -> Vec<Estimate> {
+    /// Cycles that explain less of the attendance are no schedule.
+    const LEAST_STRENGTH: f64 = 0.3;
     let (mut cycles, following) = rates::of_attendance(detector, times, arc);
-    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < 0.3 {
+    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < LEAST_STRENGTH {
         cycles.clear();
     }
     let is_only_a_grid = following < LEAST_FOLLOWING && !cycles.is_empty();
@@ -135,7 +147,9 @@ fn with_attendance(detector: &Detector, times: &[f64], beat: Estimate, arc: Arc)
 
 /// The events without a beat's. As many stay in its arc as the background puts there, to leave no notch.
 fn without(times: &[f64], arc: Arc) -> Vec<f64> {
-    let reach = arc.width.min(0.45);
+    /// Leaves a tenth of the cycle in which to measure the background.
+    const MOST_REACH: f64 = 0.45;
+    let reach = arc.width.min(MOST_REACH);
     let is_inside = |time: f64| arc.place(time).1.abs() <= reach;
     let inside = times.iter().filter(|&&time| is_inside(time)).count() as f64;
     let kept_share = (times.len() as f64 - inside) / (0.5 / reach - 1.0) / inside;

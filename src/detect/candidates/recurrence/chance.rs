@@ -50,6 +50,8 @@ pub(super) fn chance_of_repeat(symbols: &[Option<u32>], lag: usize) -> f64 {
 /// The chance that a shorter cycle with some wrong entries repeats at the lag of `cycle`, because
 /// they happen to lie that far apart. `tail` values repeat, out of `len`.
 pub(super) fn chance_of_slips(cycle: &[Option<u32>], tail: usize, len: usize) -> f64 {
+    /// With a greater share of wrong entries, the shorter cycle is no cycle.
+    const MOST_WRONG: f64 = 0.15;
     let lag = cycle.len();
     let chance = |divisor: usize| {
         // A wrong entry differs from the one before and from the one after.
@@ -58,7 +60,7 @@ pub(super) fn chance_of_slips(cycle: &[Option<u32>], tail: usize, len: usize) ->
         let share = wrong / lag as f64;
         let lags = len as f64 / (2 * divisor) as f64;
         let repeats = wrong * (tail - lag) as f64 / lag as f64;
-        if share > 0.0 && share <= 0.15 { (share / 2.0).powf(repeats) * lags } else { 0.0 }
+        if share > 0.0 && share <= MOST_WRONG { (share / 2.0).powf(repeats) * lags } else { 0.0 }
     };
     (2..=lag / 2).filter(|&divisor| lag.is_multiple_of(divisor)).map(chance).fold(0.0, f64::max)
 }

@@ -65,7 +65,9 @@ pub(super) fn differ(a: f64, b: f64, tolerance: f64) -> bool {
 
 /// Two cycles and half the series, or five cycles and a quarter; more of a very short series.
 fn tail_needed(n: usize, lag: usize) -> usize {
-    (5 * lag).min((2 * lag).max(n / 2)).max(n / 4).max((3 * n / 4).min(32))
+    /// A short series must repeat over three quarters of it, up to this many values.
+    const SHORT: usize = 32;
+    (5 * lag).min((2 * lag).max(n / 2)).max(n / 4).max((3 * n / 4).min(SHORT))
 }
 
 /// The last position that does not differ from `target`. Whole blocks are tested without a branch.

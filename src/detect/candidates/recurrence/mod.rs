@@ -54,15 +54,19 @@ fn reach<'a>(values: impl IntoIterator<Item = &'a f64>, level: f64) -> f64 {
 
 /// Whether the series closes in on its last value by degrees. One that just stops does not.
 fn settles(values: &[f64], rounding: f64) -> bool {
+    /// Within this share of its first distance, the series has arrived.
+    const ARRIVED: f64 = 1e-4;
+    /// A series that arrives from further than this share has jumped.
+    const GRADUAL: f64 = 1e-2;
     let n = values.len();
     let last = values[n - 1];
     let first_reach = reach(values.iter().take(SAMPLE), last);
-    let near = 1e-4 * first_reach;
+    let near = ARRIVED * first_reach;
     let Some(arrival) = values.iter().rposition(|&value| differ(value, last, near)) else {
         return false;
     };
     arrival < n - n / 4
-        && (values[arrival] - last).abs() < 1e-2 * first_reach
+        && (values[arrival] - last).abs() < GRADUAL * first_reach
         && reach(&values[n - n / 8..], last)
             <= rounding.max(reach(&values[n - n / 4..], last) / 2.0)
 }
@@ -70,6 +74,8 @@ fn settles(values: &[f64], rounding: f64) -> bool {
 /// An orbit that is still being neared can match at a multiple of its period first. Goes down to
 /// the least divisor whose copies are the same, or close and still closing.
 fn shortened(values: &[f64], mut repeat: Repeat, tolerance: f64) -> Repeat {
+    /// Copies are closing within this many tolerances, and this share of their first distance.
+    const CLOSING: (f64, f64) = (30.0, 0.9);
     let lag = repeat.cycle.len();
     let repeats_every = |divisor: usize| {
         let split = |cycle: &[f64]| {
@@ -77,7 +83,8 @@ fn shortened(values: &[f64], mut repeat: Repeat, tolerance: f64) -> Repeat {
             distances.filter(|distance| distance.is_finite()).fold(0.0, f64::max)
         };
         let (now, at_first) = (split(&repeat.cycle), split(&values[repeat.start..]));
-        now > 0.0 && (now <= tolerance || (now < 30.0 * tolerance && now < 0.9 * at_first))
+        now > 0.0
+            && (now <= tolerance || (now < CLOSING.0 * tolerance && now < CLOSING.1 * at_first))
     };
     if let Some(divisor) = (2..=lag / 2).find(|&d| lag.is_multiple_of(d) && repeats_every(d)) {
         repeat.cycle.truncate(divisor);

@@ -78,6 +78,8 @@ fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
 
 /// Records the best period, and gives it back if it is significant and keeps to a clock.
 fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Option<Period> {
+    /// A clock with less than this share of the returns' strength fits only by luck.
+    const SLIPPING: f64 = 0.7;
     let span = findings.span;
     let enough = surprisal_of(detector.alpha);
     let (positions, known): (Vec<usize>, Vec<u32>) =
@@ -113,7 +115,7 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
 
     let returning = onsets::returning(&onsets, enough + TESTS.ln());
     if let Some((beat, times)) = returning
-        && locked.is_none_or(|locked| locked.wanders || locked.strength < 0.7 * beat.strength)
+        && locked.is_none_or(|locked| locked.wanders || locked.strength < SLIPPING * beat.strength)
     {
         let times = times.iter().map(|time| time * beat.frequency).collect();
         let period = beat.among(TESTS).period(span);
@@ -132,15 +134,21 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
 
 /// Whether a longer period explains clearly more than a shorter one, given their agreements.
 fn is_clearly_better(longer: f64, shorter: f64) -> bool {
-    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer)
+    /// It must gain this share of its own agreement, or of what the shorter one lacks.
+    const OF_ROOM: f64 = 0.3;
+    /// Near full agreement that is too easy, so it must also gain this share of its own.
+    const OF_OWN: f64 = 0.08;
+    longer - shorter > (OF_ROOM * longer.min(1.0 - shorter)).max(OF_OWN * longer)
 }
 
 /// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.
 fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
+    /// Frequencies above this share of the fastest are estimates of the same cycle.
+    const NEAR: f64 = 0.9;
     let most = beats.iter().map(|beat| beat.strength).reduce(f64::max)?;
     let good = || beats.iter().filter(|beat| !is_clearly_better(most, beat.strength));
     let fastest = good().map(|beat| beat.frequency).reduce(f64::max)?;
-    let fast = || good().filter(|beat| beat.frequency > 0.9 * fastest);
+    let fast = || good().filter(|beat| beat.frequency > NEAR * fastest);
     let best = *fast().max_by(|a, b| a.strength.total_cmp(&b.strength))?;
     // A whole lag is exact only if the onsets keep to it exactly.
     let error = fast()
@@ -152,14 +160,20 @@ fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
 
 /// Reports a divisor that is a period of its own, as the day is in a working week.
 fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findings: &mut Findings) {
+    /// The most times that a divisor goes in, which makes a day of a month.
+    const MOST_TIMES: u32 = 31;
+    /// In steps. At a shorter divisor, long stays agree with themselves.
+    const SHORTEST: f64 = 8.0;
+    /// A ratio within this share of a whole number is taken for it.
+    const WHOLE: f64 = 0.01;
     let span = findings.span;
     let whole = symbols.agreement(span / longest.length);
     let by_calendar = detector.calendar_units.iter().map(|unit| longest.length / unit);
     let by_calendar =
-        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < 0.01);
-    let plain = (2..=31)
+        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < WHOLE);
+    let plain = (2..=MOST_TIMES)
         .map(f64::from)
-        .filter(|times| symbols.is_persistent() && longest.length >= 8.0 * times);
+        .filter(|times| symbols.is_persistent() && longest.length >= SHORTEST * times);
     let mut divisors = by_calendar.map(f64::round).chain(plain).filter_map(|times| {
         let share = symbols.agreement(span * times / longest.length);
         is_nested(longest.length / times, times as usize, share / whole, &detector.calendar_units)

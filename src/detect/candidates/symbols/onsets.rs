@@ -44,6 +44,10 @@ pub(super) fn locked(detector: &Detector, onsets: &[Onset], span: f64) -> Vec<Es
 
 /// The longest wait after which a state, or a run of states, comes back on time; and its onsets.
 pub(super) fn returning(onsets: &[Onset], enough: f64) -> Option<(Estimate, Vec<f64>)> {
+    /// Returns on time must fill this share of the span.
+    const LEAST_COVER: f64 = 0.5;
+    /// Frequencies within this factor are estimates of one cycle.
+    const SAME_CYCLE: f64 = 1.2;
     let trains: Vec<_> = [1, 4]
         .into_iter()
         .flat_map(|length| commonest_words(onsets, length, MOST_WORDS / 2))
@@ -59,23 +63,26 @@ pub(super) fn returning(onsets: &[Onset], enough: f64) -> Option<(Estimate, Vec<
         let surprisal = binomial_surprisal(on_time, returns, PUNCTUAL_BY_CHANCE);
         let beat =
             Estimate::of_wait(mean_and_error(&waits), on_time * usual, surprisal).among(tests);
-        let is_cycle = on_time >= PUNCTUAL_IN_A_CYCLE * returns && beat.strength >= 0.5;
+        let is_cycle = on_time >= PUNCTUAL_IN_A_CYCLE * returns && beat.strength >= LEAST_COVER;
         (is_cycle && beat.surprisal >= enough).then_some((beat, times))
     };
     let cycles: Vec<(Estimate, Vec<f64>)> = trains.into_iter().filter_map(timed).collect();
     let slowest = cycles.iter().map(|cycle| cycle.0.frequency).fold(f64::INFINITY, f64::min);
-    let slow = cycles.into_iter().filter(|cycle| cycle.0.frequency < 1.2 * slowest);
+    let slow = cycles.into_iter().filter(|cycle| cycle.0.frequency < SAME_CYCLE * slowest);
     slow.max_by(|a, b| a.0.surprisal.total_cmp(&b.0.surprisal))
 }
 
 /// The times of the commonest runs of `length` stays, among those that come four times or more.
 fn commonest_words(onsets: &[Onset], length: usize, most: usize) -> Vec<Vec<f64>> {
+    /// Fewer onsets give too few waits to compare.
+    const FEWEST: usize = 4;
     let mut trains: AHashMap<[u32; 4], Vec<f64>> = AHashMap::new();
     for word in onsets.windows(length) {
         let key = std::array::from_fn(|i| word.get(i).map_or(0, |onset| onset.state));
         trains.entry(key).or_default().push(word[0].time);
     }
-    let mut trains: Vec<Vec<f64>> = trains.into_values().filter(|times| times.len() >= 4).collect();
+    let mut trains: Vec<Vec<f64>> =
+        trains.into_values().filter(|times| times.len() >= FEWEST).collect();
     trains.sort_by(|a, b| b.len().cmp(&a.len()).then(a[0].total_cmp(&b[0])));
     trains.truncate(most);
     trains

@@ -28,6 +28,8 @@ impl Pattern {
 
 /// The pattern that gives the shortest code, which a multiple of the period does not.
 pub(super) fn cheapest(detector: &Detector, symbols: &Symbols) -> Option<Pattern> {
+    /// A divisor within this many standard errors of the agreement does as well.
+    const SIGMAS: f64 = 4.0;
     let n = symbols.states.len();
     let whole = detector.periods.iter().filter(|period| period.fract() == 0.0);
     let given = whole.map(|&period| period as usize);
@@ -45,7 +47,7 @@ pub(super) fn cheapest(detector: &Detector, symbols: &Symbols) -> Option<Pattern
     let agreement = |lag: usize| symbols.agreement(n as f64 / lag as f64);
     let (whole, noise) = (agreement(lag), (2.0 * lag as f64).sqrt() / n as f64);
     let least =
-        divisors(lag).find(|&divisor| agreement(divisor) >= whole - 4.0 * noise * (1.0 - whole));
+        divisors(lag).find(|&divisor| agreement(divisor) >= whole - SIGMAS * noise * (1.0 - whole));
     cheapest_of(vec![least.unwrap_or(lag)])
         .filter(|least| least.cost < best.cost + lag as f64)
         .or(Some(best))
@@ -78,6 +80,10 @@ fn fitted(symbols: &Symbols, lag: usize) -> Pattern {
 
 /// The lags at which most entries agree, which favours short ones.
 fn proposals(symbols: &Symbols) -> Vec<usize> {
+    /// A lag under this share of the best agreement is not worth a fit.
+    const LEAST_HEIGHT: f32 = 0.3;
+    /// How many lags are fitted, which bounds the cost.
+    const LAGS: usize = 8;
     let n = symbols.states.len();
     let len = fft::quick_size(n + n / 2 + 2);
     let (mut series, mut power) = (vec![0.0; len], vec![Complex32::ZERO; len / 2 + 1]);
@@ -91,7 +97,7 @@ fn proposals(symbols: &Symbols) -> Vec<usize> {
         let spectrum = fft::forward(&mut series);
         power.iter_mut().zip(&spectrum).for_each(|(power, sum)| power.re += sum.norm_sqr());
     }
-    let mut peaks = Peaks::new(8);
+    let mut peaks = Peaks::new(LAGS);
     peaks.feed(&fft::inverse(power)[..n / 2 + 2]);
-    peaks.positions(0.3).into_iter().map(|lag| lag.round() as usize).collect()
+    peaks.positions(LEAST_HEIGHT).into_iter().map(|lag| lag.round() as usize).collect()
 }

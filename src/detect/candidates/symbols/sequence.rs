@@ -35,9 +35,11 @@ impl Symbols {
 
     /// Whether a state is much likelier than chance to last.
     pub fn is_persistent(&self) -> bool {
+        /// On the scale of `beyond_chance`; a state then lasts about twice as long as by chance.
+        const PERSISTENT: f64 = 0.4;
         let known = || self.states.iter().flatten();
         let stays = known().zip(known().skip(1)).filter(|(a, b)| a == b).count();
-        self.beyond_chance(stays as f64 / known().count() as f64) > 0.4
+        self.beyond_chance(stays as f64 / known().count() as f64) > PERSISTENT
     }
 
     /// How well entries of the same phase agree at `frequency`, beyond chance. No entry is compared

@@ -3,7 +3,7 @@
 //! Where one red part fits badly, harmonics take up the misfit and look significant. These
 //! models are too slow to fit at every step, so they only get to dispute a cycle that has passed.
 
-use super::noise::{LineSums, RedNoise, climb, likelier};
+use super::noise::{FORGOTTEN, LineSums, RedNoise, climb, likelier};
 
 /// States in all the parts of a model together.
 const STATES: usize = 4;
@@ -22,16 +22,18 @@ pub(super) fn likelihood_beside(
     base: RedNoise,
     (memory, variance): (f64, f64),
 ) -> f64 {
+    /// Of the climbs, in logarithms: coarse for a second part, whose steps are dear, and finer for one.
+    const STRIDES: [&[f64]; 2] = [&[0.8], &[0.7, 0.25]];
     let paired = |extra: RedNoise| likelihood(times, values, &[base, extra]) - SECOND_PART_COST;
     let [rough, smooth] = [1, 2].map(|order| {
         let extra = RedNoise { order, ln_memory: memory.ln(), ln_variance: variance.ln() };
         (extra, paired(extra))
     });
-    let mut best = climb(likelier(rough, smooth), &[0.8], paired).1;
+    let mut best = climb(likelier(rough, smooth), STRIDES[0], paired).1;
     if base.order > 1 {
         let alone = |part: RedNoise| likelihood(times, values, &[part]);
         let smoother = RedNoise { order: STATES, ln_memory: base.ln_memory - 1.0, ..base };
-        best = best.max(climb((smoother, alone(smoother)), &[0.7, 0.25], alone).1);
+        best = best.max(climb((smoother, alone(smoother)), STRIDES[1], alone).1);
     }
     best
 }
@@ -91,10 +93,10 @@ fn transition(parts: &[RedNoise], rates: &[f64], gap: f64) -> Matrix {
     let mut first = 0;
     for (part, rate) in parts.iter().zip(rates) {
         let lags = gap * rate;
-        let mut term = if lags < 40.0 { (-lags).exp() } else { 0.0 };
+        let mut term = if lags < FORGOTTEN { (-lags).exp() } else { 0.0 };
         for ahead in 0..part.order {
             (first..first + part.order - ahead).for_each(|i| transition[i][i + ahead] = term);
-            term *= lags * [1.0, 0.5, 1.0 / 3.0, 0.25][ahead];
+            term *= lags * ((ahead + 1) as f64).recip();
         }
         first += part.order;
     }

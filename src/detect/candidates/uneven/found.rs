@@ -44,11 +44,15 @@ impl Found {
 
     /// Whether `frequency` is a harmonic, or a side band such as a change in size or phase leaves.
     pub fn has_echo_at(&self, frequency: f64) -> bool {
+        /// A change in size or phase spreads a line by this share of its frequency.
+        const SIDE_BAND: f64 = 0.04;
+        /// At few cycles, side bands stop at one part in this many, to leave room for other periods.
+        const WIDEST: f64 = 8.0;
         let own = self.trial.frequency;
         let harmonic = (frequency / own).round().max(1.0);
         let is_in_shape = harmonic <= (self.trial.harmonics + 1) as f64;
-        let side =
-            if is_in_shape { (0.04 * own).max(2.0).min(own / 8.0) * harmonic.sqrt() } else { 0.0 };
+        let width = (SIDE_BAND * own).max(2.0).min(own / WIDEST);
+        let side = if is_in_shape { width * harmonic.sqrt() } else { 0.0 };
         (frequency - harmonic * own).abs() < side.max(0.5)
     }
 
@@ -57,6 +61,14 @@ impl Found {
     /// The interval widens where errors fall on the steep parts of the shape (a sandwich estimate),
     /// and where the phase walks from one stretch of the series to the next.
     pub fn error(&self, times: &[f64], mut errors: Vec<f64>) -> (f64, bool) {
+        /// A stretch holds a cycle, and at least this many points, to give a phase.
+        const SHORTEST: usize = 8;
+        /// Beats wander if the phase's squared steps are this many times what noise gives.
+        const WANDERING: f64 = 5.0;
+        /// Less than this, in squared cycles, is the misfit of a shape in little noise.
+        const LEAST_WALK: f64 = 1e-3;
+        /// A walk this many times what noise gives widens the interval, to as many times its size.
+        const WIDENING: f64 = 3.0;
         const NUDGE: f64 = 1e-3;
         let later: Vec<f64> =
             times.iter().map(|time| time + NUDGE / self.trial.frequency).collect();
@@ -72,7 +84,8 @@ impl Found {
         let unevenness = sum(&errors, &slopes, |e, s| (e * s).powi(2)) * n as f64 / apart;
         let error = self.trial.error * unevenness.sqrt().max(1.0);
 
-        let length = n.div_ceil(STRETCHES).max(8).max((n as f64 / self.trial.frequency) as usize);
+        let length =
+            n.div_ceil(STRETCHES).max(SHORTEST).max((n as f64 / self.trial.frequency) as usize);
         let stretches = errors.chunks(length).zip(slopes.chunks(length)).map(|(errors, slopes)| {
             let steepness = sum(errors, slopes, |_, s| s * s);
             let lead = sum(errors, slopes, |e, s| e * s) / steepness;
@@ -82,8 +95,8 @@ impl Found {
         let leads: Vec<(f64, f64)> = stretches.take(n / length).collect();
         let walked: f64 = leads.windows(2).map(|pair| (pair[1].0 - pair[0].0).powi(2)).sum();
         let by_chance: f64 = leads.windows(2).map(|pair| pair[0].1 + pair[1].1).sum();
-        let wanders = leads.len() > 3 && walked > 5.0 * by_chance && walked > 1e-3;
-        let of_walk = if walked > 3.0 * by_chance { 3.0 * walked.sqrt() } else { 0.0 };
+        let wanders = leads.len() > 3 && walked > WANDERING * by_chance && walked > LEAST_WALK;
+        let of_walk = if walked > WIDENING * by_chance { WIDENING * walked.sqrt() } else { 0.0 };
         (error.max(of_walk), wanders)
     }
 }

@@ -39,6 +39,8 @@ impl<'a> Fitter<'a> {
 
     /// Costs O(n·harmonics²).
     pub fn fit(&self, frequency: f64, harmonics: usize) -> Fit {
+        /// A column with less than this share of its own, such as an aliased harmonic, is left out.
+        const DEPENDENT: f64 = 1e-9;
         let values_row = 2 * harmonics + 2;
         let mut factor = products(*self, frequency, harmonics);
         let diagonal: [f64; MOST_COLUMNS] = std::array::from_fn(|i| factor[i][i]);
@@ -47,13 +49,11 @@ impl<'a> Fitter<'a> {
                 let known: f64 =
                     factor[i][..j].iter().zip(&factor[j][..j]).map(|(a, b)| a * b).sum();
                 let rest = factor[i][j] - known;
-                // A column that the earlier ones explain, such as an aliased harmonic, is left out.
-                factor[i][j] = if i == j {
-                    if rest > 1e-9 * (diagonal[i] + diagonal[i ^ 1]) { rest.sqrt() } else { 0.0 }
-                } else if factor[j][j] > 0.0 {
-                    rest / factor[j][j]
-                } else {
-                    0.0
+                let least = DEPENDENT * (diagonal[j] + diagonal[j ^ 1]);
+                factor[i][j] = match factor[j][j] {
+                    _ if i == j && rest > least => rest.sqrt(),
+                    pivot if i != j && pivot > 0.0 => rest / pivot,
+                    _ => 0.0,
                 };
             }
         }

@@ -82,10 +82,14 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
 
 /// Whether a line or red noise explains a fair part of the variance, beyond chance.
 fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: &Noise) -> bool {
+    /// The log-likelihood gained by explaining a tenth of the variance.
+    const PER_POINT: f64 = 0.05;
+    /// A short series must gain this much in all.
+    const BEYOND_CHANCE: f64 = 6.0;
     let likelihood = |noise: &Noise| noise.likelihood(times, &conditioned.values);
     let n = times.len() as f64;
     let of_trend = -0.5 * n * (-conditioned.trend_share).ln_1p();
-    of_trend + likelihood(null) - likelihood(&Noise::default()) > (0.05 * n).max(6.0)
+    of_trend + likelihood(null) - likelihood(&Noise::default()) > (PER_POINT * n).max(BEYOND_CHANCE)
 }
 
 /// Subtracts the best cycle and looks again, until noise explains what is left.
@@ -127,10 +131,12 @@ fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extractio
 
 /// Why a cycle is not a period of its own.
 fn objection(found: &Found, search: &UnevenSearch, extraction: &Extraction) -> Option<Rejection> {
+    /// Fewer cycles can mimic a curved trend, so they must not be faint beside this variance.
+    const TREND_LIKE: (f64, f64) = (5.0, 3.0);
     let frequency = found.trial.frequency;
     let earlier = || extraction.subtracted.iter().map(|(earlier, _)| earlier);
-    // A few cycles are measured against the whole series, whose curved trend they can mimic.
-    let floor = if frequency < 5.0 { 3.0 } else { 0.0 };
+
+    let floor = if frequency < TREND_LIKE.0 { TREND_LIKE.1 } else { 0.0 };
     let strongest = earlier().map(|earlier| variance(&earlier.cycle)).fold(floor, f64::max);
     if !search.is_significant(found) {
         Some(Rejection::NotSignificant)

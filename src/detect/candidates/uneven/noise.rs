@@ -13,6 +13,8 @@ pub(super) const NOISE_FLOOR: f64 = 1e-11;
 
 /// Above this many points, the search starts from fits to parts of the series.
 const GRID_POINTS: usize = 600;
+/// After this many memories, what is left of a state is below rounding.
+pub(super) const FORGOTTEN: f64 = 40.0;
 
 /// The red part. Its memory is in spans, and its variance in units of the white noise's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,13 +28,15 @@ pub(super) struct RedNoise {
 impl RedNoise {
     /// Hands each row's step of the filter to `visit`, and gives the model's cost.
     fn filter(self, times: &[f64], mut visit: impl FnMut(usize, Step)) -> f64 {
+        /// The product moves into its logarithm before it can overflow.
+        const LARGE: f64 = 1e200;
         let (rate, variance) = ((-self.ln_memory).exp(), self.ln_variance.exp());
         // How far the state's covariance [xx, xv, vv] is from its stationary value.
         let mut excess = [0.0; 3];
         let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
         for (row, &time) in times.iter().enumerate() {
             let gap = (time - std::mem::replace(&mut previous, time)) * rate;
-            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
+            let decay = if gap < FORGOTTEN { (-gap).exp() } else { 0.0 };
             let transition @ [a, b, c, d] = if self.order > 1 {
                 [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
             } else {
@@ -49,7 +53,7 @@ impl RedNoise {
             let gain = [predicted * precision, xv * precision];
             excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
             product *= predicted + 1.0;
-            if product > 1e200 {
+            if product > LARGE {
                 ln_determinant += std::mem::replace(&mut product, 1.0).ln();
             }
             visit(row, Step { transition, gain, scale: precision.sqrt() });
@@ -197,19 +201,27 @@ pub(super) fn climb(
     strides: &[f64],
     likelihood: impl Fn(RedNoise) -> f64,
 ) -> Scored {
+    /// From white noise to a walk.
+    const LN_MEMORY: (f64, f64) = (-25.0, 1.0);
+    /// From no red noise to no white noise.
+    const LN_VARIANCE: (f64, f64) = (-12.0, 22.0);
+    /// A smaller gain in log-likelihood hardly moves a p-value.
+    const LEAST_GAIN: f64 = 0.05;
+    /// Bounds the cost of a walk in one direction.
+    const MOST_STEPS: usize = 6;
     // A walk's likelihood has a ridge along which memory and variance grow together.
     let ridge = (2 * best.0.order - 1) as f64;
     let mut walk = |memory: f64, variance: f64| {
         let before = best.1;
-        for _ in 0..6 {
+        for _ in 0..MOST_STEPS {
             let next = RedNoise {
-                ln_memory: (best.0.ln_memory + memory).clamp(-25.0, 1.0),
-                ln_variance: (best.0.ln_variance + variance).clamp(-12.0, 22.0),
+                ln_memory: (best.0.ln_memory + memory).clamp(LN_MEMORY.0, LN_MEMORY.1),
+                ln_variance: (best.0.ln_variance + variance).clamp(LN_VARIANCE.0, LN_VARIANCE.1),
                 ..best.0
             };
             let so_far = best.1;
             best = likelier(best, (next, likelihood(next)));
-            if best.1 < so_far + 0.05 {
+            if best.1 < so_far + LEAST_GAIN {
                 break;
             }
         }
@@ -227,6 +239,14 @@ pub(super) fn climb(
 
 /// The likeliest red part: a coarse start, then a climb.
 fn search(times: &[f64], values: &[f64]) -> Scored {
+    /// The grid of memories starts at this quantile of the gaps; a shorter memory looks white.
+    const SHORT: f64 = 0.2;
+    /// Red noise that is weaker than the white, stronger, and dominant.
+    const LN_VARIANCES: [f64; 3] = [-1.5, 1.5, 5.0];
+    /// Of the climb: from the grid, from fits to parts, and from fits to parts of many points.
+    const STRIDES: [&[f64]; 3] = [&[1.0, 0.35], &[0.7, 0.2], &[0.3]];
+    /// In spans. Keeps the logarithms finite where times coincide.
+    const SHORTEST: f64 = 1e-7;
     let likelihood = |red: RedNoise| red.likelihood(times, values);
     let scored = |red: RedNoise| (red, likelihood(red));
     let n = times.len();
@@ -236,21 +256,20 @@ fn search(times: &[f64], values: &[f64]) -> Scored {
         let run = n / 2..n / 2 + n / 8;
         let slow = search(&thinned(times), &thinned(values)).0;
         let fast = search(&times[run.clone()], &values[run]).0;
-        // The more points the parts had, the nearer their fits are.
-        let strides: &[f64] = if n > 50 * GRID_POINTS { &[0.3] } else { &[0.7, 0.2] };
+        let strides = STRIDES[if n > 50 * GRID_POINTS { 2 } else { 1 }];
         return climb(likelier(scored(slow), scored(fast)), strides, likelihood);
     }
-    let span = (times[n - 1] - times[0]).max(1e-9);
+    let span = (times[n - 1] - times[0]).max(SHORTEST);
     let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    let short_gap = quantile(&mut gaps, 0.2).max(1e-7 * span);
+    let short_gap = quantile(&mut gaps, SHORT).max(SHORTEST * span);
     let best_of_order = |order: usize| {
         let memories =
             (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);
         let grid = memories.flat_map(|ln_memory| {
-            [-1.5, 1.5, 5.0].map(|ln_variance| RedNoise { order, ln_memory, ln_variance })
+            LN_VARIANCES.map(|ln_variance| RedNoise { order, ln_memory, ln_variance })
         });
         let start = grid.map(scored).reduce(likelier).expect("the grid is not empty");
-        climb(start, &[1.0, 0.35], likelihood)
+        climb(start, STRIDES[0], likelihood)
     };
     likelier(best_of_order(1), best_of_order(2))
 }

@@ -11,8 +11,10 @@ use crate::stats::peaks::{OVERSAMPLING, Peaks, flatten, level};
 /// Up to this many points, aliases and harmonics can hide the right peak among many others.
 pub(super) const FEW_POINTS: usize = 2000;
 
-/// The most frequencies in the spectrum that is kept to be drawn.
-const DRAWN: usize = 4000;
+/// The spectrum that is drawn keeps the highest power within one part in this many of a frequency.
+const DRAWN: usize = 250;
+/// Frequencies this close, in cycles per span, are one peak.
+pub(super) const SAME_PEAK: f64 = 0.25;
 
 /// The searched frequencies, and one more at each end so that a peak can stand on the edge.
 struct Grid {
@@ -28,7 +30,10 @@ impl Grid {
     }
 
     fn frequencies(&self, peaks: Peaks) -> impl Iterator<Item = f64> {
-        peaks.positions(0.4).into_iter().map(|at| (self.first as f64 + at) / OVERSAMPLING as f64)
+        /// A peak under this share of the highest is not worth a refit.
+        const LEAST_HEIGHT: f32 = 0.4;
+        let positions = peaks.positions(LEAST_HEIGHT).into_iter();
+        positions.map(|at| (self.first as f64 + at) / OVERSAMPLING as f64)
     }
 
     /// Hands each block of a plain periodogram to `visit`, with its first index.
@@ -40,7 +45,13 @@ impl Grid {
 
 /// The fewer the points, the more peaks are refitted, since each is cheap and less sure.
 fn peaks_for(points: usize) -> Peaks {
-    Peaks::new((2400 / points).clamp(if points > 50_000 { 1 } else { 3 }, 40))
+    /// Peaks times points, which is what the refits cost.
+    const BUDGET: usize = 2400;
+    /// The fewest and the most peaks, whatever the budget.
+    const PEAKS: (usize, usize) = (3, 40);
+    /// Above this many points, a refit is so dear that only the highest peak gets one.
+    const MANY: usize = 50_000;
+    Peaks::new(if points > MANY { 1 } else { (BUDGET / points).clamp(PEAKS.0, PEAKS.1) })
 }
 
 /// The highest peaks for detrended `values` in white noise.
@@ -69,7 +80,7 @@ pub(super) fn highest(times: &[f64], values: &[f64], band: Band) -> Vec<f64> {
     }
     let mut frequencies: Vec<f64> = grid.frequencies(summed).collect();
     for frequency in grid.frequencies(single) {
-        if frequencies.iter().all(|other| (other - frequency).abs() > 0.25) {
+        if frequencies.iter().all(|other| (other - frequency).abs() > SAME_PEAK) {
             frequencies.push(frequency);
         }
     }
@@ -79,12 +90,13 @@ pub(super) fn highest(times: &[f64], values: &[f64], band: Band) -> Vec<f64> {
 /// Lomb-Scargle power with a floating mean, alone and with the plain power of two more harmonics.
 #[multiversion(targets("x86_64+avx2"))]
 fn score(data: [&[Complex32]; 3], window: [&[Complex32]; 2], scores: &mut [f32], sums: &mut [f32]) {
+    /// 1, and a margin for the sums' own error where the times all fall on one phase.
+    const TOTAL: f32 = 1.02;
     let len = scores.len();
     let ([first, second, third], [once, twice]) =
         (data.map(|sums| &sums[..len]), window.map(|sums| &sums[..len]));
     for (k, sum) in sums[..len].iter_mut().enumerate() {
-        // The margin covers the sums' own error where the times all fall on one phase.
-        let variance = 1.02 - once[k].norm_sqr();
+        let variance = TOTAL - once[k].norm_sqr();
         let lopsided = twice[k] - once[k] * once[k];
         let along = (first[k] * first[k] * lopsided.conj()).re;
         let determinant = variance * variance - lopsided.norm_sqr();
@@ -106,16 +118,18 @@ pub(super) fn sharpest(times: &[f64], weighted: &[f64], band: Band) -> Vec<f64> 
 
 /// The periodogram beside its local level. Where it is long, only the highest of each few is kept.
 pub(super) fn spectrum(times: &[f64], values: &[f64], band: Band, span: f64) -> Spectrum {
+    /// The level needs enough powers for a median, and few enough to be local.
+    const REACH: (usize, usize) = (4 * OVERSAMPLING, 100 * OVERSAMPLING);
     let grid = Grid::new(band);
     let mut spectrum = Spectrum { frequencies: Vec::new(), power: Vec::new(), drift: Vec::new() };
     grid.periodogram(times, values, |first, powers| {
         let mut start = 0;
         while start < powers.len() {
-            let width = ((first + start) * 16 / DRAWN).max(1);
+            let width = ((first + start) / DRAWN).max(1);
             let end = (start + width).min(powers.len());
             let top =
                 (start..end).max_by(|&a, &b| powers[a].total_cmp(&powers[b])).unwrap_or(start);
-            let reach = ((first + top) / 3).clamp(4 * OVERSAMPLING, 100 * OVERSAMPLING);
+            let reach = ((first + top) / 3).clamp(REACH.0, REACH.1);
             let around = &powers[top.saturating_sub(reach)..(top + reach).min(powers.len())];
             spectrum.frequencies.push((first + top) as f64 / OVERSAMPLING as f64 / span);
             spectrum.power.push(powers[top].into());

@@ -4,7 +4,7 @@ use super::compound_noise;
 use super::found::{Found, Trial};
 use super::least_squares::Fitter;
 use super::noise::{Noise, RED_NOISE_COST};
-use super::propose::{self, FEW_POINTS};
+use super::propose::{self, FEW_POINTS, SAME_PEAK};
 use super::significance::{self, SHAPES, Trials};
 use crate::detect::candidates::band::Band;
 use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
@@ -88,19 +88,27 @@ impl UnevenSearch<'_> {
 
     /// Refits each peak with a few harmonics and the best of them in full; best first.
     fn ranked(&self, fitter: Fitter, peaks: &[f64]) -> Option<Vec<Trial>> {
-        let harmonics = significance::most_harmonics(self.times.len()).min(4);
+        /// Enough harmonics to tell most periods from their aliases.
+        const ROUGH_HARMONICS: usize = 4;
+        /// A step, in cycles per span, that stays on the peak of the highest of them.
+        const ROUGH_STEP: f64 = 0.08;
+        /// The cost of the full fits is bounded in trials times points, and in trials.
+        const POLISHED: (usize, usize) = (1000, 8);
+        /// A trial this much surprisal, plus this share, behind the best is not worth a full fit.
+        const BEHIND: (f64, f64) = (10.0, 0.3);
+        let harmonics = significance::most_harmonics(self.times.len()).min(ROUGH_HARMONICS);
         let rough = |&peak: &f64| {
-            self.tried_up_to(fitter, lowest_near(fitter, peak, harmonics, 0.08).0, harmonics)
+            self.tried_up_to(fitter, lowest_near(fitter, peak, harmonics, ROUGH_STEP).0, harmonics)
         };
         let best_first = |trials: &mut Vec<Trial>| {
             trials.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
-            trials.dedup_by(|a, b| (a.frequency - b.frequency).abs() < 0.25);
+            trials.dedup_by(|a, b| (a.frequency - b.frequency).abs() < SAME_PEAK);
         };
         let mut trials: Vec<Trial> = peaks.iter().map(rough).collect();
         best_first(&mut trials);
         let top = trials.first()?.surprisal;
-        trials.truncate((1000 / self.times.len()).clamp(1, 8));
-        trials.retain(|trial| trial.surprisal >= top - 10.0 - 0.3 * top.abs());
+        trials.truncate((POLISHED.0 / self.times.len()).clamp(1, POLISHED.1));
+        trials.retain(|trial| trial.surprisal >= top - BEHIND.0 - BEHIND.1 * top.abs());
         trials.iter_mut().for_each(|trial| *trial = self.polished(fitter, *trial));
         best_first(&mut trials);
         Some(trials)
@@ -115,7 +123,8 @@ impl UnevenSearch<'_> {
         let trial = self.polished(fitter, trial);
 
         // Noise that was fitted beside a part of the cycle has taken in the rest.
-        if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
+        if (trial.frequency - lead.frequency).abs() > SAME_PEAK || trial.harmonics > lead.harmonics
+        {
             noise = self.noise_beside(fitter, trial);
         }
         let null = against.noise.likelihood(self.times, first.values);
@@ -125,7 +134,7 @@ impl UnevenSearch<'_> {
             found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(first.values, &found));
             found.trial.surprisal = self.surprisal(first.values, &found);
         }
-        ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > 0.25);
+        ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > SAME_PEAK);
         ranked.iter_mut().for_each(|rival| rival.surprisal -= lead.surprisal);
         Found { rivals: ranked, ..found }
     }
@@ -138,13 +147,16 @@ impl UnevenSearch<'_> {
     }
 
     fn gain_in_compound_noise(&self, values: &[f64], found: &Found) -> f64 {
+        /// Red noise with a memory of this share of a period looks most like the cycle.
+        const MEMORY: f64 = 0.2;
         let Some(base) = found.noise.red.filter(|_| found.gains.1 < BEYOND_DISPUTE) else {
             return f64::INFINITY;
         };
         let fitter = Fitter::new(self.times, values, &found.noise);
         let harmonics = found.trial.harmonics;
         let white_variance = found.fit.residual(harmonics) / values.len() as f64;
-        let like_the_cycle = (0.2 / found.trial.frequency, variance(&found.cycle) / white_variance);
+        let like_the_cycle =
+            (MEMORY / found.trial.frequency, variance(&found.cycle) / white_variance);
         let compound = |values: &[f64]| {
             compound_noise::likelihood_beside(self.times, values, base, like_the_cycle)
         };
@@ -155,6 +167,8 @@ impl UnevenSearch<'_> {
 
     /// The fundamental of which `trial` is a harmonic or a multiple.
     fn fundamental(&self, fitter: Fitter, mut trial: Trial) -> Trial {
+        /// A fundamental is sought down to two cycles, less the error of an estimate.
+        const TWO_CYCLES: f64 = 1.95;
         if self.is_hopeless(trial) || matches!(self.trials, Trials::Fixed(_)) {
             return trial;
         }
@@ -162,8 +176,8 @@ impl UnevenSearch<'_> {
 
         let longer = (2..=FAMILY).filter_map(|times| {
             let frequency = trial.frequency / times as f64;
-            let longer =
-                (frequency >= self.band.low.min(1.95)).then(|| self.tried(fitter, frequency))?;
+            let longer = (frequency >= self.band.low.min(TWO_CYCLES))
+                .then(|| self.tried(fitter, frequency))?;
             self.is_fundamental(longer, trial, times).then_some(longer)
         });
         if let Some(longer) = longer.max_by(most_significant) {
@@ -171,8 +185,8 @@ impl UnevenSearch<'_> {
         }
         let shorter = (2..=trial.harmonics).filter_map(|times| {
             let frequency = trial.frequency * times as f64;
-            let shorter =
-                (frequency <= self.band.nyquist + 0.25).then(|| self.tried(fitter, frequency))?;
+            let shorter = (frequency <= self.band.nyquist + SAME_PEAK)
+                .then(|| self.tried(fitter, frequency))?;
             (!self.is_fundamental(trial, shorter, times)).then_some(shorter)
         });
         shorter.max_by(most_significant).unwrap_or(trial)
@@ -206,9 +220,19 @@ impl UnevenSearch<'_> {
 
     /// Refines the frequency and the shape in turn.
     fn polished(&self, fitter: Fitter, mut trial: Trial) -> Trial {
-        let mut step = 0.15;
+        /// In cycles per span of the highest harmonic: well inside its peak.
+        const FIRST_STEP: f64 = 0.15;
+        /// Bounds the cost where the frequency does not settle.
+        const ROUNDS: usize = 6;
+        /// A move under this share of the standard error changes nothing that is reported.
+        const SETTLED: f64 = 0.3;
+        /// Over a shorter step, rounding hides the curvature.
+        const LEAST_STEP: f64 = 1e-5;
+        /// The step follows the moves down, but shrinks at most this many times a round.
+        const SHRINK: f64 = 30.0;
+        let mut step = FIRST_STEP;
         let mut variance = f64::INFINITY;
-        for _ in 0..6 {
+        for _ in 0..ROUNDS {
             let (frequency, harmonics) = (trial.frequency, trial.harmonics);
             let (frequency, relative_curvature) =
                 lowest_near(fitter, frequency, harmonics, step / harmonics as f64);
@@ -221,10 +245,10 @@ impl UnevenSearch<'_> {
 
             trial = self.tried(fitter, frequency);
             if trial.harmonics == harmonics {
-                if moved < 0.3 * variance.sqrt() {
+                if moved < SETTLED * variance.sqrt() {
                     break;
                 }
-                step = (2.0 * moved * harmonics as f64).clamp(step / 30.0, step).max(1e-5);
+                step = (2.0 * moved * harmonics as f64).clamp(step / SHRINK, step).max(LEAST_STEP);
             }
         }
         let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
@@ -248,9 +272,11 @@ fn adds_to(longer: Trial, shorter: Trial) -> bool {
 
 /// The bottom of a parabola through three residuals `step` apart, and its curvature over its height.
 fn lowest_near(fitter: Fitter, frequency: f64, harmonics: usize, step: f64) -> (f64, f64) {
+    /// The parabola is trusted this many steps out.
+    const REACH: f64 = 1.5;
     let [below, at, above] = [-step, 0.0, step]
         .map(|shift| fitter.fit(frequency + shift, harmonics).residual(harmonics));
     let bend = below + above - 2.0 * at;
     let shift = if bend > 0.0 { 0.5 * (below - above) / bend } else { (below - above).signum() };
-    ((frequency + shift.clamp(-1.5, 1.5) * step).max(0.5), bend.max(0.0) / (step * step * at))
+    ((frequency + shift.clamp(-REACH, REACH) * step).max(0.5), bend.max(0.0) / (step * step * at))
 }

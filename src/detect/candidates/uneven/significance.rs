@@ -41,7 +41,7 @@ pub(super) fn surprisal(gain: f64, points: usize, harmonics: usize, trials: Tria
             width.max(1.0).ln() + 0.5 * (sharpness.ln() - ln_left)
         }
     };
-    let share = SHAPES.iter().find(|shape| shape.0 >= harmonics).map_or(0.05, |shape| shape.1);
+    let share = SHAPES.iter().find(|shape| shape.0 >= harmonics).map_or(1.0, |shape| shape.1);
     -half_dof * ln_left - f64::ln(sum) - ln_trials + share.ln()
 }
 
@@ -50,8 +50,10 @@ pub(super) fn surprisal(gain: f64, points: usize, harmonics: usize, trials: Tria
 /// Each parameter costs by how finely it is tuned. That goes with `own_gain`, which the harmonics
 /// make in the noise that they leave, and not with the smaller `gain` over the null hypothesis.
 pub(super) fn tuning_cost(gain: f64, own_gain: f64, points: usize, harmonics: usize) -> f64 {
+    /// Keeps the exponential finite.
+    const MOST_EXPONENT: f64 = 600.0;
     let ln_sharpness =
-        |gain: f64| (2.0 * gain.max(1.0) / (points as f64 - 2.0)).min(600.0).exp_m1().ln();
+        |gain: f64| (2.0 * gain.max(1.0) / (points as f64 - 2.0)).min(MOST_EXPONENT).exp_m1().ln();
     (harmonics as f64 + 0.5) * (ln_sharpness(own_gain) - ln_sharpness(gain)).max(0.0)
 }
 
@@ -59,9 +61,15 @@ pub(super) fn tuning_cost(gain: f64, own_gain: f64, points: usize, harmonics: us
 ///
 /// Their match has a tail like a Poisson count's and not a Gaussian's (Bennett's inequality).
 pub(super) fn allowing_for_skew(gain: f64, values: &[f64], cycle: &[f64]) -> f64 {
+    /// Below this the discount is nil, and its formula is lost in rounding.
+    const LEAST_EXCESS: f64 = 1e-3;
     let skew = skewness(values) * skewness(cycle) / (values.len() as f64).sqrt();
     let excess = skew * (2.0 * gain).sqrt();
-    if excess > 1e-3 { ((1.0 + excess) * excess.ln_1p() - excess) / (skew * skew) } else { gain }
+    if excess > LEAST_EXCESS {
+        ((1.0 + excess) * excess.ln_1p() - excess) / (skew * skew)
+    } else {
+        gain
+    }
 }
 
 fn skewness(centred: &[f64]) -> f64 {
