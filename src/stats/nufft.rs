@@ -42,7 +42,9 @@ pub(crate) struct Sweep {
 impl Sweep {
     /// Frequencies in a block: few enough to stay in cache, and enough to pay for the spreading.
     pub fn block_len(points: usize, frequencies: usize) -> usize {
-        (4 * points).clamp(1024, 1 << 20).min(frequencies.max(16)).next_power_of_two()
+        /// Enough to pay for the spreading, and few enough to bound the memory.
+        const LIMITS: (usize, usize) = (1024, 1 << 20);
+        (4 * points).clamp(LIMITS.0, LIMITS.1).min(frequencies.max(16)).next_power_of_two()
     }
 
     /// Starts a sweep over `(time, weight)` pairs.
@@ -106,6 +108,21 @@ impl Sweep {
             }
         }
         &self.sums
+    }
+}
+
+/// Hands `visit` each block of `count` powers, with its first index, as a [`Sweep`] gives them.
+pub(crate) fn periodogram(
+    points: impl ExactSizeIterator<Item = (f64, f64)>,
+    step: f64,
+    (first, count): (usize, usize),
+    mut visit: impl FnMut(usize, &mut [f32]),
+) {
+    let block_len = Sweep::block_len(points.len(), count);
+    let mut sweep = Sweep::new(points, step, first, block_len);
+    for start in (0..count).step_by(block_len) {
+        let sums = sweep.next_block().iter().take(count - start);
+        visit(first + start, &mut sums.map(Complex32::norm_sqr).collect::<Vec<_>>());
     }
 }
 

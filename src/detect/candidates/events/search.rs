@@ -1,10 +1,12 @@
 //! Takes beacons out of the events one by one, then looks for cycles in the rate of the rest.
 
 use super::locked::{Arc, ArcSearch};
-use super::{Beat, drifting, lattice, rates, thinned};
+use super::{drifting, lattice, rates};
 use crate::detect::Detector;
-use crate::detect::candidates::band::Band;
+use crate::detect::candidates::band::{self, Band, MOST_GIVEN_CYCLES};
+use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::harmonics::is_same_cycle;
+use crate::detect::findings::FEWEST_POINTS;
 use crate::stats::tails::surprisal_of;
 
 /// The tests that share the false alarms: locked beats, drifting beats and rates.
@@ -17,90 +19,60 @@ const MOST_ROUNDS: usize = 6;
 const LEAST_FOLLOWING: f64 = 0.6;
 
 /// Each beat, with the events in which it was found.
-type Found = Vec<(Beat, Vec<f64>)>;
+type Found = Vec<(Estimate, Vec<f64>)>;
 
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
 pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
+    /// A wider arc is a swell in the rate, and has no beats to take out.
+    const WIDEST_PULSE: f64 = 0.125;
     let resolution = 0.5 / band.nyquist;
-    let is_significant = |beat: &Beat| beat.surprisal >= surprisal_of(detector.alpha);
+    let is_significant = |beat: &Estimate| beat.surprisal >= surprisal_of(detector.alpha);
     let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
-    let given: Vec<f64> = detector.periods.iter().map(|period| 1.0 / period).collect();
-    let given: Vec<f64> =
-        given.into_iter().filter(|frequency| (1.0..1e12).contains(frequency)).collect();
     let mut found = Found::new();
-    if let Some(beat) =
-        lattice::beat(times, resolution).map(|beat| beat.among(TESTS)).filter(is_significant)
-    {
-        let arc = Arc::new(beat.frequency, 0.0, 0.5);
-        let cycles = rates::of_attendance(&shared, times, arc);
-        return with_attendance(beat, arc, cycles).map(|beat| (beat, times.to_vec())).collect();
+    let on_lattice = lattice::step(times, resolution).map(|beat| beat.among(TESTS));
+    if let Some(beat) = on_lattice.filter(is_significant) {
+        let all = with_attendance(&shared, times, beat, Arc::new(beat.frequency, 0.0, 0.5));
+        return all.into_iter().map(|beat| (beat, times.to_vec())).collect();
     }
-    if given.is_empty() && !detector.periods.is_empty() {
-        return found;
-    }
+    let Some(given) = band::given(detector, 1.0, MOST_GIVEN_CYCLES) else { return found };
     let mut rest = times.to_vec();
     let mut candidate = None;
     for _ in 0..MOST_ROUNDS {
-        // Events closer than this are one beat at every frequency searched.
-        let apart = thinned(&rest, 0.02 / times.len() as f64);
         let (drifting, beats) = drifting::best(&rest, resolution).unzip();
         let drifting = drifting.map(|beat| beat.among(TESTS)).filter(is_significant);
         let hint = drifting.map(|beat| beat.frequency);
-        let is_dense = hint.is_some_and(|frequency| frequency > band.high);
-        let search =
-            ArcSearch { times: if is_dense { &rest } else { &apart }, band, given: &given };
+        let search = ArcSearch { times: &rest, band, given: &given };
         let locked = search.best(hint).map(|(beat, arc)| (beat.among(TESTS), arc));
         candidate = candidate.or(locked.map(|locked| locked.0));
-        match (locked.filter(|locked| is_significant(&locked.0)), drifting) {
-            (Some((beat, arc)), _)
-                if drifting.is_none_or(|drifting| {
-                    outdoes((beat, arc), (drifting, beats.unwrap_or(0.0)), &rest)
-                }) =>
-            {
-                let is_pulse = arc.width <= 0.125 || drifting.is_some();
-                if is_new(&found, beat) && is_pulse {
-                    let cycles = rates::of_attendance(&shared, times, arc);
-                    found.extend(
-                        with_attendance(beat, arc, cycles).map(|beat| (beat, rest.clone())),
-                    );
-                } else if is_new(&found, beat) {
-                    found.push((beat, rest.clone()));
-                }
-                if !is_pulse {
-                    break;
-                }
-                rest = without(&rest, arc);
-            }
-            (locked, Some(beat)) => {
-                // A beacon that sleeps at night has the day as well.
-                let slower = locked.map(|(slow, _)| Beat {
-                    strength: 0.5 * slow.strength * beat.strength,
-                    ..slow
-                });
-                let slower = slower.filter(|slow| 5.0 * slow.frequency < beat.frequency);
-                for beat in [beat].into_iter().chain(slower) {
-                    if is_new(&found, beat) {
-                        found.push((beat, rest.clone()));
-                    }
-                }
-                break;
-            }
-            _ => break,
+        let on_clock = locked.filter(|locked| is_significant(&locked.0));
+        let wins = |locked: &(Estimate, Arc)| {
+            drifting
+                .is_none_or(|drifting| outdoes(*locked, (drifting, beats.unwrap_or(0.0)), &rest))
+        };
+        let Some((beat, arc)) = on_clock.filter(wins) else {
+            drifting.into_iter().for_each(|beat| add(&mut found, beat, &rest));
+            break;
+        };
+        if arc.width > WIDEST_PULSE && drifting.is_none() {
+            add(&mut found, beat, &rest);
+            break;
         }
-        if rest.len() < (times.len() / 100).max(8) {
+        if is_new(&found, beat) {
+            let all = with_attendance(&shared, times, beat, arc);
+            found.extend(all.into_iter().map(|beat| (beat, rest.clone())));
+        }
+        rest = without(&rest, arc);
+        if rest.len() < FEWEST_POINTS {
             break;
         }
     }
-    if 4 * rest.len() >= times.len() {
-        for beat in rates::of_arrivals(&shared, &rest, resolution) {
-            // The waits from one busy spell to the next look like a drifting beat.
-            found.retain(|(known, _)| {
-                !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
-            });
-            if is_new(&found, beat) {
-                found.push((beat.among(TESTS), rest.clone()));
-            }
-        }
+
+    for beat in rates::of_arrivals(&shared, &rest, resolution) {
+        // The waits from one busy spell to the next look like a drifting beat.
+        found.retain(|(known, _)| {
+            !known.wanders || beat.wanders || (known.frequency - beat.frequency).abs() > 0.5
+        });
+        add(&mut found, beat.among(TESTS), &rest);
     }
     for (beat, events) in &mut found {
         beat.strength *= events.len() as f64 / times.len() as f64;
@@ -112,54 +84,72 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
 }
 
 /// Whether the clock describes the events better than the wait from one to the next does.
-fn outdoes((locked, arc): (Beat, Arc), (drifting, beats): (Beat, f64), times: &[f64]) -> bool {
+fn outdoes(
+    (locked, arc): (Estimate, Arc),
+    (drifting, beats): (Estimate, f64),
+    times: &[f64],
+) -> bool {
+    /// Frequencies that differ by more than this share belong to different beacons.
+    const APART: f64 = 0.3;
+    /// A wider arc would hold the beats of any beacon.
+    const WIDEST: f64 = 0.75;
+    /// The clock must keep this share of the beats that the waits show.
+    const LEAST_KEPT: f64 = 0.9;
     let distance = (locked.frequency - drifting.frequency).abs();
-    if distance > 0.3 * drifting.frequency {
+    if distance > APART * drifting.frequency {
         return locked.surprisal > drifting.surprisal && !locked.wanders;
     }
-    let on_the_clock = arc.widened(0.75).beats(times).len() as f64;
-    // Background events can pull the mean wait off, but then the arc is too narrow to be chance.
-    let agrees = distance < 2.0 * drifting.error + 0.5 || arc.width < 0.25;
-    !locked.wanders && agrees && on_the_clock >= 0.9 * beats
+    let on_the_clock = arc.widened(WIDEST).beats(times).len() as f64;
+
+    !locked.wanders && on_the_clock >= LEAST_KEPT * beats
 }
 
-/// Whether a beat is neither one already found, nor a harmonic or a small multiple of one.
-fn is_new(found: &Found, beat: Beat) -> bool {
+fn add(found: &mut Found, beat: Estimate, events: &[f64]) {
+    if is_new(found, beat) {
+        found.push((beat, events.to_vec()));
+    }
+}
+
+/// Whether a period is neither one already found, nor a harmonic or a small multiple of one.
+fn is_new(found: &Found, beat: Estimate) -> bool {
+    /// With more slack, every ratio would be near a whole one.
+    const MOST_SLACK: f64 = 0.2;
     found.iter().all(|(known, _)| {
         let (slow, fast) =
             if known.frequency < beat.frequency { (*known, beat) } else { (beat, *known) };
         let ratio = (fast.frequency / slow.frequency).round();
-        let smear = if fast.wanders || slow.wanders { 0.05 * fast.frequency } else { 0.0 };
-        let slack = 1.0 + smear + 2.0 * (fast.error + ratio * slow.error);
-        !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(0.2))
+
+        let slack = 1.0 + 2.0 * (fast.error + ratio * slow.error);
+        !is_same_cycle(fast.frequency, slow.frequency, (slack / fast.frequency).min(MOST_SLACK))
     })
 }
 
 /// A beat and the clear cycles in its attendance, such as office hours.
-fn with_attendance(
-    beat: Beat,
-    arc: Arc,
-    (mut cycles, following): (Vec<Beat>, f64),
-) -> impl Iterator<Item = Beat> {
-    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < 0.3 {
+fn with_attendance(detector: &Detector, times: &[f64], beat: Estimate, arc: Arc) -> Vec<Estimate> {
+    /// Cycles that explain less of the attendance are no schedule.
+    const LEAST_STRENGTH: f64 = 0.3;
+    let (mut cycles, following) = rates::of_attendance(detector, times, arc);
+    if cycles.iter().map(|cycle| cycle.strength).sum::<f64>() < LEAST_STRENGTH {
         cycles.clear();
     }
     let is_only_a_grid = following < LEAST_FOLLOWING && !cycles.is_empty();
     let cycles = cycles.into_iter().map(move |cycle| {
         let ratio = cycle.frequency / arc.frequency;
-        Beat {
+        Estimate {
             frequency: beat.frequency * ratio,
             error: cycle.error.max(beat.error * ratio),
             strength: cycle.strength * beat.strength * if is_only_a_grid { 1.0 } else { 0.5 },
             ..cycle.among(TESTS)
         }
     });
-    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles)
+    (!is_only_a_grid).then_some(beat).into_iter().chain(cycles).collect()
 }
 
 /// The events without a beat's. As many stay in its arc as the background puts there, to leave no notch.
 fn without(times: &[f64], arc: Arc) -> Vec<f64> {
-    let reach = arc.width.min(0.45);
+    /// Leaves a tenth of the cycle in which to measure the background.
+    const MOST_REACH: f64 = 0.45;
+    let reach = arc.width.min(MOST_REACH);
     let is_inside = |time: f64| arc.place(time).1.abs() <= reach;
     let inside = times.iter().filter(|&&time| is_inside(time)).count() as f64;
     let kept_share = (times.len() as f64 - inside) / (0.5 / reach - 1.0) / inside;

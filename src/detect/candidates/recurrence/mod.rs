@@ -5,6 +5,7 @@ mod lag;
 #[cfg(test)]
 mod tests;
 
+use super::estimate::ROUNDING;
 use crate::detect::findings::{Background, FEWEST_POINTS, Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
@@ -30,10 +31,8 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Option<Findings> {
     let range = reach(newest.chain(recent.iter().step_by(recent.len() / SAMPLE + 1)), last);
     let rounding = 4.0 * f64::EPSILON * last.abs();
     if settles(known, rounding) {
-        return Some(Findings {
-            background: Background::Drift,
-            ..blank(values, "settles on a fixed point")
-        });
+        let findings = blank(values, "settles on a fixed point");
+        return Some(Findings { background: Background::Drift, ..findings });
     }
     let tolerance = TOLERANCE * range + rounding;
     let repeat = lag::longest_repeat(known, tolerance)?;
@@ -55,15 +54,19 @@ fn reach<'a>(values: impl IntoIterator<Item = &'a f64>, level: f64) -> f64 {
 
 /// Whether the series closes in on its last value by degrees. One that just stops does not.
 fn settles(values: &[f64], rounding: f64) -> bool {
+    /// Within this share of its first distance, the series has arrived.
+    const ARRIVED: f64 = 1e-4;
+    /// A series that arrives from further than this share has jumped.
+    const GRADUAL: f64 = 1e-2;
     let n = values.len();
     let last = values[n - 1];
     let first_reach = reach(values.iter().take(SAMPLE), last);
-    let near = 1e-4 * first_reach;
+    let near = ARRIVED * first_reach;
     let Some(arrival) = values.iter().rposition(|&value| differ(value, last, near)) else {
         return false;
     };
     arrival < n - n / 4
-        && (values[arrival] - last).abs() < 1e-2 * first_reach
+        && (values[arrival] - last).abs() < GRADUAL * first_reach
         && reach(&values[n - n / 8..], last)
             <= rounding.max(reach(&values[n - n / 4..], last) / 2.0)
 }
@@ -71,6 +74,8 @@ fn settles(values: &[f64], rounding: f64) -> bool {
 /// An orbit that is still being neared can match at a multiple of its period first. Goes down to
 /// the least divisor whose copies are the same, or close and still closing.
 fn shortened(values: &[f64], mut repeat: Repeat, tolerance: f64) -> Repeat {
+    /// Copies are closing within this many tolerances, and this share of their first distance.
+    const CLOSING: (f64, f64) = (30.0, 0.9);
     let lag = repeat.cycle.len();
     let repeats_every = |divisor: usize| {
         let split = |cycle: &[f64]| {
@@ -78,7 +83,8 @@ fn shortened(values: &[f64], mut repeat: Repeat, tolerance: f64) -> Repeat {
             distances.filter(|distance| distance.is_finite()).fold(0.0, f64::max)
         };
         let (now, at_first) = (split(&repeat.cycle), split(&values[repeat.start..]));
-        now > 0.0 && (now <= tolerance || (now < 30.0 * tolerance && now < 0.9 * at_first))
+        now > 0.0
+            && (now <= tolerance || (now < CLOSING.0 * tolerance && now < CLOSING.1 * at_first))
     };
     if let Some(divisor) = (2..=lag / 2).find(|&d| lag.is_multiple_of(d) && repeats_every(d)) {
         repeat.cycle.truncate(divisor);
@@ -103,8 +109,8 @@ fn tested(
 ) -> Option<Findings> {
     let lag = repeat.cycle.len();
     let length = lag as f64;
-    let is_asked_for = |period: &f64| (period - length).abs() <= 1e-9 * length;
-    if detector.max_period.is_some_and(|max| length > max * (1.0 + 1e-9))
+    let is_asked_for = |period: &f64| (period - length).abs() <= ROUNDING * length;
+    if detector.max_period.is_some_and(|max| length > max * (1.0 + ROUNDING))
         || !(detector.periods.is_empty() || detector.periods.iter().any(is_asked_for))
     {
         return None;
@@ -125,12 +131,9 @@ fn tested(
         start => format!("repeats exactly after the first {start} values"),
     };
     let mut findings = blank(values, &note);
-    if detector.min_period.is_some_and(|min| length < min * (1.0 - 1e-9)) {
-        findings.rejected.push(Candidate {
-            period: length,
-            p_value,
-            reason: Rejection::OutOfRange,
-        });
+    if detector.min_period.is_some_and(|min| length < min * (1.0 - ROUNDING)) {
+        let reason = Rejection::OutOfRange;
+        findings.rejected.push(Candidate { period: length, p_value, reason });
         return Some(findings);
     }
     let strength = strength(known, repeat);

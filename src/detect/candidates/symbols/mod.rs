@@ -7,8 +7,8 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 
-use super::events::{Beat, record};
-use super::harmonics::{DOMINANT_SHARE, is_nested};
+use super::estimate::{Estimate, record};
+use super::harmonics::is_nested;
 use super::recurrence;
 use crate::detect::findings::{Background, Findings, Significant};
 use crate::detect::states::Observations;
@@ -71,18 +71,15 @@ fn between_steps(symbols: &Symbols, exact: &Period) -> Option<Period> {
     divisors.filter(|_| lag >= LONG_STAY * changes).find_map(|times| {
         let length = exact.length / times as f64;
         let strength = symbols.agreement(span / length);
-        (strength >= least).then_some(Period {
-            length,
-            low: length,
-            high: length,
-            strength,
-            ..exact.clone()
-        })
+        let period = Period { length, low: length, high: length, strength, ..*exact };
+        (strength >= least).then_some(period)
     })
 }
 
 /// Records the best period, and gives it back if it is significant and keeps to a clock.
 fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Option<Period> {
+    /// A clock with less than this share of the returns' strength fits only by luck.
+    const SLIPPING: f64 = 0.7;
     let span = findings.span;
     let enough = surprisal_of(detector.alpha);
     let (positions, known): (Vec<usize>, Vec<u32>) =
@@ -98,39 +95,31 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     let mut is_settled = false;
     if let Some(pattern) = pattern::cheapest(detector, symbols) {
         let lag = pattern.states.len();
-        let beat = Beat {
-            frequency: span / lag as f64,
-            error: 0.0,
-            strength: 0.0,
-            surprisal: null.cost - pattern.cost,
-            wanders: false,
-        };
+        let (frequency, surprisal) = (span / lag as f64, null.cost - pattern.cost);
+        let beat = Estimate { frequency, surprisal, ..Estimate::default() };
         is_settled = beat.among(TESTS).surprisal >= enough && lag < LONG_STAY * pattern.changes();
         beats.push(beat);
     }
     if !is_settled {
         beats.extend(onsets::locked(detector, &onsets, span));
     }
-    let rated =
-        |beat: Beat| Beat { strength: symbols.agreement(beat.frequency), ..beat.among(TESTS) };
-    let mut beats: Vec<Beat> = beats.into_iter().map(rated).collect();
+    let rated = |beat: Estimate| Estimate {
+        strength: symbols.agreement(beat.frequency),
+        ..beat.among(TESTS)
+    };
+    let mut beats: Vec<Estimate> = beats.into_iter().map(rated).collect();
     beats.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
     let candidate = beats.first().copied();
     beats.retain(|beat| beat.surprisal >= enough && beat.strength > 0.0);
-    let locked =
-        fundamental(&beats).map(|beat| if is_settled { beat } else { lengthened(symbols, beat) });
+    let locked = fundamental(&beats);
 
     let returning = onsets::returning(&onsets, enough + TESTS.ln());
     if let Some((beat, times)) = returning
-        && locked.is_none_or(|locked| slips(symbols, locked, beat))
+        && locked.is_none_or(|locked| locked.wanders || locked.strength < SLIPPING * beat.strength)
     {
         let times = times.iter().map(|time| time * beat.frequency).collect();
-        record(
-            detector,
-            findings,
-            beat.among(TESTS).period(span),
-            Observations::Drifting { times },
-        );
+        let period = beat.among(TESTS).period(span);
+        record(detector, findings, period, Observations::Drifting { times });
         return None;
     }
     let beat = locked.or(candidate.filter(|beat| beat.surprisal < enough))?;
@@ -143,67 +132,48 @@ fn search(detector: &Detector, symbols: &Symbols, findings: &mut Findings) -> Op
     locked.map(|_| period)
 }
 
-/// Whether a cycle that returns on time slips against the clock, which then fits it only by luck.
-fn slips(symbols: &Symbols, locked: Beat, returning: Beat) -> bool {
-    let is_lucky_multiple = || {
-        locked.frequency < (0.7 * returning.frequency).min(10.0)
-            && locked.strength < returning.strength
-            && symbols.agreement(returning.frequency) < DOMINANT_SHARE * locked.strength
-    };
-    locked.wanders || locked.strength < 0.7 * returning.strength || is_lucky_multiple()
-}
-
 /// Whether a longer period explains clearly more than a shorter one, given their agreements.
 fn is_clearly_better(longer: f64, shorter: f64) -> bool {
-    longer - shorter > (0.3 * longer.min(1.0 - shorter)).max(0.08 * longer).max(0.03)
+    /// It must gain this share of its own agreement, or of what the shorter one lacks.
+    const OF_ROOM: f64 = 0.3;
+    /// Near full agreement that is too easy, so it must also gain this share of its own.
+    const OF_OWN: f64 = 0.08;
+    longer - shorter > (OF_ROOM * longer.min(1.0 - shorter)).max(OF_OWN * longer)
 }
 
 /// The shortest of the beats that no other clearly outdoes. Of near-equal ones, the best.
-fn fundamental(beats: &[Beat]) -> Option<Beat> {
+fn fundamental(beats: &[Estimate]) -> Option<Estimate> {
+    /// Frequencies above this share of the fastest are estimates of the same cycle.
+    const NEAR: f64 = 0.9;
     let most = beats.iter().map(|beat| beat.strength).reduce(f64::max)?;
-    let good = || {
-        beats
-            .iter()
-            .filter(|beat| !is_clearly_better(most, beat.strength) && beat.strength > 0.7 * most)
-    };
+    let good = || beats.iter().filter(|beat| !is_clearly_better(most, beat.strength));
     let fastest = good().map(|beat| beat.frequency).reduce(f64::max)?;
-    let fast = || good().filter(|beat| beat.frequency > 0.9 * fastest);
+    let fast = || good().filter(|beat| beat.frequency > NEAR * fastest);
     let best = *fast().max_by(|a, b| a.strength.total_cmp(&b.strength))?;
     // A whole lag is exact only if the onsets keep to it exactly.
     let error = fast()
         .filter(|beat| beat.error > 0.0)
         .map(|beat| beat.error + (beat.frequency - best.frequency).abs());
     let error = if best.error > 0.0 { best.error } else { error.reduce(f64::min).unwrap_or(0.0) };
-    Some(Beat { error, ..best })
-}
-
-/// The multiple of a beat at which the states agree clearly better, if there is one.
-fn lengthened(symbols: &Symbols, beat: Beat) -> Beat {
-    (2..=7).map(f64::from).filter(|times| beat.frequency >= 2.9 * times).fold(
-        beat,
-        |best, times| {
-            let strength = symbols.agreement(beat.frequency / times);
-            let longer = Beat {
-                frequency: beat.frequency / times,
-                error: beat.error / times,
-                strength,
-                ..beat
-            };
-            if is_clearly_better(strength, best.strength) { longer } else { best }
-        },
-    )
+    Some(Estimate { error, ..best })
 }
 
 /// Reports a divisor that is a period of its own, as the day is in a working week.
 fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findings: &mut Findings) {
+    /// The most times that a divisor goes in, which makes a day of a month.
+    const MOST_TIMES: u32 = 31;
+    /// In steps. At a shorter divisor, long stays agree with themselves.
+    const SHORTEST: f64 = 8.0;
+    /// A ratio within this share of a whole number is taken for it.
+    const WHOLE: f64 = 0.01;
     let span = findings.span;
     let whole = symbols.agreement(span / longest.length);
     let by_calendar = detector.calendar_units.iter().map(|unit| longest.length / unit);
     let by_calendar =
-        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < 0.01);
-    let plain = (2..=31)
+        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < WHOLE);
+    let plain = (2..=MOST_TIMES)
         .map(f64::from)
-        .filter(|times| symbols.is_persistent() && longest.length >= 8.0 * times);
+        .filter(|times| symbols.is_persistent() && longest.length >= SHORTEST * times);
     let mut divisors = by_calendar.map(f64::round).chain(plain).filter_map(|times| {
         let share = symbols.agreement(span * times / longest.length);
         is_nested(longest.length / times, times as usize, share / whole, &detector.calendar_units)
@@ -213,6 +183,6 @@ fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findin
     findings.for_each_period(|period| period.strength = (period.strength - strength).max(0.0));
     let [length, low, high] =
         [longest.length, longest.low, longest.high].map(|length| length / times);
-    let period = Period { length, low, high, strength, ..longest.clone() };
+    let period = Period { length, low, high, strength, ..*longest };
     record(detector, findings, period, symbols.at(length));
 }

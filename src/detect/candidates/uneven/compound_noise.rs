@@ -1,10 +1,9 @@
 //! Compound noise for a last check of a cycle: two time scales at once, or a very smooth one.
 //!
-//! Where one wandering part fits badly, harmonics take up the misfit and look significant. These
+//! Where one red part fits badly, harmonics take up the misfit and look significant. These
 //! models are too slow to fit at every step, so they only get to dispute a cycle that has passed.
 
-use super::least_squares::LineSums;
-use super::noise::{RedNoise, climb, likelier};
+use super::noise::{FORGOTTEN, LineSums, RedNoise, climb, likelier};
 
 /// States in all the parts of a model together.
 const STATES: usize = 4;
@@ -23,21 +22,23 @@ pub(super) fn likelihood_beside(
     base: RedNoise,
     (memory, variance): (f64, f64),
 ) -> f64 {
+    /// Of the climbs, in logarithms: coarse for a second part, whose steps are dear, and finer for one.
+    const STRIDES: [&[f64]; 2] = [&[0.8], &[0.7, 0.25]];
     let paired = |extra: RedNoise| likelihood(times, values, &[base, extra]) - SECOND_PART_COST;
-    let starts = [(1, memory), (2, memory), (1, 0.1)].map(|(order, memory)| {
+    let [rough, smooth] = [1, 2].map(|order| {
         let extra = RedNoise { order, ln_memory: memory.ln(), ln_variance: variance.ln() };
         (extra, paired(extra))
     });
-    let mut best = climb(likelier(likelier(starts[0], starts[1]), starts[2]), &[0.8], paired).1;
+    let mut best = climb(likelier(rough, smooth), STRIDES[0], paired).1;
     if base.order > 1 {
         let alone = |part: RedNoise| likelihood(times, values, &[part]);
         let smoother = RedNoise { order: STATES, ln_memory: base.ln_memory - 1.0, ..base };
-        best = best.max(climb((smoother, alone(smoother)), &[0.7, 0.25], alone).1);
+        best = best.max(climb((smoother, alone(smoother)), STRIDES[1], alone).1);
     }
     best
 }
 
-/// As `Fitter::null_likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
+/// As `Noise::likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
 fn likelihood(times: &[f64], values: &[f64], parts: &[RedNoise]) -> f64 {
     let mut stationary = Matrix::default();
     let mut observed = [0.0; STATES];
@@ -92,10 +93,10 @@ fn transition(parts: &[RedNoise], rates: &[f64], gap: f64) -> Matrix {
     let mut first = 0;
     for (part, rate) in parts.iter().zip(rates) {
         let lags = gap * rate;
-        let mut term = if lags < 40.0 { (-lags).exp() } else { 0.0 };
+        let mut term = if lags < FORGOTTEN { (-lags).exp() } else { 0.0 };
         for ahead in 0..part.order {
             (first..first + part.order - ahead).for_each(|i| transition[i][i + ahead] = term);
-            term *= lags * [1.0, 0.5, 1.0 / 3.0, 0.25][ahead];
+            term *= lags * ((ahead + 1) as f64).recip();
         }
         first += part.order;
     }
@@ -123,7 +124,9 @@ mod tests {
         for order in [1, 2] {
             let whole = RedNoise { order, ln_memory: -1.0, ln_variance: 6f64.ln() };
             let half = RedNoise { ln_variance: 3f64.ln(), ..whole };
-            let fast = Fitter::new(&times, &values, &Noise::new(&times, whole)).null_likelihood();
+            let noise = Noise::new(&times, whole);
+            let fitter = Fitter::new(&times, &values, &noise);
+            let fast = fitter.likelihood(&fitter.fit(0.0, 0), 0);
             let dense = likelihood(&times, &values, &[half, half]);
             assert!((fast + RED_NOISE_COST - dense).abs() < 1e-9, "{fast} against {dense}");
         }

@@ -1,18 +1,22 @@
-//! The null hypothesis at uneven times: white noise plus a part that wanders and never oscillates.
+//! The null hypothesis at uneven times: white noise plus red noise, which never oscillates.
 //!
-//! The wandering part is rough (a damped random walk) or smooth (its critically damped second-order
+//! The red part is rough (a damped random walk) or smooth (its critically damped second-order
 //! kin). Both are Markov, so a Kalman filter whitens them exactly in O(n), whatever the gaps.
 
-use super::least_squares::{Fitter, LineSums};
 use crate::stats::quantile;
 
-/// Log-likelihood that wandering must gain over white noise, for its parameters.
+/// Log-likelihood that red noise must gain over white noise, for its parameters.
 pub(super) const RED_NOISE_COST: f64 = 1.0;
+
+/// Below this share of the sum of squares, what is left is rounding.
+pub(super) const NOISE_FLOOR: f64 = 1e-11;
 
 /// Above this many points, the search starts from fits to parts of the series.
 const GRID_POINTS: usize = 600;
+/// After this many memories, what is left of a state is below rounding.
+pub(super) const FORGOTTEN: f64 = 40.0;
 
-/// The wandering part. Its memory is in spans, and its variance in units of the white noise's.
+/// The red part. Its memory is in spans, and its variance in units of the white noise's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct RedNoise {
     /// 1 is rough; each higher order is once more differentiable.
@@ -24,13 +28,15 @@ pub(super) struct RedNoise {
 impl RedNoise {
     /// Hands each row's step of the filter to `visit`, and gives the model's cost.
     fn filter(self, times: &[f64], mut visit: impl FnMut(usize, Step)) -> f64 {
+        /// The product moves into its logarithm before it can overflow.
+        const LARGE: f64 = 1e200;
         let (rate, variance) = ((-self.ln_memory).exp(), self.ln_variance.exp());
         // How far the state's covariance [xx, xv, vv] is from its stationary value.
         let mut excess = [0.0; 3];
         let (mut previous, mut ln_determinant, mut product) = (times[0], 0.0, 1.0);
         for (row, &time) in times.iter().enumerate() {
             let gap = (time - std::mem::replace(&mut previous, time)) * rate;
-            let decay = if gap < 40.0 { (-gap).exp() } else { 0.0 };
+            let decay = if gap < FORGOTTEN { (-gap).exp() } else { 0.0 };
             let transition @ [a, b, c, d] = if self.order > 1 {
                 [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
             } else {
@@ -47,7 +53,7 @@ impl RedNoise {
             let gain = [predicted * precision, xv * precision];
             excess = [gain[0] - variance, gain[1], vv - gain[1] * xv];
             product *= predicted + 1.0;
-            if product > 1e200 {
+            if product > LARGE {
                 ln_determinant += std::mem::replace(&mut product, 1.0).ln();
             }
             visit(row, Step { transition, gain, scale: precision.sqrt() });
@@ -55,7 +61,7 @@ impl RedNoise {
         0.5 * (ln_determinant + product.ln()) + RED_NOISE_COST
     }
 
-    /// As `Fitter::null_likelihood`, in one pass that stores nothing.
+    /// As `Noise::likelihood`, in one pass that stores nothing.
     fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
         let (mut states, mut sums) = ([[0.0; 2]; 3], LineSums::default());
         let cost = self.filter(times, |row, step| {
@@ -70,7 +76,36 @@ impl RedNoise {
     }
 }
 
+/// The inner products of a whitened level, slope and values: all that the fit of a line needs.
+#[derive(Default)]
+pub(super) struct LineSums([f64; 6]);
+
+impl LineSums {
+    #[inline(always)]
+    pub fn add(&mut self, [level, slope, value]: [f64; 3]) {
+        let products = [
+            level * level,
+            level * slope,
+            slope * slope,
+            level * value,
+            slope * value,
+            value * value,
+        ];
+        self.0.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+    }
+
+    /// As `Fitter::likelihood` for a line through so many points, before the noise model's cost.
+    pub fn likelihood(&self, points: usize) -> f64 {
+        let [level, both, slope, on_level, on_slope, total] = self.0;
+        let (slope, on_slope) = (slope - both * both / level, on_slope - both * on_level / level);
+        let residual = total - on_level * on_level / level - on_slope * on_slope / slope;
+        -0.5 * ((points as f64 - 2.0) * residual.max(NOISE_FLOOR * total).ln()
+            + (level * slope).ln())
+    }
+}
+
 /// One step of the filter.
+#[derive(Clone)]
 pub(super) struct Step {
     transition: [f64; 4],
     gain: [f64; 2],
@@ -92,7 +127,7 @@ impl Step {
 }
 
 /// A noise model, as the filter that whitens it at given times.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Noise {
     pub red: Option<RedNoise>,
     /// Empty for white noise.
@@ -104,13 +139,18 @@ pub(super) struct Noise {
 impl Noise {
     /// The likeliest model for `values` about a line.
     pub fn fit(times: &[f64], values: &[f64]) -> Self {
-        let white = Self::default();
-        let (red, likelihood) = search(times, values);
-        if likelihood > Fitter::new(times, values, &white).null_likelihood() {
-            Self::new(times, red)
-        } else {
-            white
+        let (white, (red, likelihood)) = (Self::default(), search(times, values));
+        if likelihood > white.likelihood(times, values) { Self::new(times, red) } else { white }
+    }
+
+    /// The log-likelihood of `values` about a line, but for a constant.
+    pub fn likelihood(&self, times: &[f64], values: &[f64]) -> f64 {
+        if let Some(red) = self.red {
+            return red.likelihood(times, values);
         }
+        let mut sums = LineSums::default();
+        times.iter().zip(values).for_each(|(time, &value)| sums.add([1.0, time - 0.5, value]));
+        sums.likelihood(times.len())
     }
 
     pub fn is_white(&self) -> bool {
@@ -122,11 +162,6 @@ impl Noise {
         let mut steps = Vec::with_capacity(times.len());
         let cost = red.filter(times, |_, step| steps.push(step));
         Self { red: Some(red), steps, cost }
-    }
-
-    /// The same model, for another owner.
-    pub fn again(&self, times: &[f64]) -> Self {
-        self.red.map(|red| Self::new(times, red)).unwrap_or_default()
     }
 
     /// Turns `values` into their standardised innovations.
@@ -153,7 +188,7 @@ impl Noise {
     }
 }
 
-/// A wandering part and its log-likelihood.
+/// A red part and its log-likelihood.
 type Scored = (RedNoise, f64);
 
 pub(super) fn likelier(a: Scored, b: Scored) -> Scored {
@@ -166,19 +201,27 @@ pub(super) fn climb(
     strides: &[f64],
     likelihood: impl Fn(RedNoise) -> f64,
 ) -> Scored {
+    /// From white noise to a walk.
+    const LN_MEMORY: (f64, f64) = (-25.0, 1.0);
+    /// From no red noise to no white noise.
+    const LN_VARIANCE: (f64, f64) = (-12.0, 22.0);
+    /// A smaller gain in log-likelihood hardly moves a p-value.
+    const LEAST_GAIN: f64 = 0.05;
+    /// Bounds the cost of a walk in one direction.
+    const MOST_STEPS: usize = 6;
     // A walk's likelihood has a ridge along which memory and variance grow together.
     let ridge = (2 * best.0.order - 1) as f64;
     let mut walk = |memory: f64, variance: f64| {
         let before = best.1;
-        for _ in 0..6 {
+        for _ in 0..MOST_STEPS {
             let next = RedNoise {
-                ln_memory: (best.0.ln_memory + memory).clamp(-25.0, 1.0),
-                ln_variance: (best.0.ln_variance + variance).clamp(-12.0, 22.0),
+                ln_memory: (best.0.ln_memory + memory).clamp(LN_MEMORY.0, LN_MEMORY.1),
+                ln_variance: (best.0.ln_variance + variance).clamp(LN_VARIANCE.0, LN_VARIANCE.1),
                 ..best.0
             };
             let so_far = best.1;
             best = likelier(best, (next, likelihood(next)));
-            if best.1 < so_far + 0.05 {
+            if best.1 < so_far + LEAST_GAIN {
                 break;
             }
         }
@@ -194,32 +237,39 @@ pub(super) fn climb(
     best
 }
 
-/// The likeliest wandering part: a coarse start, then a climb.
+/// The likeliest red part: a coarse start, then a climb.
 fn search(times: &[f64], values: &[f64]) -> Scored {
+    /// The grid of memories starts at this quantile of the gaps; a shorter memory looks white.
+    const SHORT: f64 = 0.2;
+    /// Red noise that is weaker than the white, stronger, and dominant.
+    const LN_VARIANCES: [f64; 3] = [-1.5, 1.5, 5.0];
+    /// Of the climb: from the grid, from fits to parts, and from fits to parts of many points.
+    const STRIDES: [&[f64]; 3] = [&[1.0, 0.35], &[0.7, 0.2], &[0.3]];
+    /// In spans. Keeps the logarithms finite where times coincide.
+    const SHORTEST: f64 = 1e-7;
     let likelihood = |red: RedNoise| red.likelihood(times, values);
     let scored = |red: RedNoise| (red, likelihood(red));
     let n = times.len();
     if n > GRID_POINTS {
-        // Every eighth point shows slow red, and a run of neighbours shows fast.
+        // Every eighth point shows slow red noise, and a run of neighbours shows fast.
         let thinned = |all: &[f64]| all.iter().copied().step_by(8).collect::<Vec<_>>();
         let run = n / 2..n / 2 + n / 8;
         let slow = search(&thinned(times), &thinned(values)).0;
         let fast = search(&times[run.clone()], &values[run]).0;
-        // The more points the parts had, the nearer their fits are.
-        let strides: &[f64] = if n > 50 * GRID_POINTS { &[0.3] } else { &[0.7, 0.2] };
+        let strides = STRIDES[if n > 50 * GRID_POINTS { 2 } else { 1 }];
         return climb(likelier(scored(slow), scored(fast)), strides, likelihood);
     }
-    let span = (times[n - 1] - times[0]).max(1e-9);
+    let span = (times[n - 1] - times[0]).max(SHORTEST);
     let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    let short_gap = quantile(&mut gaps, 0.2).max(1e-7 * span);
+    let short_gap = quantile(&mut gaps, SHORT).max(SHORTEST * span);
     let best_of_order = |order: usize| {
         let memories =
             (0..5).map(|i| short_gap.ln() + (span / short_gap).ln() * f64::from(i) / 4.5);
         let grid = memories.flat_map(|ln_memory| {
-            [-1.5, 1.5, 5.0].map(|ln_variance| RedNoise { order, ln_memory, ln_variance })
+            LN_VARIANCES.map(|ln_variance| RedNoise { order, ln_memory, ln_variance })
         });
         let start = grid.map(scored).reduce(likelier).expect("the grid is not empty");
-        climb(start, &[1.0, 0.35], likelihood)
+        climb(start, STRIDES[0], likelihood)
     };
     likelier(best_of_order(1), best_of_order(2))
 }

@@ -4,14 +4,14 @@ use super::compound_noise;
 use super::found::{Found, Trial};
 use super::least_squares::Fitter;
 use super::noise::{Noise, RED_NOISE_COST};
-use super::propose::{self, FEW_POINTS};
+use super::propose::{self, FEW_POINTS, SAME_PEAK};
 use super::significance::{self, SHAPES, Trials};
 use crate::detect::candidates::band::Band;
 use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
 use crate::stats::tails::interval_factor;
 use crate::stats::variance;
 
-/// Surprise that a multiple of a period must add before it is taken for the period.
+/// The surprisal that a multiple of a period must add before it is taken for the period.
 const MULTIPLE_MARGIN: f64 = 3.0;
 
 /// A gain in log-likelihood that no misfit of the noise model comes near.
@@ -40,15 +40,13 @@ impl UnevenSearch<'_> {
         let white = Noise::default();
         let plain = Fitter::new(self.times, values, &white);
         let against = Fitter::new(self.times, values, null);
-        // A strong cycle passes for wandering under the null, so it is also sought in white noise.
+        // A strong cycle passes for red noise under the null, so it is also sought in white noise.
         let peaks = propose::highest(self.times, values, self.band);
         let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
         if !null.is_white() {
             let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
-            let is_new = |ranked: &Vec<Trial>| {
-                best.trial.surprisal < self.enough || !best.has_echo_at(ranked[0].frequency)
-            };
-            if let Some(ranked) = self.ranked(against, &peaks).filter(is_new) {
+
+            if let Some(ranked) = self.ranked(against, &peaks) {
                 best = more_significant(best, self.tested(against, against, ranked));
             }
         }
@@ -71,35 +69,46 @@ impl UnevenSearch<'_> {
         (found, is_multiple)
     }
 
-    /// Fits a cycle again, to cleaner `values`. Its surprisal stands.
-    pub fn refit(&self, values: &[f64], found: &mut Found) {
-        let fitter = Fitter::new(self.times, values, &found.noise);
-        let trial = self.polished(fitter, found.trial);
-        found.trial = Trial { surprisal: found.trial.surprisal, ..trial };
-        found.fit = fitter.fit(trial.frequency, trial.harmonics);
-        found.cycle = found.fit.cycle(self.times);
+    pub fn is_significant(&self, found: &Found) -> bool {
+        found.trial.surprisal >= self.enough
+    }
+
+    /// Whether a trial is too far from significant to be worth the dear steps that might save it.
+    fn is_hopeless(&self, trial: Trial) -> bool {
+        trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS
     }
 
     fn noise_beside(&self, fitter: Fitter, trial: Trial) -> Noise {
+        if self.is_hopeless(trial) {
+            return fitter.noise.clone();
+        }
         let cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
         Noise::fit(self.times, &difference(fitter.values, &cycle))
     }
 
     /// Refits each peak with a few harmonics and the best of them in full; best first.
     fn ranked(&self, fitter: Fitter, peaks: &[f64]) -> Option<Vec<Trial>> {
-        let harmonics = significance::most_harmonics(self.times.len()).min(4);
+        /// Enough harmonics to tell most periods from their aliases.
+        const ROUGH_HARMONICS: usize = 4;
+        /// A step, in cycles per span, that stays on the peak of the highest of them.
+        const ROUGH_STEP: f64 = 0.08;
+        /// The cost of the full fits is bounded in trials times points, and in trials.
+        const POLISHED: (usize, usize) = (1000, 8);
+        /// A trial this much surprisal, plus this share, behind the best is not worth a full fit.
+        const BEHIND: (f64, f64) = (10.0, 0.3);
+        let harmonics = significance::most_harmonics(self.times.len()).min(ROUGH_HARMONICS);
         let rough = |&peak: &f64| {
-            self.tried_up_to(fitter, lowest_near(fitter, peak, harmonics, 0.08).0, harmonics)
+            self.tried_up_to(fitter, lowest_near(fitter, peak, harmonics, ROUGH_STEP).0, harmonics)
         };
         let best_first = |trials: &mut Vec<Trial>| {
             trials.sort_by(|a, b| b.surprisal.total_cmp(&a.surprisal));
-            trials.dedup_by(|a, b| (a.frequency - b.frequency).abs() < 0.25);
+            trials.dedup_by(|a, b| (a.frequency - b.frequency).abs() < SAME_PEAK);
         };
         let mut trials: Vec<Trial> = peaks.iter().map(rough).collect();
         best_first(&mut trials);
         let top = trials.first()?.surprisal;
-        trials.truncate((1000 / self.times.len()).clamp(1, 8));
-        trials.retain(|trial| trial.surprisal >= top - 10.0 - 0.3 * top.abs());
+        trials.truncate((POLISHED.0 / self.times.len()).clamp(1, POLISHED.1));
+        trials.retain(|trial| trial.surprisal >= top - BEHIND.0 - BEHIND.1 * top.abs());
         trials.iter_mut().for_each(|trial| *trial = self.polished(fitter, *trial));
         best_first(&mut trials);
         Some(trials)
@@ -108,28 +117,24 @@ impl UnevenSearch<'_> {
     /// Takes the first of `ranked` to its fundamental, and tests it in the noise that it leaves.
     fn tested(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
         let lead = ranked.remove(0);
-        // Refitting the noise is dear, and cannot save a cycle that is far from significant.
-        let noise_beside = |fitter: Fitter, trial: Trial| {
-            let has_hope =
-                trial.surprisal > self.enough - HOPELESS || first.values.len() < FEW_POINTS;
-            if has_hope { self.noise_beside(fitter, trial) } else { fitter.noise.again(self.times) }
-        };
-        let mut noise = noise_beside(first, lead);
+        let mut noise = self.noise_beside(first, lead);
         let fitter = Fitter { noise: &noise, ..first };
         let trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
         let trial = self.polished(fitter, trial);
+
         // Noise that was fitted beside a part of the cycle has taken in the rest.
-        if (trial.frequency - lead.frequency).abs() > 0.25 || trial.harmonics > lead.harmonics {
-            noise = noise_beside(fitter, trial);
+        if (trial.frequency - lead.frequency).abs() > SAME_PEAK || trial.harmonics > lead.harmonics
+        {
+            noise = self.noise_beside(fitter, trial);
         }
-        let mut found =
-            Found::new(self.times, first.values, noise, trial, against.null_likelihood());
+        let null = against.noise.likelihood(self.times, first.values);
+        let mut found = Found::new(self.times, first.values, noise, trial, null);
         found.trial.surprisal = self.surprisal(first.values, &found);
-        if found.trial.surprisal >= self.enough {
+        if self.is_significant(&found) {
             found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(first.values, &found));
             found.trial.surprisal = self.surprisal(first.values, &found);
         }
-        ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > 0.25);
+        ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > SAME_PEAK);
         ranked.iter_mut().for_each(|rival| rival.surprisal -= lead.surprisal);
         Found { rivals: ranked, ..found }
     }
@@ -142,13 +147,16 @@ impl UnevenSearch<'_> {
     }
 
     fn gain_in_compound_noise(&self, values: &[f64], found: &Found) -> f64 {
+        /// Red noise with a memory of this share of a period looks most like the cycle.
+        const MEMORY: f64 = 0.2;
         let Some(base) = found.noise.red.filter(|_| found.gains.1 < BEYOND_DISPUTE) else {
             return f64::INFINITY;
         };
         let fitter = Fitter::new(self.times, values, &found.noise);
         let harmonics = found.trial.harmonics;
         let white_variance = found.fit.residual(harmonics) / values.len() as f64;
-        let like_the_cycle = (0.2 / found.trial.frequency, variance(&found.cycle) / white_variance);
+        let like_the_cycle =
+            (MEMORY / found.trial.frequency, variance(&found.cycle) / white_variance);
         let compound = |values: &[f64]| {
             compound_noise::likelihood_beside(self.times, values, base, like_the_cycle)
         };
@@ -159,25 +167,26 @@ impl UnevenSearch<'_> {
 
     /// The fundamental of which `trial` is a harmonic or a multiple.
     fn fundamental(&self, fitter: Fitter, mut trial: Trial) -> Trial {
-        let is_noise = trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS;
-        if is_noise || matches!(self.trials, Trials::Fixed(_)) {
+        /// A fundamental is sought down to two cycles, less the error of an estimate.
+        const TWO_CYCLES: f64 = 1.95;
+        if self.is_hopeless(trial) || matches!(self.trials, Trials::Fixed(_)) {
             return trial;
         }
         let most_significant = |a: &Trial, b: &Trial| a.surprisal.total_cmp(&b.surprisal);
-        for _ in 0..3 {
-            let longer = (2..=FAMILY).filter_map(|times| {
-                let frequency = trial.frequency / times as f64;
-                let longer = (frequency >= self.band.low.min(1.95))
-                    .then(|| self.tried(fitter, frequency))?;
-                self.is_fundamental(longer, trial, times).then_some(longer)
-            });
-            let Some(longer) = longer.max_by(most_significant) else { break };
+
+        let longer = (2..=FAMILY).filter_map(|times| {
+            let frequency = trial.frequency / times as f64;
+            let longer = (frequency >= self.band.low.min(TWO_CYCLES))
+                .then(|| self.tried(fitter, frequency))?;
+            self.is_fundamental(longer, trial, times).then_some(longer)
+        });
+        if let Some(longer) = longer.max_by(most_significant) {
             trial = self.polished(fitter, longer);
         }
         let shorter = (2..=trial.harmonics).filter_map(|times| {
             let frequency = trial.frequency * times as f64;
-            let shorter =
-                (frequency <= self.band.nyquist + 0.25).then(|| self.tried(fitter, frequency))?;
+            let shorter = (frequency <= self.band.nyquist + SAME_PEAK)
+                .then(|| self.tried(fitter, frequency))?;
             (!self.is_fundamental(trial, shorter, times)).then_some(shorter)
         });
         shorter.max_by(most_significant).unwrap_or(trial)
@@ -200,12 +209,8 @@ impl UnevenSearch<'_> {
         let fit = fitter.fit(frequency, most);
         let trial = |harmonics: usize| {
             let left = fit.residual(harmonics) / fit.residual(0);
-            let surprisal = significance::surprisal(
-                -0.5 * (n as f64 - 2.0) * left.ln(),
-                n,
-                harmonics,
-                self.trials,
-            );
+            let gain = -0.5 * (n as f64 - 2.0) * left.ln();
+            let surprisal = significance::surprisal(gain, n, harmonics, self.trials);
             Trial { frequency, harmonics, surprisal, explained: 1.0 - left, error: 0.5 }
         };
         let others = SHAPES[1..].iter().filter(|shape| shape.0 <= most).map(|shape| trial(shape.0));
@@ -215,28 +220,35 @@ impl UnevenSearch<'_> {
 
     /// Refines the frequency and the shape in turn.
     fn polished(&self, fitter: Fitter, mut trial: Trial) -> Trial {
-        let mut step = 0.15;
+        /// In cycles per span of the highest harmonic: well inside its peak.
+        const FIRST_STEP: f64 = 0.15;
+        /// Bounds the cost where the frequency does not settle.
+        const ROUNDS: usize = 6;
+        /// A move under this share of the standard error changes nothing that is reported.
+        const SETTLED: f64 = 0.3;
+        /// Over a shorter step, rounding hides the curvature.
+        const LEAST_STEP: f64 = 1e-5;
+        /// The step follows the moves down, but shrinks at most this many times a round.
+        const SHRINK: f64 = 30.0;
+        let mut step = FIRST_STEP;
         let mut variance = f64::INFINITY;
-        for _ in 0..6 {
-            let (frequency, relative_curvature) = lowest_near(
-                fitter,
-                trial.frequency,
-                trial.harmonics,
-                step / trial.harmonics as f64,
-            );
+        for _ in 0..ROUNDS {
+            let (frequency, harmonics) = (trial.frequency, trial.harmonics);
+            let (frequency, relative_curvature) =
+                lowest_near(fitter, frequency, harmonics, step / harmonics as f64);
             let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
             variance = 2.0 / (relative_curvature * dof);
             if matches!(self.trials, Trials::Fixed(_)) {
                 break;
             }
             let moved = (frequency - trial.frequency).abs();
-            let before = trial.harmonics;
+
             trial = self.tried(fitter, frequency);
-            if trial.harmonics == before {
-                if moved < 0.3 * variance.sqrt() && step < 30.0 * variance.sqrt() * before as f64 {
+            if trial.harmonics == harmonics {
+                if moved < SETTLED * variance.sqrt() {
                     break;
                 }
-                step = (2.0 * moved * before as f64).clamp(step / 30.0, step).max(1e-5);
+                step = (2.0 * moved * harmonics as f64).clamp(step / SHRINK, step).max(LEAST_STEP);
             }
         }
         let dof = (self.times.len() - 2 * trial.harmonics - 3) as f64;
@@ -260,9 +272,11 @@ fn adds_to(longer: Trial, shorter: Trial) -> bool {
 
 /// The bottom of a parabola through three residuals `step` apart, and its curvature over its height.
 fn lowest_near(fitter: Fitter, frequency: f64, harmonics: usize, step: f64) -> (f64, f64) {
+    /// The parabola is trusted this many steps out.
+    const REACH: f64 = 1.5;
     let [below, at, above] = [-step, 0.0, step]
         .map(|shift| fitter.fit(frequency + shift, harmonics).residual(harmonics));
     let bend = below + above - 2.0 * at;
     let shift = if bend > 0.0 { 0.5 * (below - above) / bend } else { (below - above).signum() };
-    ((frequency + shift.clamp(-1.5, 1.5) * step).max(0.5), bend.max(0.0) / (step * step * at))
+    ((frequency + shift.clamp(-REACH, REACH) * step).max(0.5), bend.max(0.0) / (step * step * at))
 }
