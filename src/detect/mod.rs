@@ -14,8 +14,7 @@ mod map;
 mod outcome;
 mod stages;
 mod states;
-#[cfg(test)]
-mod testing;
+
 #[cfg(test)]
 mod tests;
 

@@ -1,15 +1,25 @@
 //! The map as a second opinion: what it accepts and refuses, whatever the p-value says.
 
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
 use super::decide::count;
 use super::states::Observations;
-use super::testing::Dice;
+
 use super::{Detector, Evidence, Rejection, StateKind, detect};
 use crate::series::Coverage;
-use crate::series::testing::{noise, wave};
+use crate::series::testing::{noise, rng, wave};
 
 fn even(values: &[f64], period: f64) -> Observations {
     let (coverage, values) = (Coverage::of(values), values.iter().map(|&v| v as f32).collect());
     Observations::Even { values, coverage, period, harmonics: 1, track: None }
+}
+
+/// `count` ascending times from 0 to `span`.
+fn times(random: &mut ChaCha8Rng, count: usize, span: f64) -> Vec<f64> {
+    let mut times: Vec<f64> = (0..count).map(|_| random.random_range(0.0..span)).collect();
+    times.sort_by(f64::total_cmp);
+    times
 }
 
 /// The evidence with the gate held open, as if the period had been significant.
@@ -19,38 +29,36 @@ fn ungated(observations: &Observations) -> Evidence {
 
 #[test]
 fn with_the_gate_held_open_the_map_refuses_white_noise() {
-    type Draw = fn(&mut Dice, usize) -> Observations;
-    fn normals(dice: &mut Dice, count: usize) -> Vec<f64> {
-        (0..count).map(|_| dice.normal()).collect()
-    }
+    type Draw = fn(&mut ChaCha8Rng, usize) -> Observations;
+
     // Each kind, and the least share that is refused at any length. Two states have few ways to differ.
     let kinds: [(&str, f64, Draw); 8] = [
-        ("period 2", 0.2, |dice, cycles| even(&normals(dice, 2 * cycles), 2.0)),
-        ("period 4", 0.65, |dice, cycles| even(&normals(dice, 4 * cycles), 4.0)),
-        ("period 7", 0.9, |dice, cycles| even(&normals(dice, 7 * cycles), 7.0)),
-        ("period 24", 0.8, |dice, cycles| even(&normals(dice, 24 * cycles), 24.0)),
-        ("uneven", 0.7, |dice, cycles| Observations::Uneven {
-            times: dice.times(8 * cycles, cycles as f64),
-            values: normals(dice, 8 * cycles),
+        ("period 2", 0.2, |random, cycles| even(&noise(random.random(), 2 * cycles), 2.0)),
+        ("period 4", 0.65, |random, cycles| even(&noise(random.random(), 4 * cycles), 4.0)),
+        ("period 7", 0.9, |random, cycles| even(&noise(random.random(), 7 * cycles), 7.0)),
+        ("period 24", 0.8, |random, cycles| even(&noise(random.random(), 24 * cycles), 24.0)),
+        ("uneven", 0.7, |random, cycles| Observations::Uneven {
+            times: times(random, 8 * cycles, cycles as f64),
+            values: noise(random.random(), 8 * cycles),
             harmonics: 1,
         }),
-        ("locked events", 0.7, |dice, cycles| Observations::Locked {
-            times: dice.times(2 * cycles, cycles as f64),
+        ("locked events", 0.7, |random, cycles| Observations::Locked {
+            times: times(random, 2 * cycles, cycles as f64),
             width: 0.25,
         }),
-        ("drifting events", 0.7, |dice, cycles| Observations::Drifting {
-            times: dice.times(2 * cycles, cycles as f64),
+        ("drifting events", 0.7, |random, cycles| Observations::Drifting {
+            times: times(random, 2 * cycles, cycles as f64),
         }),
-        ("text states", 0.7, |dice, cycles| Observations::Symbols {
-            symbols: (0..12 * cycles).map(|_| Some(dice.below(3))).collect(),
+        ("text states", 0.7, |random, cycles| Observations::Symbols {
+            symbols: (0..12 * cycles).map(|_| Some(random.random_range(0..3))).collect(),
             period: 12.0,
             is_exact: false,
         }),
     ];
-    let mut dice = Dice::new(1);
+    let mut random = rng(1);
     for (name, least, draw) in kinds {
         let shares = [5, 20, 100].map(|cycles| {
-            let refusals = (0..300).filter(|_| ungated(&draw(&mut dice, cycles)).kappa == 0);
+            let refusals = (0..300).filter(|_| ungated(&draw(&mut random, cycles)).kappa == 0);
             refusals.count() as f64 / 300.0
         });
         println!("{name}: refused {shares:.2?} at 5, 20 and 100 cycles");
@@ -98,9 +106,10 @@ fn phase_states_come_from_the_values_and_not_from_the_clock() {
 #[test]
 fn uneven_values_close_a_ring_only_at_their_own_period() {
     let closes = |period: f64, seed: u64| {
-        let mut dice = Dice::new(seed);
-        let times = dice.times(600, 100.0);
-        let values = times.iter().map(|&t| wave(t, period) + dice.between(-0.5, 0.5)).collect();
+        let mut random = rng(seed);
+        let times = times(&mut random, 600, 100.0);
+        let values =
+            times.iter().map(|&t| wave(t, period) + random.random_range(-0.5..0.5)).collect();
         let evidence = ungated(&Observations::Uneven { times, values, harmonics: 1 });
         evidence.kappa == 1 && evidence.regularity > 0.9
     };

@@ -1,8 +1,12 @@
-//! The detector on evenly spaced values, through the public API.
+//! The detector through the public API.
 
 mod answers;
 mod calibration;
+mod dice;
+mod events;
 mod properties;
+mod symbols;
+mod uneven;
 
 use std::f64::consts::TAU;
 

@@ -4,6 +4,7 @@ use periodik::dynamics::TransitionMap;
 use periodik::{Detector, detect};
 use rand::Rng;
 
+use super::dice::Dice;
 use super::{autoregressive, lengths, noise, rng, series, wave};
 
 /// Noise, walks, waves and growing pulse trains, in turn.
@@ -113,5 +114,56 @@ fn awkward_values_and_options_give_well_formed_answers() {
                 .all(|power| power.is_finite()),
             "seed {seed}"
         );
+    }
+}
+
+#[test]
+fn odd_input_gives_sound_answers_under_any_options() {
+    let mut dice = Dice::new(1);
+    for _ in 0..150 {
+        let n = dice.below(60) as usize;
+        let mut draw = |kind: u32| -> Vec<f64> {
+            let number = |i: usize| match kind {
+                0 => (i % 5) as f64,
+                1 => (i + i / 7) as f64,
+                2 => f64::from(dice.below(12)),
+                3 => dice.normal() * 10f64.powi(dice.below(600) as i32 - 300),
+                4 => {
+                    [f64::MAX, f64::MIN, f64::NAN, 1.0, 5e-324][dice.below(5) as usize]
+                        / (i + 1) as f64
+                }
+                5 => (i / 30) as f64 * 1e9 + dice.normal(),
+                _ => 3.0 * i as f64 + 0.1 * dice.normal(),
+            };
+            (0..n).map(number).collect()
+        };
+        let (times, values) = (draw(n as u32 % 7), draw(n as u32 / 7 % 7));
+        let length =
+            10f64.powf(dice.between(-1.0, 2.5)) * if dice.chance(0.1) { 1e200 } else { 1.0 };
+        let detector = match dice.below(4) {
+            0 => Detector::new().alpha(0.9),
+            1 => Detector::new()
+                .min_period(length * (times.iter().fold(1.0, |a, b| b.abs().max(a)) / 1e3))
+                .alpha(0.5),
+            2 => Detector::new().max_period(length * 1e3).alpha(0.5),
+            _ => Detector::new().periods([length, 3.0]),
+        };
+        let states: Vec<_> = values.iter().map(|v| v.is_finite().then_some(*v as u32)).collect();
+        let answers = [
+            detector.detect_uneven(&times, &values),
+            detector.detect_events(&times),
+            detector.detect_states(&states),
+        ];
+        for answer in answers.into_iter().flatten() {
+            assert!(answer.p_value.is_none_or(|p| (0.0..=1.0).contains(&p)), "{answer:?}");
+            for period in &answer.periods {
+                let is_ordered =
+                    0.0 < period.low && period.low <= period.length && period.length <= period.high;
+                assert!(
+                    is_ordered && period.high.is_finite() && (0.0..=1.0).contains(&period.strength),
+                    "{period:?}"
+                );
+            }
+        }
     }
 }

@@ -116,10 +116,10 @@ impl Observations {
     }
 }
 
-/// How many of the ascending `times` a cycle holds, if it holds any; at most half of them.
+/// How many of the ascending `times` a cycle holds, if it holds any; at most about half.
 fn per_cycle(times: &[f64]) -> usize {
     let cycles = times.chunk_by(|a, b| a.floor() == b.floor()).count();
-    (times.len() / cycles.max(2)).max(1)
+    ((times.len() as f64 / cycles.max(2) as f64).round() as usize).max(1)
 }
 
 fn fold_even(

@@ -7,8 +7,6 @@ mod lattice;
 pub(super) mod locked;
 mod rates;
 mod search;
-#[cfg(test)]
-mod tests;
 
 use super::band::{self, Band};
 use super::estimate::record;

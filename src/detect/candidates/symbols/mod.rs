@@ -4,8 +4,6 @@ mod null;
 mod onsets;
 mod pattern;
 mod sequence;
-#[cfg(test)]
-mod tests;
 
 use super::estimate::{Estimate, record};
 use super::harmonics::is_nested;

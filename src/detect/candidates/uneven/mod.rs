@@ -11,8 +11,6 @@ mod noise;
 mod propose;
 mod search;
 mod significance;
-#[cfg(test)]
-mod tests;
 
 use super::band::{self, Band, MOST_GIVEN_CYCLES};
 use super::estimate::ROUNDING;

@@ -1,6 +1,9 @@
-use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare};
-use crate::series::testing::wave;
-use crate::{Detection, Detector, Verdict};
+//! Event times.
+
+use periodik::{Detection, Detector, Verdict};
+
+use super::dice::{Dice, assert_covers, assert_periods, assert_rare};
+use super::wave;
 
 const DAY: f64 = 86_400.0;
 
@@ -63,7 +66,9 @@ fn schedules_give_each_of_their_periods() {
     let mut office_hours = job(2880, 300.0);
     office_hours.retain(|time| (9.1..17.1).contains(&(time % DAY / 3600.0)));
     assert_periods(&judged(&office_hours), &[300.0, DAY]);
-    assert_periods(&judged(&retried(&job(100, 3600.0), &[17.0 * 60.0])), &[3600.0]);
+    for minutes in [10.0, 17.0] {
+        assert_periods(&judged(&retried(&job(100, 3600.0), &[minutes * 60.0])), &[3600.0]);
+    }
     let late: Vec<f64> = job(100, 300.0).iter().map(|time| time + 1e6).collect();
     assert_periods(&judged(&[job(100, 300.0), late].concat()), &[300.0]);
 }

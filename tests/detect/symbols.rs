@@ -1,5 +1,8 @@
-use crate::detect::testing::{Dice, assert_periods, assert_rare};
-use crate::{Detection, Detector, StateKind, Verdict};
+//! Text states.
+
+use periodik::{Detection, Detector, StateKind, Verdict};
+
+use super::dice::{Dice, assert_periods, assert_rare};
 
 const WORKFLOW: [u32; 5] = [0, 1, 0, 2, 3];
 

@@ -1,6 +1,9 @@
-use crate::detect::testing::{Dice, assert_covers, assert_periods, assert_rare};
-use crate::series::testing::wave;
-use crate::{Detection, Detector, ErrorKind, Rejection, Verdict};
+//! Values at uneven times.
+
+use periodik::{Detection, Detector, ErrorKind, Rejection, Verdict};
+
+use super::dice::{Dice, assert_covers, assert_periods, assert_rare};
+use super::wave;
 
 /// Judges `signal` plus noise at `n` times spread over 400 days.
 fn judged(

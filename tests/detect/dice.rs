@@ -1,10 +1,9 @@
 //! Seeded randomness and checks for the tests of uneven times, events and text states.
 
+use periodik::Detection;
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Exp1, StandardNormal};
-
-use crate::Detection;
 
 pub struct Dice(pub ChaCha8Rng);
 
