@@ -1,4 +1,4 @@
-//! Running totals, which are searched by their increments.
+//! The first step for any numbers on a grid: a running total is searched by its increments.
 
 use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;

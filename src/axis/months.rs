@@ -1,4 +1,4 @@
-//! Cycles that follow the calendar's months, which differ in length.
+//! The second step for any numbers on a grid: cycles that follow the calendar's unequal months.
 
 use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;

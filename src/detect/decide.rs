@@ -1,13 +1,13 @@
 //! The decision: a series is periodic exactly when a map counted from its states has κ > 0.
 
 use super::findings::{Background, Findings};
-use super::map::{Evidence, StateKind};
+use super::map::{Evidence, Reading, StateKind};
 use super::outcome::{Candidate, Detection, Rejection, Verdict};
 use super::states::Observations;
 
-/// With fewer cycles, windows that share no observation are too few to visit every state. They
-/// overlap instead, and the map is then no evidence apart from the p-value.
-const FEW_CYCLES: f64 = 3.5;
+/// With fewer runs, which are cycles unless a cycle holds too few observations, windows that share
+/// none are too few to visit every state.
+const FEW_RUNS: f64 = 3.5;
 
 /// Each window is this many times as long as the one before.
 const WINDOW_GROWTH: usize = 3;
@@ -21,7 +21,7 @@ pub(crate) fn decide(findings: Findings) -> Detection {
     let (mut rings, mut refused) = (Vec::new(), None);
     for found in significant {
         let mut next = Some(found);
-        while let Some(mut found) = next.take() {
+        while let Some(found) = next.take() {
             let (period, p_value) = (found.period.length, found.period.p_value);
             let evidence = count(period, &found.observations, true);
             if evidence.kappa > 0 {
@@ -29,7 +29,7 @@ pub(crate) fn decide(findings: Findings) -> Detection {
             } else {
                 rejected.push(Candidate { period, p_value, reason: Rejection::NoRing });
                 refused.get_or_insert(evidence);
-                next = found.fallback.take().map(|fallback| *fallback);
+                next = found.fallback.map(|fallback| *fallback);
             }
         }
     }
@@ -45,7 +45,8 @@ pub(crate) fn decide(findings: Findings) -> Detection {
     rejected.retain(|candidate| !periods.iter().any(|period| period.is_like(candidate.period)));
     rejected.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
 
-    let runner_up = || findings.runner_up.map(|(period, seen)| count(period, &seen, false));
+    let runner_up =
+        || findings.runner_up.map(|(period, observations)| count(period, &observations, false));
     let evidence = rings.into_iter().next().map(|ring| ring.1).or(refused).or_else(runner_up);
     let kappa = evidence.as_ref().map_or(0, |evidence| evidence.kappa);
     let verdict = match findings.background {
@@ -77,26 +78,23 @@ pub(crate) fn decide(findings: Findings) -> Detection {
 /// Values that recur exactly are read as words. Gaps may break those, and then phase states are
 /// read as for any other series. A period that is not significant gets no arrows, so one reading serves.
 pub(super) fn count(period: f64, observations: &Observations, is_significant: bool) -> Evidence {
-    let by_value = observations.words().map(|(words, state_count)| {
-        Evidence::count(StateKind::Value, period, words, state_count, 1, is_significant)
+    let counted = |reading| Evidence::count(reading, period, is_significant);
+    let by_value = observations.words().map(|(states, state_count)| {
+        counted(Reading { kind: StateKind::Value, states, state_count, stride: 1, window: 1 })
     });
     if let Some(evidence) = by_value.filter(|evidence| evidence.kappa > 0) {
         return evidence;
     }
     let folded = observations.folded();
     let read = |window: usize| {
-        // The next window that shares no observation starts just after this one, one state on.
-        let apart = window * folded.state_count + 1;
-        let stride = if folded.runs() < FEW_CYCLES { 1 } else { apart };
-        let states = folded.states(window);
-        Evidence::count(
-            StateKind::Phase,
-            period,
-            states,
-            folded.state_count,
-            stride,
-            is_significant,
-        )
+        let (states, state_count, apart) =
+            (folded.states(window), folded.state_count, folded.stride(window));
+        // Where separate windows are too few they overlap, and the map is then no evidence apart from
+        // the p-value. That goes by which windows have a state, and not by which state they have.
+        let is_few = window == 1
+            && (folded.runs() < FEW_RUNS || !moves_all_round(&states, state_count, apart));
+        let stride = if is_few { 1 } else { apart };
+        counted(Reading { kind: StateKind::Phase, states, state_count, stride, window })
     };
     let mut evidence = read(1);
     for window in windows(folded.runs()).skip(1) {
@@ -106,6 +104,13 @@ pub(super) fn count(period: f64, observations: &Observations, is_significant: bo
         evidence = read(window);
     }
     evidence
+}
+
+/// Whether gaps and silence leave a move of this `stride` from every place on the clock.
+fn moves_all_round(states: &[Option<u32>], places: usize, stride: usize) -> bool {
+    let has_move = |i: usize| states[i].is_some() && states[i + stride].is_some();
+    (0..places)
+        .all(|place| (place..states.len().saturating_sub(stride)).step_by(places).any(has_move))
 }
 
 /// The window schedule, for every kind of series. It depends on the number of runs alone, so it is

@@ -11,7 +11,7 @@ pub(super) const FEWEST_POINTS: usize = 8;
 pub(crate) struct Findings {
     pub significant: Vec<Significant>,
     pub rejected: Vec<Candidate>,
-    /// For `explain`: the period of the best of `rejected`, and the series as seen at it.
+    /// For `explain`: the period of one of `rejected`, and the series as seen at it.
     pub runner_up: Option<(f64, Observations)>,
     pub spectrum: Option<Spectrum>,
     pub background: Background,

@@ -46,21 +46,24 @@ pub struct Evidence {
     pub regularity: f64,
 }
 
+/// A series read as states.
+pub(super) struct Reading {
+    pub kind: StateKind,
+    /// Each is below `state_count`.
+    pub states: Vec<Option<u32>>,
+    pub state_count: usize,
+    pub stride: usize,
+    /// The runs in a window. It slides on by one between visits to a state, so this many are worth one.
+    pub window: usize,
+}
+
 impl Evidence {
-    /// Counts the moves between `states`, each below `state_count`, and works out the map and κ.
+    /// Counts the moves between the states, and works out the map and κ.
     ///
     /// Arrows are drawn only if `significant`: a random map nearly always has a cycle.
-    pub(crate) fn count(
-        kind: StateKind,
-        period: f64,
-        states: Vec<Option<u32>>,
-        state_count: usize,
-        stride: usize,
-        significant: bool,
-    ) -> Self {
+    pub(super) fn count(reading: Reading, period: f64, significant: bool) -> Self {
+        let Reading { kind, states, state_count, stride, window } = reading;
         let moves = count_moves(&states, state_count, stride);
-        // A window of w cycles slides on by one between visits to a state, so w visits are worth one.
-        let window = (stride / state_count.max(1)).max(1);
         let mut successors = vec![None; state_count];
         if significant {
             for row in moves.chunk_by(|a, b| a.0 == b.0) {

@@ -4,6 +4,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::decide::count;
+use super::map::Reading;
 use super::states::Observations;
 
 use super::{Detector, Evidence, Rejection, StateKind, detect};
@@ -82,8 +83,9 @@ fn a_significant_candidate_is_turned_down_for_having_no_ring() {
 #[test]
 fn phase_states_earn_only_the_arrow_to_the_next_state() {
     let kappa = |kind: StateKind, cycle: &[u32]| {
-        Evidence::count(kind, 1.0, cycle.repeat(20).into_iter().map(Some).collect(), 4, 1, true)
-            .kappa
+        let states = cycle.repeat(20).into_iter().map(Some).collect();
+        let reading = Reading { kind, states, state_count: 4, stride: 1, window: 1 };
+        Evidence::count(reading, 1.0, true).kappa
     };
     assert_eq!(kappa(StateKind::Phase, &[0, 1, 2, 3]), 1);
     for cycle in [&[3, 2, 1, 0][..], &[0, 2], &[0, 1, 2]] {
@@ -131,4 +133,20 @@ fn a_recurrence_with_a_phase_that_is_never_observed_has_phase_states() {
     let detection = detect(&[3.0, 1.0, 4.0, f64::NAN, 2.0, 5.0].repeat(20));
     assert_eq!(detection.period(), Some(6.0));
     assert_eq!(detection.evidence.unwrap().kind, StateKind::Phase);
+}
+
+#[test]
+fn a_long_exact_pulse_train_keeps_its_ring_through_gaps() {
+    let mut values: Vec<f64> = (0..6 * 43_200).map(|t| f64::from(t % 43_200 == 7)).collect();
+    values.iter_mut().skip(1000).step_by(23_000).for_each(|value| *value = f64::NAN);
+    assert_eq!(detect(&values).period(), Some(43_200.0));
+}
+
+#[test]
+fn pulses_that_fall_in_gaps_leave_few_cycles() {
+    let mut values: Vec<f64> = (0..42).map(|t| f64::from(t % 7 == 3)).collect();
+    (values[17], values[24]) = (f64::NAN, f64::NAN);
+    let detection = detect(&values);
+    assert_eq!(detection.period(), Some(7.0));
+    assert_eq!(detection.notes, ["few cycles"]);
 }

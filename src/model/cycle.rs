@@ -69,7 +69,7 @@ impl Cycle {
     }
 
     /// Whether the cycle would keep its times of day.
-    pub(super) fn is_locked_to_days(&self) -> bool {
+    pub(super) fn keeps_times_of_day(&self) -> bool {
         let ratio = (self.length / DAY).max(DAY / self.length);
         (ratio - ratio.round()).abs() < 1e-9
     }
@@ -101,7 +101,7 @@ impl Planner<'_> {
             .unwrap_or_else(|| self.free(clock, length, known, values))
     }
 
-    pub(super) fn is_calendar_unit(&self, length: f64) -> bool {
+    pub(super) fn is_round_length(&self, length: f64) -> bool {
         self.unit == PeriodUnit::Seconds && (length % HOUR == 0.0 || length % (MONTH / 2.0) == 0.0)
     }
 
@@ -141,7 +141,7 @@ impl Planner<'_> {
         let first = self.calendar.read(clock, self.at[0]);
         let monday = if length % WEEK == 0.0 { 4.0 * DAY } else { 0.0 };
         let zero = match clock {
-            _ if !self.is_calendar_unit(length) => first,
+            _ if !self.is_round_length(length) => first,
             Clock::Elapsed | Clock::Wall => monday - self.calendar.origin as f64,
             _ => 0.0,
         };

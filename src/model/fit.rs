@@ -203,7 +203,7 @@ impl<'a> History<'a> {
     fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
         let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
         let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
-        if !can_wander || !period.wanders && self.planner().is_calendar_unit(period.length) {
+        if !can_wander || !period.wanders && self.planner().is_round_length(period.length) {
             return None;
         }
         let own: Vec<f64> = first.values().collect();
@@ -301,7 +301,7 @@ impl<'a> History<'a> {
         let is_open =
             !calendar.offsets.is_empty() && !calendar.changes() && self.sampling.step < DAY / 4.0;
         let may_shift =
-            |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.is_locked_to_days();
+            |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.keeps_times_of_day();
         let start = State {
             beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
             rivalry: (is_open && !wanders && fit.parts.iter().any(may_shift))

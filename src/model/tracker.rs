@@ -220,7 +220,7 @@ impl Tracker {
         };
         let read = |shift: f64| {
             let phase = |cycle: &Cycle| {
-                let moves = cycle.clock == Clock::Elapsed && cycle.is_locked_to_days();
+                let moves = cycle.clock == Clock::Elapsed && cycle.keeps_times_of_day();
                 cycle.phase(cycle.turns(calendar, if moves { at + shift } else { at }))
             };
             let phases: Vec<f64> = self.cycles.iter().map(phase).collect();

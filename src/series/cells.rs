@@ -3,8 +3,10 @@
 use super::Coverage;
 use crate::stats::vector;
 
-/// Less correlation is not worth removing, and removing more would leave little of a slow shape.
-const WHITENING: (f32, f32) = (0.2, 0.9);
+/// A lag-1 autocorrelation below this is not worth removing.
+const LEAST_WHITENED: f32 = 0.2;
+/// Removing more than this would leave little of a slow shape.
+const MOST_WHITENED: f32 = 0.9;
 /// A last cell that falls short by this share does so by rounding, and is kept.
 const ROUNDING: f64 = 1e-6;
 
@@ -32,8 +34,8 @@ impl Cells {
         let residual = vector::combine(&self.values, fitted, |value, fit| value - fit);
         let correlation =
             vector::dot(&residual, &residual[1..]) / vector::dot(&residual, &residual);
-        if correlation > WHITENING.0 {
-            let a = correlation.min(WHITENING.1);
+        if correlation > LEAST_WHITENED {
+            let a = correlation.min(MOST_WHITENED);
             let steps = self.values.windows(2).map(|pair| pair[1] - a * pair[0]);
             self.values = std::iter::once(0.0).chain(steps).collect();
         }

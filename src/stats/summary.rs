@@ -2,7 +2,7 @@
 
 use super::tails::interval_factor;
 
-/// The value below which `share` of `values` lie; NaN if there are none. Reorders them.
+/// The value below which `share` of `values` lie, by nearest rank; NaN if there are none. Reorders them.
 pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
     if values.is_empty() {
         return f64::NAN;

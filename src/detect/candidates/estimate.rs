@@ -1,12 +1,10 @@
 //! An estimate of a period, and how it enters the findings.
 
+use super::harmonics::ROUNDING;
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
 use crate::stats::tails::p_value;
-
-/// Lengths that differ by less than this share differ only by rounding.
-pub(super) const ROUNDING: f64 = 1e-9;
 
 /// A period as a frequency, in cycles per span.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,7 +60,7 @@ pub(super) fn record(
     detector: &Detector,
     findings: &mut Findings,
     period: Period,
-    seen: Observations,
+    observations: Observations,
 ) {
     let Period { length, low, high, p_value, .. } = period;
     let max = detector.max_period.unwrap_or(f64::INFINITY);
@@ -72,11 +70,11 @@ pub(super) fn record(
         ROUNDING * length + if detector.periods.is_empty() { 0.0 } else { (high - low) / 2.0 };
     let is_significant = p_value <= detector.alpha;
     if is_significant && (low - slack..=high + slack).contains(&asked.length) {
-        return findings.significant.push(Significant::new(asked, seen));
+        return findings.significant.push(Significant::new(asked, observations));
     }
     let reason = if is_significant { Rejection::OutOfRange } else { Rejection::NotSignificant };
     findings.rejected.push(Candidate { period: length, p_value, reason });
     if detector.explains && findings.runner_up.is_none() {
-        findings.runner_up = Some((length, seen));
+        findings.runner_up = Some((length, observations));
     }
 }

@@ -9,11 +9,14 @@ pub(super) const LEAST_OWN_SHARE: f64 = 0.03;
 /// A divisor that goes in fewer times is a harmonic that shapes the cycle, as half a day shapes a day.
 const LEAST_NESTING: usize = 5;
 
-/// A divisor with this share of a cycle dominates it. A calendar unit, being expected, needs half as much.
-pub(super) const DOMINANT_SHARE: f64 = 0.5;
+/// A divisor with this share of a cycle leads it. A calendar unit, being expected, needs half as much.
+pub(super) const LEADING_SHARE: f64 = 0.5;
 
 /// A period within this share of a calendar unit is taken for it.
 const UNIT_TOLERANCE: f64 = 0.02;
+
+/// Periods or frequencies this close, as a share, differ only by rounding.
+pub(super) const ROUNDING: f64 = 1e-9;
 
 /// Whether a cycle is a trifle beside the strongest, given their variances.
 pub(super) fn is_faint<T: Into<f64>>(variance: T, strongest: T) -> bool {
@@ -44,7 +47,6 @@ pub(super) fn may_nest(divisor: f64, times: usize, units: &[f64]) -> bool {
 
 /// Whether such a divisor, which explains this `share` of what the period does, is a period of its own.
 pub(super) fn is_nested(divisor: f64, times: usize, share: f64, units: &[f64]) -> bool {
-    let needed =
-        if is_calendar_unit(divisor, units) { DOMINANT_SHARE / 2.0 } else { DOMINANT_SHARE };
+    let needed = if is_calendar_unit(divisor, units) { LEADING_SHARE / 2.0 } else { LEADING_SHARE };
     may_nest(divisor, times, units) && share > needed
 }

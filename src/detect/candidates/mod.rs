@@ -2,12 +2,12 @@
 //!
 //! Each `find` tests periods against its own null hypothesis and gives `Findings`, never a verdict.
 
-mod band;
 mod estimate;
 pub(crate) mod events;
 pub(crate) mod harmonics;
 pub(crate) mod numbers;
 mod recurrence;
+mod scope;
 pub(super) mod spectral;
 pub(crate) mod symbols;
 pub(crate) mod uneven;

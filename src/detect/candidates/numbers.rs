@@ -1,6 +1,6 @@
 //! Evenly spaced numbers: an exact recurrence if there is one, and else the spectrum's lines.
 
-use super::harmonics::is_calendar_unit;
+use super::harmonics::{is_calendar_unit, whole_ratio};
 use super::{recurrence, spectral};
 use crate::detect::{Detector, Findings, Period};
 use crate::series::Coverage;
@@ -8,14 +8,22 @@ use crate::stats::vector;
 
 /// A recurrence up to this long is taken as it is, which saves a search.
 const SHORT: f64 = 8.0;
-/// From these lengths, a few whole periods, or any few, cannot explain a pattern by chance.
-const LONG: (f64, f64) = (30.0, 150.0);
-/// A part may slip against the recurrence by this share of its length, and at most this of a cycle.
-const DIVISOR_SLIP: (f64, f64) = (0.02, 0.1);
-/// Any pattern has some strong harmonic. Beside the whole, one counts from this length and strength.
-const DOMINANT: (f64, f64) = (7.0, 0.4);
-/// A wave travels about twice its range, or this share of it a sample; a random order travels a third.
-const WAVE_TRAVEL: (f64, f64) = (2.1, 0.1);
+/// A pattern this long has too many harmonics for a few whole periods to explain it by chance.
+const LONG: f64 = 30.0;
+/// The same for a few periods of any length.
+const VERY_LONG: f64 = 150.0;
+/// A part divides the recurrence if their ratio is whole to within this share.
+const RATIO_TOLERANCE: f64 = 0.02;
+/// However often it goes in, it may slip by no more than this share of its cycle.
+const MOST_SLIP: f64 = 0.1;
+/// Any pattern has some strong harmonic, so beside the whole a part needs this strength.
+const LEAST_STRENGTH: f64 = 0.4;
+/// It also needs this length, since a short pattern has few harmonics to share its variance.
+const SHORTEST_PART: f64 = 7.0;
+/// One rise and one fall travel twice the range. This leaves a little room.
+const WAVE_TRAVEL: f64 = 2.1;
+/// A long wave may travel this share of its range at each sample. A random order travels a third.
+const TRAVEL_PER_SAMPLE: f64 = 0.1;
 
 /// NaN and infinities are gaps.
 pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
@@ -48,16 +56,17 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
 fn is_common_multiple(whole: f64, parts: &[&Period], values: &[f64], detector: &Detector) -> bool {
     let repeats = |period: &Period| whole / period.length;
     let divides = |period: &&Period| {
-        let slack = (DIVISOR_SLIP.0 * repeats(period)).min(DIVISOR_SLIP.1);
-        (repeats(period) - repeats(period).round()).abs() < slack
+        let tolerance = RATIO_TOLERANCE.min(MOST_SLIP / repeats(period));
+        whole_ratio(whole, period.length, tolerance) == Some(repeats(period).round() as usize)
     };
     let is_whole = |period: &&Period| repeats(period).round() == 1.0;
     let is_part = |period: &&Period| {
         let is_integer = period.length.fract() == 0.0;
         if !parts.iter().any(is_whole) {
-            return whole >= if is_integer { LONG.0 } else { LONG.1 };
+            return whole >= if is_integer { LONG } else { VERY_LONG };
         }
-        let is_dominant = is_integer && period.length >= DOMINANT.0 && period.strength > DOMINANT.1;
+        let is_dominant =
+            is_integer && period.length >= SHORTEST_PART && period.strength > LEAST_STRENGTH;
         is_whole(period) || is_dominant || is_calendar_unit(period.length, &detector.calendar_units)
     };
     let last_cycle = &values[values.len().saturating_sub(whole as usize)..];
@@ -79,5 +88,5 @@ fn is_sampled_wave(cycle: &[f64], repeats: usize) -> bool {
     let travel: f64 =
         values.iter().zip(values.iter().cycle().skip(1)).map(|(a, b)| (a - b).abs()).sum();
     let (low, high) = vector::range(&values);
-    repeats > 1 && travel <= (high - low) * WAVE_TRAVEL.0.max(WAVE_TRAVEL.1 * len as f64)
+    repeats > 1 && travel <= (high - low) * WAVE_TRAVEL.max(TRAVEL_PER_SAMPLE * len as f64)
 }

@@ -22,7 +22,7 @@ const EVENT_BINS: usize = 128;
 /// For text states, which are matched sample by sample up to this period.
 const MOST_SYMBOL_BINS: usize = 512;
 
-/// Text states share this many channels.
+/// Symbols share this many channels, which bounds the cost of a reading.
 const CHANNELS: u32 = 16;
 
 /// Runs are lengthened until there are no more than this, which bounds the cost.
@@ -31,7 +31,7 @@ const MOST_RUNS: usize = 256;
 /// Events with no clock cannot be read in longer runs, so only this many of them are read.
 const MOST_DRIFTING_EVENTS: usize = 20_000;
 
-/// A series as seen at one period, with its other cycles taken out. Times are in cycles.
+/// A series as seen at one period, with its other cycles taken out.  `times` are in cycles.
 pub(crate) enum Observations {
     /// Evenly spaced numbers, with their gaps bridged. `period` is in samples.
     Even {
@@ -82,6 +82,7 @@ impl Observations {
                 Folded {
                     marks: times.iter().zip(values).map(mark).collect(),
                     run: per_cycle(times).max(FEWEST).max(times.len() / MOST_RUNS),
+                    steps: STATES,
                     bins,
                     state_count: STATES,
                     smoothing: smoothing.min(bins / STATES),
@@ -91,6 +92,7 @@ impl Observations {
             Self::Locked { times, width } => Folded {
                 marks: times.iter().map(event(EVENT_BINS)).collect(),
                 run: per_cycle(times).max(times.len() / MOST_RUNS),
+                steps: STATES,
                 bins: EVENT_BINS,
                 state_count: STATES,
                 // A sharp beat among other events needs a sharp shape.
@@ -105,6 +107,8 @@ impl Observations {
                 Folded {
                     marks: marks.map(|mark| Mark { shape_bin: 0, ..mark }).collect(),
                     run: per_cycle(times),
+                    // The phase strays further with each beat, so a move must end at the very next one.
+                    steps: STATES + 1,
                     bins,
                     state_count: STATES,
                     smoothing: bins / 2 - 1,
@@ -116,7 +120,7 @@ impl Observations {
     }
 }
 
-/// How many of the ascending `times` a cycle holds, if it holds any; at most about half.
+/// How many of the ascending `times` a cycle holds, if it holds any. One cycle counts as two.
 fn per_cycle(times: &[f64]) -> usize {
     let cycles = times.chunk_by(|a, b| a.floor() == b.floor()).count();
     ((times.len() as f64 / cycles.max(2) as f64).round() as usize).max(1)
@@ -151,11 +155,12 @@ fn fold_even(
     }
     cells.whiten(&marks.iter().map(|mark| shape[usize::from(mark.shape_bin)]).collect::<Vec<_>>());
     marks.iter_mut().zip(cells.values).for_each(|(mark, value)| mark.weight = value);
-    Folded { marks, run: bins, bins, state_count, smoothing: 0, is_mean: false }
+    Folded { marks, run: bins, steps: state_count, bins, state_count, smoothing: 0, is_mean: false }
 }
 
 fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
     let bins = (period.round() as usize).clamp(2, MOST_SYMBOL_BINS);
+    let state_count = if bins < SHORT_PERIOD { bins } else { STATES };
     let known = symbols.iter().enumerate().filter_map(|(i, symbol)| Some((i as f64, (*symbol)?)));
     let mark = |(position, symbol): (f64, u32)| Mark {
         channel: (symbol % CHANNELS) as u16,
@@ -167,8 +172,9 @@ fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
     Folded {
         marks: known.map(mark).collect(),
         run: per_cycle(&times).max(times.len() / most_runs),
+        steps: state_count,
         bins,
-        state_count: if bins < SHORT_PERIOD { bins } else { STATES },
+        state_count,
         smoothing: 0,
         is_mean: true,
     }

@@ -5,9 +5,9 @@
 //! that offset, so only windows that agree on the offset step round a ring.
 
 /// Scores this close, as a share of the best, differ only by rounding.
-const TIE: f32 = 1e-5;
+const TIE: f32 = 1e-4;
 
-/// A window that favours its best rotation by less than this share of the mean is silent.
+/// A window whose best score is under this share of the windows' mean is silent.
 const SILENT: f32 = 0.3;
 
 /// Rotations that are scored at once.
@@ -20,7 +20,7 @@ pub(crate) struct Mark {
     pub bin: u16,
     /// Its place when the shape is learned, which differs if the beats wander.
     pub shape_bin: u16,
-    /// Which text state it is; 0 for numbers and events.
+    /// The row of the shape for its symbol; 0 for numbers and events.
     pub channel: u16,
     pub weight: f32,
 }
@@ -36,6 +36,8 @@ pub(crate) struct Folded {
     pub marks: Vec<Mark>,
     /// The marks in a run, which is the shortest window: one cycle, or more if cycles hold too few.
     pub run: usize,
+    /// The steps in which a window slides over a run. At each, the clock moves one state on.
+    pub steps: usize,
     pub bins: usize,
     pub state_count: usize,
     /// A mark also shapes this many bins on each side.
@@ -48,6 +50,11 @@ impl Folded {
     /// The length of the series, in runs.
     pub fn runs(&self) -> f64 {
         self.marks.len() as f64 / self.run as f64
+    }
+
+    /// The steps from a window to the first one that shares no mark with it and is one state on.
+    pub fn stride(&self, window: usize) -> usize {
+        (window * self.steps - 1).next_multiple_of(self.state_count) + 1
     }
 
     /// The state of each window of `window` runs; `None` where it is silent or fits two states alike.
@@ -69,7 +76,7 @@ impl Folded {
         let lanes = self.bins.next_multiple_of(LANES);
         let (mut shape, mut scores) = (vec![0.0; rows * (self.bins + lanes)], vec![0.0; lanes]);
         let (mut readings, mut held) = (Vec::new(), 0..0);
-        for start in (0..).map(|step| step * self.run / self.state_count) {
+        for start in (0..).map(|step| step * self.run / self.steps) {
             let end = start + window * self.run;
             let Some(entering) = self.marks.get(held.end..end) else { break };
             for (marks, sign) in [(entering, 1.0), (&self.marks[held.start..start], -1.0)] {
@@ -85,8 +92,8 @@ impl Folded {
         }
         let least =
             SILENT * readings.iter().map(|reading| reading.1).sum::<f32>() / readings.len() as f32;
-        let state = |((offset, margin), clock): ((Option<usize>, f32), usize)| {
-            let state = clock + offset.filter(|_| margin > least)?;
+        let state = |((offset, score), clock): ((Option<usize>, f32), usize)| {
+            let state = clock + offset.filter(|_| score > least)?;
             Some(if state < self.state_count { state } else { state - self.state_count } as u32)
         };
         readings.into_iter().zip((0..self.state_count).cycle()).map(state).collect()
@@ -120,7 +127,12 @@ impl Folded {
                 }
             }
         }
-        shape.chunks_exact_mut(width).for_each(|row| row.copy_within(..bins, bins));
+        for row in shape.chunks_exact_mut(width) {
+            // A row's mean adds the same to every score, and would swamp a narrow pulse in rounding.
+            let mean = row[..bins].iter().sum::<f32>() / bins as f32;
+            row[..bins].iter_mut().for_each(|cell| *cell -= mean);
+            row.copy_within(..bins, bins);
+        }
     }
 
     /// The circular correlation of a window's sums with the shape.
@@ -139,7 +151,7 @@ impl Folded {
         }
     }
 
-    /// The best rotation in states, unless another state ties with it; and its lead over the mean.
+    /// The best rotation in states, unless another state ties with it; and its score.
     fn best_offset(&self, scores: &[f32]) -> (Option<usize>, f32) {
         let best = scores.iter().fold(f32::NEG_INFINITY, |a, &b| if b > a { b } else { a });
         let mut winners = (0..self.bins)
@@ -148,6 +160,6 @@ impl Folded {
                 (rotation * self.state_count + self.bins / 2) / self.bins % self.state_count
             });
         let offset = winners.next().filter(|&first| winners.all(|other| other == first));
-        (offset, best - scores.iter().sum::<f32>() / self.bins as f32)
+        (offset, best)
     }
 }

@@ -1,8 +1,8 @@
 //! Beats locked to a clock: the events crowd into one arc of the cycle.
 
 use super::keeps_going;
-use crate::detect::candidates::band::Band;
 use crate::detect::candidates::estimate::Estimate;
+use crate::detect::candidates::scope::SpanScope;
 use crate::stats::bin_of;
 use crate::stats::nufft::periodogram;
 use crate::stats::peaks::{OVERSAMPLING, Peaks, flatten, level};
@@ -60,8 +60,8 @@ impl Arc {
 /// A search among ascending times from 0 to 1. Frequencies are in cycles per span.
 pub(crate) struct ArcSearch<'a> {
     pub times: &'a [f64],
-    pub band: Band,
-    /// Frequencies to test instead of the band.
+    pub scope: SpanScope,
+    /// Frequencies to test instead of the scope.
     pub given: &'a [f64],
 }
 
@@ -81,7 +81,7 @@ impl ArcSearch<'_> {
         while surprisal > 0.0 {
             let ratios = [2.0, 3.0, 5.0, 7.0].into_iter().flat_map(|ratio| [ratio, 1.0 / ratio]);
             let kin = ratios.map(|ratio| arc.frequency * ratio);
-            let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.band.nyquist);
+            let kin = kin.filter(|&frequency| frequency >= 2.0 && frequency <= self.scope.nyquist);
             let kin = kin.map(|frequency| tested(self.refined(frequency)));
             match kin.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
                 Some(kin) if kin.1.score > arc.score + MARGIN => {
@@ -96,8 +96,8 @@ impl ArcSearch<'_> {
     /// The periodogram, from frequency 0.
     fn powers(&self) -> Vec<f32> {
         let wanted = (HARMONICS * self.times.len()) as f64;
-        let top = wanted.min(HARMONICS as f64 * self.band.high).max(self.band.high);
-        let count = (top.min(self.band.nyquist).min(MOST_CYCLES) as usize + 2) * OVERSAMPLING;
+        let top = wanted.min(HARMONICS as f64 * self.scope.high).max(self.scope.high);
+        let count = (top.min(self.scope.nyquist).min(MOST_CYCLES) as usize + 2) * OVERSAMPLING;
         let (points, mut powers) = (self.times.iter().map(|&time| (time, 1.0)), Vec::new());
         periodogram(points, 1.0 / OVERSAMPLING as f64, (0, count), |_, block| {
             powers.extend(&*block)
@@ -117,8 +117,8 @@ impl ArcSearch<'_> {
         for harmonics in (0..=HARMONICS.ilog2()).map(|doublings| 1usize << doublings) {
             // Sums are indexed by their highest harmonic, which needs the finest grid.
             let per_cycle = (harmonics * OVERSAMPLING) as f64;
-            let first = ((self.band.low * per_cycle) as usize).saturating_sub(2);
-            let end = ((self.band.high * per_cycle) as usize + 3).min(flat.len());
+            let first = ((self.scope.low * per_cycle) as usize).saturating_sub(2);
+            let end = ((self.scope.high * per_cycle) as usize + 3).min(flat.len());
             let mut sums = vec![0.0; end.saturating_sub(first)];
             let shift = harmonics.ilog2();
             for harmonic in 1..=harmonics {
@@ -137,7 +137,7 @@ impl ArcSearch<'_> {
 
     /// The chance that an event with no period falls in an arc, on a lattice and over part cycles too.
     fn chance(&self, frequency: f64, width: f64) -> f64 {
-        (width + frequency / (2.0 * self.band.nyquist)) * frequency.ceil() / frequency
+        (width + frequency / (2.0 * self.scope.nyquist)) * frequency.ceil() / frequency
     }
 
     /// The arc into which the events crowd most at `frequency`.
@@ -237,7 +237,7 @@ impl ArcSearch<'_> {
             self.given.len() as f64
         } else {
             // Each octave has the same share of the false alarms.
-            arc.frequency * (self.band.high / self.band.low).ln().max(1.0) / arc.width
+            arc.frequency * (self.scope.high / self.scope.low).ln().max(1.0) / arc.width
         };
         let surprisal = crowding / dispersion - (frequencies * HALVINGS as f64 / arc.width).ln();
         let near = beats.windows(2).filter(|pair| pair[1] - pair[0] <= IN_RUN).count() as f64;

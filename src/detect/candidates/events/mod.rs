@@ -8,8 +8,8 @@ pub(super) mod locked;
 mod rates;
 mod search;
 
-use super::band::{self, Band};
 use super::estimate::record;
+use super::scope::{self, SpanScope};
 use crate::detect::states::Observations;
 use crate::detect::{Background, Detector, Findings};
 use locked::ArcSearch;
@@ -26,20 +26,25 @@ pub(crate) fn find(detector: &Detector, times: &[f64]) -> Findings {
         return Findings { points: times.len(), ..trivial };
     }
     let span = times[times.len() - 1] - times[0];
-    let resolution = band::resolution(times);
+    let resolution = scope::resolution(times);
     let highest = (times.len() as f64 / LEAST_ATTENDANCE).min(locked::MOST_CYCLES);
     let mut findings = Findings::new(times.len(), 0.0, span);
-    let band =
-        Band::new(detector, span, resolution, (highest, locked::MOST_CYCLES), &mut findings.notes);
+    let scope = SpanScope::new(
+        detector,
+        span,
+        resolution,
+        (highest, locked::MOST_CYCLES),
+        &mut findings.notes,
+    );
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
     findings.background = Background::drift_if(is_lopsided(&times));
-    let band = Band { high: band.high.min(highest), ..band };
-    for (beat, events) in search::beats(&rates::in_units_of(detector, span), &times, band) {
+    let scope = SpanScope { high: scope.high.min(highest), ..scope };
+    for (beat, events) in search::beats(&rates::in_units_of(detector, span), &times, scope) {
         let times = events.iter().map(|time| time * beat.frequency).collect();
         let observations = if beat.wanders {
             Observations::Drifting { times }
         } else {
-            let arc = ArcSearch { times: &events, band, given: &[] }.arc_at(beat.frequency);
+            let arc = ArcSearch { times: &events, scope, given: &[] }.arc_at(beat.frequency);
             Observations::Locked { times, width: arc.width }
         };
         record(detector, &mut findings, beat.period(span), observations);

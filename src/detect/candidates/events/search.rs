@@ -3,9 +3,9 @@
 use super::locked::{Arc, ArcSearch};
 use super::{drifting, lattice, rates};
 use crate::detect::Detector;
-use crate::detect::candidates::band::{self, Band, MOST_GIVEN_CYCLES};
 use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::harmonics::is_same_cycle;
+use crate::detect::candidates::scope::{self, MOST_GIVEN_CYCLES, SpanScope};
 use crate::detect::findings::FEWEST_POINTS;
 use crate::stats::tails::surprisal_of;
 
@@ -22,10 +22,10 @@ const LEAST_FOLLOWING: f64 = 0.6;
 type Found = Vec<(Estimate, Vec<f64>)>;
 
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
-pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
+pub(super) fn beats(detector: &Detector, times: &[f64], scope: SpanScope) -> Found {
     /// A wider arc is a swell in the rate, and has no beats to take out.
     const WIDEST_PULSE: f64 = 0.125;
-    let resolution = 0.5 / band.nyquist;
+    let resolution = 0.5 / scope.nyquist;
     let is_significant = |beat: &Estimate| beat.surprisal >= surprisal_of(detector.alpha);
     let shared = Detector { alpha: detector.alpha / TESTS, ..detector.clone() };
     let mut found = Found::new();
@@ -34,14 +34,14 @@ pub(super) fn beats(detector: &Detector, times: &[f64], band: Band) -> Found {
         let all = with_attendance(&shared, times, beat, Arc::new(beat.frequency, 0.0, 0.5));
         return all.into_iter().map(|beat| (beat, times.to_vec())).collect();
     }
-    let Some(given) = band::given(detector, 1.0, MOST_GIVEN_CYCLES) else { return found };
+    let Some(given) = scope::given(detector, 1.0, MOST_GIVEN_CYCLES) else { return found };
     let mut rest = times.to_vec();
     let mut candidate = None;
     for _ in 0..MOST_ROUNDS {
         let (drifting, beats) = drifting::best(&rest, resolution).unzip();
         let drifting = drifting.map(|beat| beat.among(TESTS)).filter(is_significant);
         let hint = drifting.map(|beat| beat.frequency);
-        let search = ArcSearch { times: &rest, band, given: &given };
+        let search = ArcSearch { times: &rest, scope, given: &given };
         let locked = search.best(hint).map(|(beat, arc)| (beat.among(TESTS), arc));
         candidate = candidate.or(locked.map(|locked| locked.0));
         let on_clock = locked.filter(|locked| is_significant(&locked.0));

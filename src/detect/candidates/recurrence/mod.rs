@@ -5,7 +5,7 @@ mod lag;
 #[cfg(test)]
 mod tests;
 
-use super::estimate::ROUNDING;
+use super::harmonics::ROUNDING;
 use crate::detect::findings::{Background, FEWEST_POINTS, Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};

@@ -1,13 +1,14 @@
 //! How unlikely a comb's score is under the drift model, allowing for the search.
 
+use crate::detect::candidates::harmonics::ROUNDING;
 use crate::stats::tails::{gamma_surprisal, ln};
 
-/// Periods and frequencies this close, as a share, differ only by rounding.
-pub(super) const ROUNDING: f64 = 1e-9;
 /// The share of alpha that is spent on whole periods. The rest goes to all frequencies.
 const WHOLE_SHARE: f64 = 2.0 / 3.0;
-/// A comb of k harmonics counts as k to this power in trials, times e to this.
-const ORDER_PRIOR: (f64, f64) = (0.6, 0.5);
+/// A comb of k harmonics gets a share of alpha that falls as k to this power.
+const ORDER_DECAY: f64 = 0.6;
+/// −ln of the share for one harmonic. The shares add up to over 1, as their tests overlap.
+const FIRST_ORDER: f64 = 0.5;
 /// More harmonics are worth a look only if they score this many times what noise would.
 const LEAST_GAIN: f64 = 1.15;
 /// Each further harmonic narrows a peak, and adds this to the trials in a bin; about 1/√3.
@@ -31,8 +32,8 @@ impl HarmonicSum {
     /// The surprisal at a period fixed in advance. Few harmonics are likelier than many.
     pub fn surprisal(self) -> f64 {
         gamma_surprisal(self.half_dof, self.score)
-            - ORDER_PRIOR.0 * ln(self.order.max(1) as f64)
-            - ORDER_PRIOR.1
+            - ORDER_DECAY * ln(self.order.max(1) as f64)
+            - FIRST_ORDER
     }
 
     /// The best sum among those that stop at a number that is tried or at the last of `harmonics`, each its `half_dof` and score.

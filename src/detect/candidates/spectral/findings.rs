@@ -1,12 +1,12 @@
 //! Turns a finished search into findings: which cycles matter, and the series as seen at each.
 
 use super::cycle::Cycle;
-use super::false_alarm::{ROUNDING, Scope};
+use super::false_alarm::Scope;
 use super::noise::Periodogram;
 use super::search::SpectralSearch;
 use super::search::multiples::LONGEST_MULTIPLE;
 use super::wandering::energy;
-use crate::detect::candidates::harmonics::{is_faint, whole_ratio};
+use crate::detect::candidates::harmonics::{ROUNDING, is_faint, whole_ratio};
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Period, Rejection};
@@ -95,10 +95,10 @@ fn significant(cycle: Cycle, search: &SpectralSearch, total_variance: f32) -> Op
     let Cycle { wave: mut values, frequency, track, part, .. } = cycle;
     values.iter_mut().zip(&search.residual).for_each(|(value, rest)| *value += rest);
     coverage.bridge(&mut values);
-    let seen =
+    let observations =
         Observations::Even { values, coverage, period: tidy(frequency.recip()), harmonics, track };
     let fallback = part.and_then(|part| significant(*part, search, total_variance)).map(Box::new);
-    Some(Significant { fallback, ..Significant::new(period, seen) })
+    Some(Significant { fallback, ..Significant::new(period, observations) })
 }
 
 fn period_of(cycle: &Cycle, scope: Scope, total_variance: f32) -> Period {

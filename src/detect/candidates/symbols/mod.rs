@@ -6,7 +6,7 @@ mod pattern;
 mod sequence;
 
 use super::estimate::{Estimate, record};
-use super::harmonics::is_nested;
+use super::harmonics::{is_nested, whole_ratio};
 use super::recurrence;
 use crate::detect::findings::{Background, Findings, Significant};
 use crate::detect::states::Observations;
@@ -166,17 +166,22 @@ fn add_divisors(detector: &Detector, symbols: &Symbols, longest: &Period, findin
     const WHOLE: f64 = 0.01;
     let span = findings.span;
     let whole = symbols.agreement(span / longest.length);
-    let by_calendar = detector.calendar_units.iter().map(|unit| longest.length / unit);
-    let by_calendar =
-        by_calendar.filter(|times| *times > 1.5 && (times / times.round() - 1.0).abs() < WHOLE);
+    let shorter = detector.calendar_units.iter().filter(|&&unit| unit < longest.length);
+    let by_calendar = shorter.filter_map(|&unit| whole_ratio(unit, longest.length, WHOLE));
     let plain = (2..=MOST_TIMES)
         .map(f64::from)
         .filter(|times| symbols.is_persistent() && longest.length >= SHORTEST * times);
-    let mut divisors = by_calendar.map(f64::round).chain(plain).filter_map(|times| {
-        let share = symbols.agreement(span * times / longest.length);
-        is_nested(longest.length / times, times as usize, share / whole, &detector.calendar_units)
+    let mut divisors =
+        by_calendar.filter(|&m| m > 1).map(|m| m as f64).chain(plain).filter_map(|times| {
+            let share = symbols.agreement(span * times / longest.length);
+            is_nested(
+                longest.length / times,
+                times as usize,
+                share / whole,
+                &detector.calendar_units,
+            )
             .then_some((times, share.min(whole)))
-    });
+        });
     let Some((times, strength)) = divisors.next() else { return };
     findings.for_each_period(|period| period.strength = (period.strength - strength).max(0.0));
     let [length, low, high] =

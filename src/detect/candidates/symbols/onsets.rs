@@ -3,9 +3,9 @@
 use ahash::AHashMap;
 
 use crate::detect::Detector;
-use crate::detect::candidates::band::{self, Band};
 use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::events::locked::{ArcSearch, MOST_CYCLES};
+use crate::detect::candidates::scope::{self, SpanScope};
 use crate::stats::tails::binomial_surprisal;
 use crate::stats::{mean_and_error, median};
 
@@ -33,11 +33,11 @@ pub(super) struct Onset {
 /// For each of the states that begin most often, the clock that its onsets keep best.
 pub(super) fn locked(detector: &Detector, onsets: &[Onset], span: f64) -> Vec<Estimate> {
     let trains = commonest_words(onsets, 1, MOST_STATES);
-    let Some(given) = band::given(detector, span, span / 2.0) else { return Vec::new() };
+    let Some(given) = scope::given(detector, span, span / 2.0) else { return Vec::new() };
     let best = |times: &Vec<f64>| {
         let limits = (2.0 * times.len() as f64, MOST_CYCLES);
-        let band = Band::new(detector, span, 1.0, limits, &mut Vec::new());
-        Some(ArcSearch { times, band, given: &given }.best(None)?.0.among(trains.len() as f64))
+        let scope = SpanScope::new(detector, span, 1.0, limits, &mut Vec::new());
+        Some(ArcSearch { times, scope, given: &given }.best(None)?.0.among(trains.len() as f64))
     };
     trains.iter().filter_map(best).collect()
 }

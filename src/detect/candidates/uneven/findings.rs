@@ -72,9 +72,9 @@ impl Extraction<'_> {
     fn period(&self, found: &Found, strength: f64) -> Period {
         let (error, wanders) = found.error(self.search.times, self.rest.clone());
         let Trial { frequency, surprisal, .. } = found.trial;
-        let (span, band) = (self.findings.span, self.search.band);
+        let (span, scope) = (self.findings.span, self.search.scope);
         let period = Estimate { frequency, error, strength, surprisal, wanders }.period(span);
-        as_asked(self.detector, &period, span / band.high, span / band.low)
+        as_asked(self.detector, &period, span / scope.high, span / scope.low)
     }
 
     fn observations(&self, found: &Found, values: Vec<f64>) -> Observations {

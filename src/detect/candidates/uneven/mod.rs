@@ -12,9 +12,8 @@ mod propose;
 mod search;
 mod significance;
 
-use super::band::{self, Band, MOST_GIVEN_CYCLES};
-use super::estimate::ROUNDING;
-use super::harmonics::is_faint;
+use super::harmonics::{ROUNDING, is_faint};
+use super::scope::{self, MOST_GIVEN_CYCLES, SpanScope};
 use crate::detect::{Background, Detector, Findings, Rejection};
 use crate::stats::tails::surprisal_of;
 use crate::stats::{median, variance};
@@ -42,37 +41,38 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
         return Findings { points: times.len(), ..trivial };
     }
     let span = times[times.len() - 1] - times[0];
-    let typical_step = median(&mut band::gaps(times));
+    let typical_step = median(&mut scope::gaps(times));
     let n = times.len() as f64;
     let unasked =
         if detector.min_period.is_none() { MOST_CYCLES_PER_POINT * n } else { f64::INFINITY };
     let limits = (span / (2.0 * typical_step), MOST_CYCLES.max(n).min(unasked));
     let mut findings = Findings::new(times.len(), 0.0, span);
-    let band = Band::new(detector, span, band::resolution(times), limits, &mut findings.notes);
+    let scope =
+        SpanScope::new(detector, span, scope::resolution(times), limits, &mut findings.notes);
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
     let conditioned = condition::conditioned(&times, values);
     if conditioned.values.is_empty() {
         return Findings { background: Background::Drift, ..findings };
     }
     if detector.explains {
-        findings.spectrum = Some(propose::spectrum(&times, &conditioned.values, band, span));
+        findings.spectrum = Some(propose::spectrum(&times, &conditioned.values, scope, span));
     }
     let null = Noise::fit(&times, &conditioned.values);
     findings.background = Background::drift_if(drifts(&times, &conditioned, &null));
 
     // A peak's width goes with the spread of the times, which is 1/√12 if they are uniform.
-    let width = (band.high - band.low) * (4.0 * std::f64::consts::PI * variance(&times)).sqrt();
+    let width = (scope.high - scope.low) * (4.0 * std::f64::consts::PI * variance(&times)).sqrt();
     let trials = match detector.periods.len() {
-        0 => Trials::Band(width),
+        0 => Trials::Search(width),
         count => Trials::Fixed(count),
     };
     let calendar = detector.calendar_units.iter().map(|unit| unit / span).collect();
     let enough = surprisal_of(detector.alpha);
-    let search = UnevenSearch { times: &times, band, trials, calendar, enough };
+    let search = UnevenSearch { times: &times, scope, trials, calendar, enough };
     let (rest, subtracted) = (conditioned.values, Vec::new());
     let mut extraction = Extraction { detector, search: &search, findings, rest, subtracted };
     match trials {
-        Trials::Band(_) => search_band(&search, null, &mut extraction),
+        Trials::Search(_) => search_scope(&search, null, &mut extraction),
         Trials::Fixed(_) => test_given(&search, null, &mut extraction),
     }
     extraction.finish()
@@ -91,7 +91,7 @@ fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: &Noise) -> 
 }
 
 /// Subtracts the best cycle and looks again, until noise explains what is left.
-fn search_band(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
+fn search_scope(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
     for _ in 0..MOST_ROUNDS {
         let Some(found) = search.best(&extraction.rest, &null) else { break };
         let reason = objection(&found, search, extraction);
@@ -142,7 +142,7 @@ fn objection(found: &Found, search: &UnevenSearch, extraction: &Extraction) -> O
         Some(Rejection::Faint)
     } else if earlier().any(|earlier| earlier.has_echo_at(frequency)) {
         Some(Rejection::Harmonic)
-    } else if !search.band.holds(frequency, found.trial.error + ROUNDING * frequency) {
+    } else if !search.scope.holds(frequency, found.trial.error + ROUNDING * frequency) {
         Some(Rejection::OutOfRange)
     } else {
         None

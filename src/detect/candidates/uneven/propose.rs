@@ -4,7 +4,7 @@ use multiversion::multiversion;
 use rustfft::num_complex::Complex32;
 
 use crate::detect::Spectrum;
-use crate::detect::candidates::band::Band;
+use crate::detect::candidates::scope::SpanScope;
 use crate::stats::nufft::{Sweep, periodogram};
 use crate::stats::peaks::{OVERSAMPLING, Peaks, flatten, level};
 
@@ -23,9 +23,9 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(band: Band) -> Self {
-        let first = ((band.low * OVERSAMPLING as f64) as usize).saturating_sub(2).max(1);
-        let count = ((band.high * OVERSAMPLING as f64) as usize + 4).saturating_sub(first);
+    fn new(scope: SpanScope) -> Self {
+        let first = ((scope.low * OVERSAMPLING as f64) as usize).saturating_sub(2).max(1);
+        let count = ((scope.high * OVERSAMPLING as f64) as usize + 4).saturating_sub(first);
         Self { first, count }
     }
 
@@ -55,9 +55,9 @@ fn peaks_for(points: usize) -> Peaks {
 }
 
 /// The highest peaks for detrended `values` in white noise.
-pub(super) fn highest(times: &[f64], values: &[f64], band: Band) -> Vec<f64> {
+pub(super) fn highest(times: &[f64], values: &[f64], scope: SpanScope) -> Vec<f64> {
     let n = times.len();
-    let grid = Grid::new(band);
+    let grid = Grid::new(scope);
     let mut single = peaks_for(n);
     if n > FEW_POINTS {
         grid.periodogram(times, values, |_, powers| single.feed(powers));
@@ -106,8 +106,8 @@ fn score(data: [&[Complex32]; 3], window: [&[Complex32]; 2], scores: &mut [f32],
 }
 
 /// The peaks that stand highest above their neighbours, for values weighted by their noise model.
-pub(super) fn sharpest(times: &[f64], weighted: &[f64], band: Band) -> Vec<f64> {
-    let grid = Grid::new(band);
+pub(super) fn sharpest(times: &[f64], weighted: &[f64], scope: SpanScope) -> Vec<f64> {
+    let grid = Grid::new(scope);
     let mut peaks = peaks_for(2 * times.len());
     grid.periodogram(times, weighted, |first, powers| {
         flatten(powers, first, f32::MIN_POSITIVE);
@@ -117,10 +117,10 @@ pub(super) fn sharpest(times: &[f64], weighted: &[f64], band: Band) -> Vec<f64> 
 }
 
 /// The periodogram beside its local level. Where it is long, only the highest of each few is kept.
-pub(super) fn spectrum(times: &[f64], values: &[f64], band: Band, span: f64) -> Spectrum {
+pub(super) fn spectrum(times: &[f64], values: &[f64], scope: SpanScope, span: f64) -> Spectrum {
     /// The level needs enough powers for a median, and few enough to be local.
     const REACH: (usize, usize) = (4 * OVERSAMPLING, 100 * OVERSAMPLING);
-    let grid = Grid::new(band);
+    let grid = Grid::new(scope);
     let mut spectrum = Spectrum { frequencies: Vec::new(), power: Vec::new(), drift: Vec::new() };
     grid.periodogram(times, values, |first, powers| {
         let mut start = 0;

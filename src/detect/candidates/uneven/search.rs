@@ -6,8 +6,8 @@ use super::least_squares::Fitter;
 use super::noise::{Noise, RED_NOISE_COST};
 use super::propose::{self, FEW_POINTS, SAME_PEAK};
 use super::significance::{self, SHAPES, Trials};
-use crate::detect::candidates::band::Band;
 use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
+use crate::detect::candidates::scope::SpanScope;
 use crate::stats::tails::interval_factor;
 use crate::stats::variance;
 
@@ -26,7 +26,7 @@ pub(super) const FAMILY: usize = 8;
 /// Where to look, at times from 0 to 1.
 pub(super) struct UnevenSearch<'a> {
     pub times: &'a [f64],
-    pub band: Band,
+    pub scope: SpanScope,
     pub trials: Trials,
     /// The lengths of the day, week and year, in spans.
     pub calendar: Vec<f64>,
@@ -41,10 +41,10 @@ impl UnevenSearch<'_> {
         let plain = Fitter::new(self.times, values, &white);
         let against = Fitter::new(self.times, values, null);
         // A strong cycle passes for red noise under the null, so it is also sought in white noise.
-        let peaks = propose::highest(self.times, values, self.band);
+        let peaks = propose::highest(self.times, values, self.scope);
         let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
         if !null.is_white() {
-            let peaks = propose::sharpest(self.times, &null.weighted(values), self.band);
+            let peaks = propose::sharpest(self.times, &null.weighted(values), self.scope);
 
             if let Some(ranked) = self.ranked(against, &peaks) {
                 best = more_significant(best, self.tested(against, against, ranked));
@@ -64,7 +64,7 @@ impl UnevenSearch<'_> {
         let own = self.tried(fitter, frequency);
         let is_multiple = (2..=own.harmonics).any(|times| {
             let shorter = self.tried(fitter, frequency * times as f64);
-            shorter.frequency <= self.band.nyquist && !adds_to(own, shorter)
+            shorter.frequency <= self.scope.nyquist && !adds_to(own, shorter)
         });
         (found, is_multiple)
     }
@@ -176,7 +176,7 @@ impl UnevenSearch<'_> {
 
         let longer = (2..=FAMILY).filter_map(|times| {
             let frequency = trial.frequency / times as f64;
-            let longer = (frequency >= self.band.low.min(TWO_CYCLES))
+            let longer = (frequency >= self.scope.low.min(TWO_CYCLES))
                 .then(|| self.tried(fitter, frequency))?;
             self.is_fundamental(longer, trial, times).then_some(longer)
         });
@@ -185,7 +185,7 @@ impl UnevenSearch<'_> {
         }
         let shorter = (2..=trial.harmonics).filter_map(|times| {
             let frequency = trial.frequency * times as f64;
-            let shorter = (frequency <= self.band.nyquist + SAME_PEAK)
+            let shorter = (frequency <= self.scope.nyquist + SAME_PEAK)
                 .then(|| self.tried(fitter, frequency))?;
             (!self.is_fundamental(trial, shorter, times)).then_some(shorter)
         });

@@ -7,8 +7,8 @@ pub(super) const SHAPES: [(usize, f64); 8] =
 /// What was searched.
 #[derive(Clone, Copy)]
 pub(super) enum Trials {
-    /// A band this many peaks wide.
-    Band(f64),
+    /// A scope this many peaks wide.
+    Search(f64),
     /// This many given frequencies.
     Fixed(usize),
 }
@@ -21,7 +21,7 @@ pub(super) fn most_harmonics(points: usize) -> usize {
 
 /// The surprisal of a log-likelihood `gain` from so many harmonics, allowing for the search.
 ///
-/// At one frequency the share of variance left has a beta distribution. Over a band, the chance is
+/// At one frequency the share of variance left has a beta distribution. Over a scope, the chance is
 /// the expected number of times that the statistic rises through its value (Rice's formula).
 pub(super) fn surprisal(gain: f64, points: usize, harmonics: usize, trials: Trials) -> f64 {
     let ln_left = (-2.0 * gain / (points as f64 - 2.0)).min(0.0);
@@ -34,7 +34,7 @@ pub(super) fn surprisal(gain: f64, points: usize, harmonics: usize, trials: Tria
     }
     let ln_trials = match trials {
         Trials::Fixed(count) => (count as f64).ln(),
-        Trials::Band(width) => {
+        Trials::Search(width) => {
             let h = harmonics as f64;
             let mean_square_harmonic = (h + 1.0) * (2.0 * h + 1.0) / 6.0;
             let sharpness = (half_dof * explained * mean_square_harmonic).max(1.0);

@@ -6,8 +6,9 @@ pub(super) mod structure;
 
 use std::f64::consts::{PI, TAU};
 
-use super::false_alarm::{HarmonicSum, Origin, ROUNDING, Scope};
+use super::false_alarm::{HarmonicSum, Origin, Scope};
 use super::noise::Periodogram;
+use crate::detect::candidates::harmonics::ROUNDING;
 use phase_bins::{Dial, PhaseBins, Waveform};
 
 /// The most harmonics that a comb may have.

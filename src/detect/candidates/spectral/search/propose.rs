@@ -1,7 +1,8 @@
 //! Proposes the periods that are worth a proper test.
 
 use super::harmonic_sum::best_fundamentals;
-use crate::detect::candidates::spectral::false_alarm::{HarmonicSum, Origin, ROUNDING, Scope};
+use crate::detect::candidates::harmonics::ROUNDING;
+use crate::detect::candidates::spectral::false_alarm::{HarmonicSum, Origin, Scope};
 use crate::detect::candidates::spectral::noise::Periodogram;
 use crate::stats::vector::mean;
 
@@ -15,6 +16,12 @@ const NOISE_AMPLITUDE: f64 = 0.886;
 const ALIKE: f64 = 0.55;
 /// The most harmonics that are compared in that way, which bounds the cost.
 const MOST_COMPARED: usize = 48;
+/// A whole period is proposed in a peak's place if it moves the top harmonic by at most this many bins.
+const WHOLE_REACH: f64 = 0.75;
+/// It must keep this share of the peak's surprisal, which the search has flattered.
+const KEPT_SHARE: f64 = 0.8;
+/// Below this surprisal, the fewer trials of a whole period cannot save a peak.
+const HOPELESS: f64 = -4.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Proposal {
@@ -62,10 +69,16 @@ pub(crate) fn propose(periodogram: &Periodogram, scope: Scope) -> Vec<Proposal> 
         let frequency = (bin / size).clamp(scope.lowest, scope.highest);
         let summed = HarmonicSum { order, half_dof: order as f64, score: f64::from(sum) };
         let rough = Proposal::of(scope, frequency, Origin::Search, summed);
-        if rough.surprisal <= 0.0 && scope.span > SHORT_SERIES {
-            return rough;
-        }
-        Proposal::at(periodogram, scope, frequency, Origin::Search, order + order / 2, None)
+        let at = |frequency, origin| {
+            Proposal::at(periodogram, scope, frequency, origin, order + order / 2, None)
+        };
+        let is_hopeful = rough.surprisal > 0.0 || scope.span <= SHORT_SERIES;
+        let free = if is_hopeful { at(frequency, Origin::Search) } else { rough };
+        let whole = frequency.recip().round().recip();
+        let is_near = (whole - frequency).abs() * size * order as f64 <= WHOLE_REACH;
+        let rounded = (is_near && scope.holds(whole) && free.surprisal > HOPELESS)
+            .then(|| at(whole, Origin::WholeNumber));
+        rounded.filter(|rounded| rounded.surprisal > KEPT_SHARE * free.surprisal).unwrap_or(free)
     };
     let mut proposals: Vec<Proposal> = peaks.into_iter().map(propose).collect();
     proposals.extend(slow_line(periodogram, scope));

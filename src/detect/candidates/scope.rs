@@ -48,15 +48,15 @@ pub(crate) fn given(detector: &Detector, span: f64, highest: f64) -> Option<Vec<
 
 /// The frequencies to search, in cycles per span.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Band {
+pub(crate) struct SpanScope {
     pub low: f64,
     pub high: f64,
     /// Above this, a lattice of times makes every frequency an alias of a lower one.
     pub nyquist: f64,
 }
 
-impl Band {
-    /// The band that `detector` asks for, up to `default_high` if it sets no minimum period, and
+impl SpanScope {
+    /// The scope that `detector` asks for, up to `default_high` if it sets no minimum period, and
     /// never above `limit`.
     pub fn new(
         detector: &Detector,
@@ -65,7 +65,7 @@ impl Band {
         (default_high, limit): (f64, f64),
         notes: &mut Vec<String>,
     ) -> Self {
-        /// A maximum period below the usual minimum would leave no band, so it spans this ratio.
+        /// A maximum period below the usual minimum would leave no scope, so it spans this ratio.
         const LEAST_RATIO: f64 = 4.0;
         let nyquist = span / (2.0 * resolution);
         let low = detector.max_period.map_or(2.0, |max| (span / max).max(1.0));
@@ -77,7 +77,7 @@ impl Band {
         Self { low, high: high.min(nyquist).min(limit), nyquist }
     }
 
-    /// Whether an estimate that may be off by `error` can lie in the band.
+    /// Whether an estimate that may be off by `error` can lie in the scope.
     pub fn holds(&self, frequency: f64, error: f64) -> bool {
         frequency + error >= self.low && frequency - error <= self.high
     }
