@@ -229,6 +229,7 @@ impl<'a> SpectralSearch<'a> {
             if !self.lengthen() {
                 let Some(tested) = self.next_cycle() else { break };
                 self.accept(tested);
+                self.absorb_harmonics();
             }
         }
     }

@@ -15,8 +15,26 @@ const PROPOSED_HARMONICS: usize = 24;
 const MOST_TESTED: usize = 3;
 /// A line that is this many standard errors and bins off the multiple is a period of its own.
 const SLIP: (f64, f64) = (3.5, 0.25);
+/// A line with under this many times the variance of the harmonics beside it is just one more of them.
+const ALIKE: f32 = 4.0;
 
 impl SpectralSearch<'_> {
+    /// Absorbs each earlier cycle that is only a harmonic of the last one found. Those of a spike
+    /// train are all alike, so any of them may be found before the train is.
+    pub(super) fn absorb_harmonics(&mut self) {
+        for index in (0..self.cycles.len() - 1).rev() {
+            let (part, whole) = (&self.cycles[index], &self.cycles[self.cycles.len() - 1]);
+            let m = (part.frequency / whole.frequency).round() as usize;
+            let slip = (part.frequency - whole.frequency * m as f64).abs() * self.scope.span;
+            let line = part.harmonics.iter().map(|h| h.variance).fold(0.0, f32::max);
+            let beside = whole.harmonics.iter().filter(|h| h.number.abs_diff(m) == 1);
+            let rival = beside.map(|h| h.variance).reduce(f32::min).unwrap_or(0.0);
+            if m > 1 && slip < SLIP.1 && line < ALIKE * rival {
+                self.absorb(index, m, joined(&whole.harmonics, &part.harmonics, m));
+            }
+        }
+    }
+
     /// Looks for a multiple of a cycle already found, as a strong harmonic can hide its fundamental.
     pub(super) fn lengthen(&mut self) -> bool {
         let whole = Scope::whole(self.scope.span);
@@ -43,10 +61,7 @@ impl SpectralSearch<'_> {
             return false;
         }
         let (cycle, period, own) = (&self.cycles[index], comb.frequency.recip(), comb.harmonics());
-        let mut harmonics: Vec<Harmonic> =
-            own.iter().filter(|h| h.half_dof > 0.0).copied().collect();
-        harmonics.extend(cycle.harmonics.iter().map(|h| Harmonic { number: h.number * m, ..*h }));
-        harmonics.sort_by_key(|h| h.number);
+        let harmonics = joined(own, &cycle.harmonics, m);
         let structure = relate(&harmonics, m, period, &self.detector.calendar_units);
         let is_nested = structure == Structure::Nested(m);
         // Without its fundamental, the comb may be an unrelated period that falls near one of its harmonics.
@@ -85,4 +100,12 @@ impl SpectralSearch<'_> {
             whole.part = Some(Box::new(part));
         }
     }
+}
+
+/// The harmonics of a cycle, with those of a part that goes into it `m` times.
+fn joined(own: &[Harmonic], part: &[Harmonic], m: usize) -> Vec<Harmonic> {
+    let mut harmonics: Vec<Harmonic> = own.iter().filter(|h| h.half_dof > 0.0).copied().collect();
+    harmonics.extend(part.iter().map(|h| Harmonic { number: h.number * m, ..*h }));
+    harmonics.sort_by_key(|h| h.number);
+    harmonics
 }
