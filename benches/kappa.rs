@@ -1,11 +1,14 @@
-//! κ of maps and graphs, and the sweep that checks it.
+//! κ of maps, of graphs and of graphs that change, and the sweep that checks it.
 
+use std::collections::BTreeSet;
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use periodik::dynamics::TransitionMap;
-use periodik::graph::Graph;
+use periodik::graph::{Graph, LiveGraph};
 use periodik::verify::Verifier;
+use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -43,6 +46,97 @@ fn graphs(criterion: &mut Criterion) {
     group.finish();
 }
 
+const LIVE_NODES: usize = 100_000;
+const GROUP: usize = 5;
+
+/// Whether the edge is added, and its ends.
+type Change = (bool, usize, usize);
+
+/// Rings of five nodes, each with two chords and an edge to a later ring.
+fn small_components(rng: &mut ChaCha8Rng) -> BTreeSet<(usize, usize)> {
+    let mut edges = BTreeSet::new();
+    for first in (0..LIVE_NODES).step_by(GROUP) {
+        let ring = (0..GROUP).map(|i| (i, (i + 1) % GROUP)).chain([(0, 2), (3, 1)]);
+        edges.extend(ring.map(|(from, to)| (first + from, first + to)));
+        if first + GROUP < LIVE_NODES {
+            edges.insert((first, rng.random_range(first + GROUP..LIVE_NODES)));
+        }
+    }
+    edges
+}
+
+/// Half remove any edge, a quarter add one within a ring, and a quarter add one anywhere.
+fn random_changes(mut edges: BTreeSet<(usize, usize)>, rng: &mut ChaCha8Rng) -> Vec<Change> {
+    let (mut known, mut changes) = (Vec::from_iter(edges.iter().copied()), Vec::new());
+    while changes.len() < 20_000 {
+        let from = rng.random_range(0..LIVE_NODES);
+        let near = from / GROUP * GROUP + rng.random_range(0..GROUP);
+        let to = if changes.len() % 4 == 0 { near } else { rng.random_range(0..LIVE_NODES) };
+        if changes.len() % 2 == 1 {
+            let edge = *known.choose(rng).unwrap();
+            changes.extend(edges.remove(&edge).then_some((false, edge.0, edge.1)));
+        } else if from != to && edges.insert((from, to)) {
+            known.push((from, to));
+            changes.push((true, from, to));
+        }
+    }
+    changes
+}
+
+/// The time of each change, with the reading of κ after it.
+fn time_changes(graph: &Graph, changes: &[Change]) -> Vec<Duration> {
+    let mut live = LiveGraph::from(graph.clone());
+    let time = |&(is_added, from, to): &Change| {
+        let (source, target) = (from.to_string(), to.to_string());
+        let apply = if is_added { LiveGraph::add_edge } else { LiveGraph::remove_edge };
+        let start = Instant::now();
+        apply(&mut live, &source, &target).unwrap();
+        black_box((live.kappa(), live.max_kappa(), live.scc_count(), live.routing()));
+        start.elapsed()
+    };
+    changes.iter().map(time).collect()
+}
+
+/// Prints the mean and the slowest of the changes, as shares of a fresh computation.
+///
+/// Each time is the least of five runs, which leaves out the pauses of a busy machine.
+fn compare(name: &str, graph: &Graph, changes: &[Change]) {
+    let (mut fresh, mut times) = (Duration::MAX, vec![Duration::MAX; changes.len()]);
+    for _ in 0..5 {
+        let start = Instant::now();
+        let _topology = black_box(graph.topology());
+        fresh = fresh.min(start.elapsed());
+        for (least, time) in times.iter_mut().zip(time_changes(graph, changes)) {
+            *least = time.min(*least);
+        }
+    }
+    let mean = times.iter().sum::<Duration>() / times.len() as u32;
+    let slowest = times.into_iter().max().unwrap();
+    let share = |time: Duration| format!("{time:.1?} ({:.2e})", time.div_duration_f64(fresh));
+    println!("changes/{name}: fresh {fresh:.1?}, mean {}, slowest {}", share(mean), share(slowest));
+}
+
+fn changes(criterion: &mut Criterion) {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let edges = small_components(&mut rng);
+    let (sparse, changes) = (graph(edges.iter().copied()), random_changes(edges, &mut rng));
+    let mut was_chosen = false;
+    criterion.bench_function("changes/20000", |b| {
+        was_chosen = true;
+        b.iter_custom(|runs| (0..runs).flat_map(|_| time_changes(&sparse, &changes)).sum());
+    });
+    // Criterion gives neither ratios nor a worst case, and does not tell its filter.
+    if !was_chosen {
+        return;
+    }
+    compare("small_components", &sparse, &changes);
+    let last = LIVE_NODES - 1;
+    compare("within_a_giant", &circulant(LIVE_NODES, &[1, 2, 3]), &[(false, 0, 1)]);
+    let chain = graph((0..last).map(|node| (node, node + 1)));
+    compare("closing_a_chain", &chain, &[(true, last, 0)]);
+    compare("opening_a_ring", &circulant(LIVE_NODES, &[1]), &[(false, last, 0)]);
+}
+
 fn sweep(criterion: &mut Criterion) {
     criterion.bench_function("verify/default", |b| b.iter(|| Verifier::new().run().unwrap()));
 }
@@ -50,6 +144,6 @@ fn sweep(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = maps, graphs, sweep
+    targets = maps, graphs, changes, sweep
 }
 criterion_main!(benches);

@@ -6,7 +6,7 @@
 
 `scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, `annotate` and `fit`
 flag its anomalies, and `periodik.spark` does so on a cluster. `graph`, `trace` and `verify` give
-κ for any directed graph.
+κ for any directed graph, and a `LiveGraph` keeps it current as edges come and go.
 """
 
 import importlib
@@ -14,7 +14,7 @@ import typing
 
 from ._detection import Candidate, Detection, detect, explain
 from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
-from ._graphs import GraphReport, VerifyReport, graph, trace, verify
+from ._graphs import GraphReport, LiveGraph, VerifyReport, graph, trace, verify
 from ._native import VERSION as _VERSION
 from ._tables import Model, annotate, fit, scan
 
@@ -26,6 +26,7 @@ __all__ = [
     "Detection",
     "FileError",
     "GraphReport",
+    "LiveGraph",
     "Model",
     "ModelError",
     "PeriodikError",

@@ -38,9 +38,14 @@ def column(cells: Any, role: str) -> Column:
     return _from_objects(list(cells))
 
 
+def text_cell(cell: Any) -> str | None:
+    """The cell as it prints, unless it is missing."""
+    return None if _is_gap(cell) else str(cell)
+
+
 def text_column(cells: Iterable[Any]) -> Column:
     """Each cell as it prints, but for the missing ones."""
-    return Column.texts([None if _is_gap(cell) else str(cell) for cell in cells])
+    return Column.texts([text_cell(cell) for cell in cells])
 
 
 def index_levels(index: Any, taken: Collection[str]) -> list[tuple[str, Any, bool]]:

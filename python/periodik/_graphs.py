@@ -1,11 +1,11 @@
-"""κ for any directed graph: `graph`, `trace` and `verify`."""
+"""κ for any directed graph: `graph`, `LiveGraph`, `trace` and `verify`."""
 
 import json
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, cast
 
 from . import _native
-from ._columns import column, text_column
+from ._columns import column, text_cell, text_column
 from ._errors import UsageError
 from ._options import texts
 from ._tables import FrameT
@@ -79,14 +79,9 @@ def graph(
         UsageError: If an option names a column, a node or an edge that is not there.
         DataError: If a node is blank, or a weight is not a positive number.
     """
-    if is_frame(edges):
-        table = wrap(edges).table
-    else:
-        table = _edge_table(edges)
-        if weight is None and "weight" in table.column_names:
-            weight = "weight"
+    table, columns = _edges(edges, source, target, weight)
     arguments = {
-        **_names(source=source, target=target, weight=weight),
+        **columns,
         "from": texts(from_),
         "add": _pairs(add, "add"),
         "remove": _pairs(remove, "remove"),
@@ -95,6 +90,95 @@ def graph(
     report = GraphReport(json.loads(text, object_hook=_Record))
     report._dot = dot
     return report
+
+
+class LiveGraph:
+    """A directed graph that keeps its components, κ and fault lines current as its edges change.
+
+    >>> live = LiveGraph([("a", "b")])
+    >>> live.add_edge("b", "a")
+    >>> live.kappa, live.routing
+    (1.0, 'deliberate')
+
+    A refused change leaves the graph as it was. `copy.copy` gives one that changes on its own.
+
+    Args:
+        edges, source, target, weight: The edges to start from, as for `graph`.
+        weighted: Have weights even with no edges yet. A frame's are then in `weight`.
+    """
+
+    def __init__(
+        self,
+        edges: Any = (),
+        source: Hashable = None,
+        target: Hashable = None,
+        weight: Hashable = None,
+        *,
+        weighted: bool = False,
+    ) -> None:
+        if weighted and weight is None:
+            weight = "weight"
+        table, columns = _edges(edges, source, target, weight)
+        self._graph = _native.LiveGraph(table, **columns)
+
+    def add_edge(self, source: Hashable, target: Hashable, weight: float | None = None) -> None:
+        """Adds an edge, and its nodes if they are new. A self-loop adds only its node.
+
+        Without weights, parallel edges count once. With them they add up, and weigh 1 by default.
+
+        Raises:
+            UsageError: If there is a `weight`, and the graph has none.
+            DataError: If a node is blank, or the weight is not a positive number.
+        """
+        self._graph.add_edge(_node(source), _node(target), weight)
+
+    def remove_edge(self, source: Hashable, target: Hashable) -> None:
+        """Removes an edge with all its weight. Its nodes stay.
+
+        Raises:
+            UsageError: If the edge is not there.
+        """
+        self._graph.remove_edge(_node(source), _node(target))
+
+    @property
+    def kappa(self) -> float:
+        """κ of the largest component, and 0 if there is none."""
+        return self._graph.kappa()
+
+    @property
+    def max_kappa(self) -> float:
+        """The greatest κ of any component."""
+        return self._graph.max_kappa()
+
+    @property
+    def scc_count(self) -> int:
+        """How many strongly connected components of more than one node there are."""
+        return self._graph.scc_count()
+
+    @property
+    def routing(self) -> str:
+        """`deliberate` if there is a cycle, and else `fast`."""
+        return self._graph.routing()
+
+    def component(self, node: Hashable) -> Any:
+        """The entry of `sccs` that holds `node`, with its fault lines; None if it is on no cycle.
+
+        Raises:
+            UsageError: If the node is not there.
+        """
+        return json.loads(self._graph.component(_node(node)), object_hook=_Record)
+
+    def topology(self) -> Any:
+        """The fields of `graph`'s report, for the graph as it is now."""
+        return json.loads(self._graph.topology(), object_hook=_Record)
+
+    def __copy__(self) -> "LiveGraph":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _graph=self._graph.copy())
+        return twin
+
+    def __deepcopy__(self, memo: object) -> "LiveGraph":
+        return self.__copy__()
 
 
 def trace(
@@ -171,13 +255,30 @@ def _names(**columns: Hashable) -> dict[str, str | None]:
     return {role: None if name is None else str(name) for role, name in columns.items()}
 
 
+def _node(name: Hashable) -> str:
+    return text_cell(name) or ""
+
+
+def _edges(
+    edges: Any, source: Hashable, target: Hashable, weight: Hashable
+) -> tuple[_native.Table, dict[str, str | None]]:
+    """The edges as a table, and the names of its columns."""
+    if is_frame(edges):
+        table = wrap(edges).table
+    else:
+        table = _edge_table(edges, width_if_empty=2 if weight is None else 3)
+        if weight is None and "weight" in table.column_names:
+            weight = "weight"
+    return table, _names(source=source, target=target, weight=weight)
+
+
 def _is_edge(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _edge_table(edges: Any) -> _native.Table:
+def _edge_table(edges: Any, width_if_empty: int) -> _native.Table:
     rows = [tuple(edge) if _is_edge(edge) else () for edge in edges] if _is_edge(edges) else [()]
-    widths = {len(row) for row in rows} or {2}
+    widths = {len(row) for row in rows} or {width_if_empty}
     if widths not in ({2}, {3}):
         raise TypeError("the edges must be a frame, or all pairs, or all triples with a weight")
     columns = [

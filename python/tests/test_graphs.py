@@ -1,5 +1,7 @@
+import copy
 import json
 import pickle
+import random
 
 import pandas as pd
 import polars as pl
@@ -49,6 +51,63 @@ def test_weights_and_neighbourhoods():
 def test_bad_graphs_are_refused(edges, options, error, words):
     with pytest.raises(error, match=words):
         periodik.graph(edges, **options)
+
+
+def test_a_live_graph_follows_its_changes():
+    live = periodik.LiveGraph(EDGES)
+    assert live.topology() == periodik.graph(EDGES)
+    assert live.component("d") is None
+    live.add_edge(" d ", "a")
+    assert live.component("d").nodes == ["a", "b", "c", "d"]
+    assert live.component("d").fault_line_edges == [{"source": "a", "target": "b"}]
+    assert (live.kappa, live.max_kappa, live.scc_count, live.routing) == (1, 1, 1, "deliberate")
+    twins = [copy.copy(live), copy.deepcopy(live)]
+    live.remove_edge("b", "c")
+    assert (live.kappa, live.max_kappa, live.scc_count, live.routing) == (0, 0, 0, "fast")
+    assert live.topology().dag_nodes == ["c", "d", "a", "b"]
+    assert [twin.kappa for twin in twins] == [1, 1]
+
+
+def test_a_live_graph_agrees_with_a_fresh_one():
+    rng, live, edges = random.Random(1), periodik.LiveGraph(), set()
+    for _ in range(200):
+        edge = tuple(rng.sample(range(7), 2))
+        (live.remove_edge if edge in edges else live.add_edge)(*edge)
+        edges ^= {edge}
+        fresh = periodik.graph(sorted(edges))
+        for field in ["kappa", "max_kappa", "scc_count", "routing"]:
+            assert getattr(live, field) == fresh[field]
+
+
+def test_a_live_graph_takes_weights():
+    empty = periodik.LiveGraph(weighted=True)
+    empty.add_edge(1, 2, 2.5)
+    empty.add_edge(2, 1, 7)
+    calls = pl.DataFrame({"caller": [1, 2], "callee": [2, 1], "calls": [2.5, 7.0]})
+    triples = periodik.LiveGraph([(1, 2, 2.5), (2, 1, 7)])
+    for live in [empty, triples, periodik.LiveGraph(calls, "caller", "callee", "calls")]:
+        assert live.kappa == 2.5
+        live.add_edge(1, 2)
+        assert live.kappa == 3.5
+        with pytest.raises(periodik.DataError, match="positive"):
+            live.add_edge(1, 2, -1)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "error", "words"),
+    [
+        ("add_edge", ("new", None), periodik.DataError, "target is blank"),
+        ("add_edge", (float("nan"), "new"), periodik.DataError, "source is blank"),
+        ("add_edge", ("new", "a", 2), periodik.UsageError, "no weights"),
+        ("remove_edge", ("b", "a"), periodik.UsageError, "no edge from `b` to `a`"),
+        ("component", ("z",), periodik.UsageError, "no node `z`"),
+    ],
+)
+def test_a_refusal_leaves_a_live_graph_as_it_was(method, arguments, error, words):
+    live = periodik.LiveGraph(EDGES)
+    with pytest.raises(error, match=words):
+        getattr(live, method)(*arguments)
+    assert live.topology() == periodik.graph(EDGES)
 
 
 def test_trace_finds_the_loop_and_keeps_the_index():

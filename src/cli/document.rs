@@ -25,6 +25,10 @@ pub(super) trait DocumentFormat: ValueEnum + Copy + Default + Send + Sync + 'sta
 impl<F: ValueEnum + Copy + Default + Send + Sync + 'static> DocumentFormat for F {}
 
 impl<F: DocumentFormat> DocumentArgs<F> {
+    pub(super) fn new(output: Option<PathBuf>, format: Option<F>) -> Self {
+        Self { output, format }
+    }
+
     pub(super) fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }

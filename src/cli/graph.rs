@@ -1,19 +1,23 @@
 //! `periodik graph`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 
 use super::document::{DocumentArgs, counted, some_of};
-use super::shared::{ReadArgs, remark};
-use crate::Result;
-use crate::files::printable;
+use super::shared::{OutputArgs, ReadArgs, remark};
+use crate::files::{self, printable};
 use crate::graph::{Change, Component};
-use crate::table::{self, GraphOptions, GraphReport};
+use crate::table::{self, Changes, GraphOptions, GraphReport};
+use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
   periodik graph edges.csv
   periodik graph calls.parquet --source caller --target callee --weight calls --format json
   periodik graph edges.csv --add billing,auth --remove auth,cache
+  periodik graph edges.csv --changes changes.csv -o history.parquet
   periodik graph edges.csv --from checkout --format dot | dot -Tsvg > checkout.svg
 
 In a flag, put a name that holds a comma in double quotes: --add '\"Paris, TX\",Austin'";
@@ -52,20 +56,47 @@ pub(super) struct Args {
     #[arg(long, value_name = "NODES", value_parser = nodes)]
     from: Vec<Nodes>,
 
-    #[command(flatten)]
-    output: DocumentArgs<Format>,
+    /// Apply a table of change (add or remove), source and target, and give κ after each row
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["add", "remove", "from"])]
+    changes: Option<PathBuf>,
+
+    /// Write to this file and not to standard output; a failed run leaves it as it was
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// The report is table, json or dot; the rows of --changes are any but dot [default: by the
+    /// file's extension; else table, or csv for rows in a pipe]
+    #[arg(long, value_parser = formats(), help_heading = "Output")]
+    format: Option<String>,
+
+    /// In a CSV file, put no apostrophe before text that a spreadsheet would run as a formula
+    #[arg(long, requires = "changes", help_heading = "Output")]
+    raw_text: bool,
 
     #[command(flatten)]
     read: ReadArgs,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+/// The formats of the report.
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum Format {
     #[default]
     Table,
     Json,
     #[value(alias = "gv")]
     Dot,
+}
+
+/// The formats of rows and of the report, since `--changes` decides which is written.
+fn formats() -> PossibleValuesParser {
+    let of_rows = files::Format::value_variants().iter().map(ValueEnum::to_possible_value);
+    PossibleValuesParser::new(of_rows.chain([Format::Dot.to_possible_value()]).flatten())
+}
+
+/// The `--format`, if it is one of `F`.
+fn format_among<F: ValueEnum>(name: Option<&str>, refusal: &str) -> Result<Option<F>> {
+    let refuse = |name| Error::usage(format!("--format {name} {refusal}"));
+    name.map(|name| F::from_str(name, false).map_err(|_| refuse(name))).transpose()
 }
 
 /// The names in one flag. The alias keeps clap from taking the list for repeats of the flag.
@@ -85,26 +116,55 @@ fn edge(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let format = args.output.format()?;
-    let changes = [(Change::Add, args.add), (Change::Remove, args.remove)].into_iter();
-    let changes = changes.flat_map(|(c, edges)| edges.into_iter().map(move |(a, b)| (c, a, b)));
+    let previews = [(Change::Add, &args.add), (Change::Remove, &args.remove)].into_iter();
+    let previews = previews.flat_map(|(c, all)| all.iter().cloned().map(move |(a, b)| (c, a, b)));
     let options = GraphOptions {
-        source: args.source,
-        target: args.target,
-        weight: args.weight,
+        source: args.source.clone(),
+        target: args.target.clone(),
+        weight: args.weight.clone(),
         from: args.from.concat(),
-        changes: changes.collect(),
+        changes: previews.collect(),
     };
+    match &args.changes {
+        Some(path) => follow_changes(&args, path, &options),
+        None => report(&args, &options),
+    }
+}
+
+fn report(args: &Args, options: &GraphOptions) -> Result<()> {
+    let refusal = "is for the rows of --changes; the report is table, json or dot";
+    let output =
+        DocumentArgs::new(args.output.clone(), format_among(args.format.as_deref(), refusal)?);
+    let format = output.format()?;
     let edges = args.read.open_with_text(&args.inputs, &options.name_columns())?;
-    let report = table::graph_source(&edges, &options)?;
+    let report = table::graph_source(&edges, options)?;
     match format {
-        Format::Table => args.output.write(describe(&report)),
-        Format::Json => args.output.write_json(&report),
+        Format::Table => output.write(describe(&report)),
+        Format::Json => output.write_json(&report),
         Format::Dot => {
             report.previews.iter().for_each(|preview| remark(&preview.description));
-            args.output.write(report.graph.to_dot())
+            output.write(report.graph.to_dot())
         }
     }
+}
+
+fn follow_changes(args: &Args, path: &Path, options: &GraphOptions) -> Result<()> {
+    let refusal = "draws one graph, and --changes gives rows; choose another, such as csv";
+    let format = format_among(args.format.as_deref(), refusal)?;
+    let output = OutputArgs::new(args.output.clone(), format, args.raw_text);
+    output.check()?;
+    if path == Path::new("-") && args.inputs.iter().any(|input| input == path) {
+        return Err(Error::usage("the edges and --changes cannot both be standard input"));
+    }
+    let edges = args.read.open_with_text(&args.inputs, &options.name_columns())?;
+    let names = Changes::name_columns(options);
+    let table = args.read.spelling_only().open_with_text(&[path.to_owned()], &names)?;
+    let changes = Changes::new(&table, options)?;
+    let mut graph = table::read_graph(&edges, options)?.into();
+    if changes.lack_weights() {
+        remark("--changes has no column of weights, so an added edge weighs 1");
+    }
+    output.write_all(&changes.apply(&mut graph)?)
 }
 
 fn describe(report: &GraphReport) -> String {

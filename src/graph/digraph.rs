@@ -14,7 +14,8 @@ pub(crate) struct Digraph {
     links: Vec<Link>,
 }
 
-/// A strongly connected component of more than one node.
+/// A strongly connected component. That of a single node has κ = 0 and no cut.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Scc {
     /// Ascending.
     pub nodes: Vec<usize>,
@@ -25,13 +26,26 @@ pub(crate) struct Scc {
 
 /// A graph taken apart into its components.
 pub(crate) struct Decomposition {
-    /// Largest first; among equally large ones, the greatest κ first.
+    /// Those of more than one node. Largest first; among equally large ones, the greatest κ first.
     pub sccs: Vec<Scc>,
     /// The nodes on no cycle, in topological order.
     pub acyclic: Vec<usize>,
 }
 
 impl Decomposition {
+    /// From all the components, in topological order.
+    pub(super) fn new(components: impl IntoIterator<Item = Scc>) -> Self {
+        let (mut sccs, mut acyclic) = (Vec::new(), Vec::new());
+        for scc in components {
+            if scc.has_cycle() { sccs.push(scc) } else { acyclic.push(scc.nodes[0]) }
+        }
+        sccs.sort_unstable_by(|a, b| {
+            let by_size = b.nodes.len().cmp(&a.nodes.len());
+            by_size.then(b.kappa.total_cmp(&a.kappa)).then(a.nodes[0].cmp(&b.nodes[0]))
+        });
+        Self { sccs, acyclic }
+    }
+
     /// κ of the largest component.
     pub(crate) fn kappa(&self) -> f64 {
         self.sccs.first().map_or(0.0, |scc| scc.kappa)
@@ -72,37 +86,30 @@ impl Digraph {
     ///
     /// Linear in the size of the graph, apart from the flows that [`minimum_cut`] may need.
     pub(crate) fn decompose(&self) -> Decomposition {
-        const NO_SCC: usize = usize::MAX;
-        let mut acyclic = Vec::new();
+        Decomposition::new(self.sccs())
+    }
+
+    /// The same for all the components, single nodes too, in topological order.
+    pub(super) fn sccs(&self) -> Vec<Scc> {
         let mut parts: Vec<(Vec<usize>, Vec<Link>)> = Vec::new();
         // Each node's component, and its number within it.
-        let mut places = vec![(NO_SCC, 0); self.node_count];
+        let mut places = vec![(0, 0); self.node_count];
         for members in self.components().into_iter().rev() {
-            if let [only] = members[..] {
-                acyclic.push(only.index());
-                continue;
-            }
             let mut nodes: Vec<usize> = members.into_iter().map(NodeIndex::index).collect();
             nodes.sort_unstable();
             for (number, &node) in nodes.iter().enumerate() {
                 places[node] = (parts.len(), number);
             }
-            let inner_links = Vec::with_capacity(2 * nodes.len());
+            let inner_links = Vec::with_capacity(2 * (nodes.len() - 1));
             parts.push((nodes, inner_links));
         }
         for link in &self.links {
             let ((part, from), (other_part, to)) = (places[link.from], places[link.to]);
-            if part == other_part && part != NO_SCC {
+            if part == other_part {
                 parts[part].1.push(Link { from, to, ..*link });
             }
         }
-        let mut sccs: Vec<Scc> =
-            parts.into_iter().map(|(nodes, links)| Scc::new(nodes, &links)).collect();
-        sccs.sort_unstable_by(|a, b| {
-            let by_size = b.nodes.len().cmp(&a.nodes.len());
-            by_size.then(b.kappa.total_cmp(&a.kappa)).then(a.nodes[0].cmp(&b.nodes[0]))
-        });
-        Decomposition { sccs, acyclic }
+        parts.into_iter().map(|(nodes, links)| Scc::new(nodes, &links)).collect()
     }
 
     /// The components in reverse topological order. Unlike petgraph's Tarjan, this does not recurse.
@@ -121,10 +128,28 @@ impl Digraph {
 impl Scc {
     /// `links` join positions in `nodes`.
     fn new(nodes: Vec<usize>, links: &[Link]) -> Self {
-        let mut cut = minimum_cut(nodes.len(), links);
-        for link in &mut cut {
-            (link.from, link.to) = (nodes[link.from], nodes[link.to]);
+        if links.is_empty() {
+            return Self { nodes, ..Self::default() };
         }
+        let mut cut = minimum_cut(nodes.len(), links);
+        renumber(&mut cut, &nodes);
         Self { kappa: cut.iter().map(|link| link.weight).sum(), nodes, cut }
+    }
+
+    pub(super) fn has_cycle(&self) -> bool {
+        self.nodes.len() > 1
+    }
+
+    /// The same in a larger graph, where node i is `numbers[i]`. They must ascend.
+    pub(super) fn renumbered(mut self, numbers: &[usize]) -> Self {
+        self.nodes.iter_mut().for_each(|node| *node = numbers[*node]);
+        renumber(&mut self.cut, numbers);
+        self
+    }
+}
+
+fn renumber(links: &mut [Link], numbers: &[usize]) {
+    for link in links {
+        (link.from, link.to) = (numbers[link.from], numbers[link.to]);
     }
 }

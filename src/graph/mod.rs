@@ -19,6 +19,7 @@ mod digraph;
 mod dot;
 mod flow;
 mod link;
+mod live;
 mod named;
 mod preview;
 mod topology;
@@ -26,8 +27,9 @@ mod trace;
 
 pub(crate) use digraph::Digraph;
 pub(crate) use dot::quoted as dot_quoted;
+pub use live::LiveGraph;
 pub use named::Graph;
-pub(crate) use named::{GraphBuilder, Names};
+pub(crate) use named::{GraphBuilder, Names, check_ends};
 pub use preview::{Change, Preview};
 pub use topology::{Budget, Component, Edge, Routing, Topology};
 pub(crate) use trace::{Hop, HopVerdict, Rules, Trace, digest};

@@ -32,9 +32,40 @@ impl Names {
         &self.names[number]
     }
 
+    pub(super) fn number(&self, name: &str) -> Result<usize> {
+        let number = self.numbers.get(name).copied();
+        number.ok_or_else(|| Error::usage(format!("the graph has no node `{name}`")))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.names.len()
     }
+}
+
+pub(crate) fn check_ends(source: &str, target: &str) -> Result<()> {
+    for (end, name) in [("source", source), ("target", target)] {
+        if name.trim().is_empty() {
+            return Err(Error::data(format!("the {end} is blank, and a node needs a name")));
+        }
+    }
+    Ok(())
+}
+
+/// A graph's total weight with one more edge, if it can take that edge.
+pub(super) fn checked_total(total: f64, source: &str, target: &str, weight: f64) -> Result<f64> {
+    check_ends(source, target)?;
+    if !(weight > 0.0 && weight.is_finite()) {
+        return Err(Error::data(format!("a weight must be a positive number, not {weight}")));
+    }
+    if (total + weight).is_infinite() {
+        return Err(Error::data("the weights are too large to add up; scale them down"));
+    }
+    Ok(total + weight)
+}
+
+pub(super) fn no_edge(source: &str, target: &str) -> Error {
+    let reason = if source == target { ", since self-loops are dropped" } else { "" };
+    Error::usage(format!("the graph has no edge from `{source}` to `{target}`{reason}"))
 }
 
 /// Collects edges one at a time.
@@ -51,18 +82,7 @@ impl GraphBuilder {
     }
 
     pub(crate) fn add(&mut self, source: &str, target: &str, weight: f64) -> Result<()> {
-        for (end, name) in [("source", source), ("target", target)] {
-            if name.trim().is_empty() {
-                return Err(Error::data(format!("the {end} is blank, and a node needs a name")));
-            }
-        }
-        if !(weight > 0.0 && weight.is_finite()) {
-            return Err(Error::data(format!("a weight must be a positive number, not {weight}")));
-        }
-        self.total_weight += weight;
-        if self.total_weight.is_infinite() {
-            return Err(Error::data("the weights are too large to add up; scale them down"));
-        }
+        self.total_weight = checked_total(self.total_weight, source, target, weight)?;
         self.links.push(Link { from: self.names.add(source), to: self.names.add(target), weight });
         Ok(())
     }
@@ -122,7 +142,7 @@ impl Graph {
     pub fn neighbourhood<S: AsRef<str>>(&self, nodes: impl IntoIterator<Item = S>) -> Result<Self> {
         let mut is_inside = vec![false; self.names.len()];
         for name in nodes {
-            is_inside[self.number(name.as_ref())?] = true;
+            is_inside[self.names.number(name.as_ref())?] = true;
         }
         is_inside = self.one_hop_from(&is_inside);
         let kappa = self.induced(&is_inside).digraph.decompose().max_kappa();
@@ -130,11 +150,6 @@ impl Graph {
             is_inside = self.one_hop_from(&is_inside);
         }
         Ok(self.induced(&is_inside))
-    }
-
-    pub(super) fn number(&self, name: &str) -> Result<usize> {
-        let number = self.names.numbers.get(name).copied();
-        number.ok_or_else(|| Error::usage(format!("the graph has no node `{name}`")))
     }
 
     fn one_hop_from(&self, is_inside: &[bool]) -> Vec<bool> {

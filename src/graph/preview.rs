@@ -7,8 +7,9 @@ use serde::Serialize;
 use super::Graph;
 use super::digraph::{Decomposition, Digraph};
 use super::link::Link;
+use super::named::no_edge;
 use super::topology::whole_if_whole;
-use crate::{Error, Result};
+use crate::Result;
 
 /// What is done to an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -19,6 +20,15 @@ pub enum Change {
     Add,
     /// It is removed.
     Remove,
+}
+
+impl Change {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Add => "add",
+            Self::Remove => "remove",
+        }
+    }
 }
 
 /// The effect of a change on the graph's `max_kappa`.
@@ -53,7 +63,8 @@ impl Graph {
     /// If `source` or `target` is not in the graph.
     pub fn preview_add(&self, source: &str, target: &str) -> Result<Preview> {
         let mut links = self.digraph.links().to_vec();
-        links.push(Link { from: self.number(source)?, to: self.number(target)?, weight: 1.0 });
+        let (from, to) = (self.names.number(source)?, self.names.number(target)?);
+        links.push(Link { from, to, weight: 1.0 });
         Ok(self.preview(Change::Add, source, target, links))
     }
 
@@ -62,13 +73,11 @@ impl Graph {
     /// # Errors
     /// If the edge is not in the graph.
     pub fn preview_remove(&self, source: &str, target: &str) -> Result<Preview> {
-        let ends = (self.number(source)?, self.number(target)?);
+        let ends = (self.names.number(source)?, self.names.number(target)?);
         let mut links = self.digraph.links().to_vec();
         links.retain(|link| link.ends() != ends);
         if links.len() == self.digraph.links().len() {
-            return Err(Error::usage(format!(
-                "the graph has no edge from `{source}` to `{target}`"
-            )));
+            return Err(no_edge(source, target));
         }
         Ok(self.preview(Change::Remove, source, target, links))
     }

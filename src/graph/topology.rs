@@ -5,8 +5,9 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::Graph;
-use super::digraph::Scc;
+use super::digraph::{Decomposition, Scc};
 use super::link::Link;
+use super::named::Names;
 
 /// The components of a graph, and their κ. It serialises to the JSON of `periodik graph`.
 ///
@@ -75,12 +76,22 @@ pub enum Routing {
     Deliberate,
 }
 
-impl fmt::Display for Routing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Routing {
+    pub(super) fn for_kappa(max_kappa: f64) -> Self {
+        if max_kappa > 0.0 { Self::Deliberate } else { Self::Fast }
+    }
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
             Self::Fast => "fast",
             Self::Deliberate => "deliberate",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Routing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
     }
 }
 
@@ -117,20 +128,32 @@ impl Graph {
     /// A component in which some node has a single edge in or out takes linear time. Any other
     /// takes two maximum flows for each node, most of them along short paths.
     pub fn topology(&self) -> Topology {
-        let parts = self.digraph.decompose();
+        let naming = Naming { names: &self.names, is_weighted: self.is_weighted };
+        naming.topology(&self.digraph.decompose(), self.digraph.links().len())
+    }
+}
+
+/// Turns what was found on numbered nodes into a report.
+pub(super) struct Naming<'a> {
+    pub names: &'a Names,
+    pub is_weighted: bool,
+}
+
+impl Naming<'_> {
+    pub(super) fn topology(&self, parts: &Decomposition, edges: usize) -> Topology {
         Topology {
             nodes: self.names.len(),
-            edges: self.digraph.links().len(),
+            edges,
             kappa: parts.kappa(),
             max_kappa: parts.max_kappa(),
             scc_count: parts.sccs.len(),
-            routing: if parts.max_kappa() > 0.0 { Routing::Deliberate } else { Routing::Fast },
+            routing: Routing::for_kappa(parts.max_kappa()),
             dag_nodes: self.names_of(&parts.acyclic),
             sccs: parts.sccs.iter().map(|scc| self.component(scc)).collect(),
         }
     }
 
-    fn component(&self, scc: &Scc) -> Component {
+    pub(super) fn component(&self, scc: &Scc) -> Component {
         Component {
             nodes: self.names_of(&scc.nodes),
             kappa: scc.kappa,

@@ -3,6 +3,7 @@
 mod column;
 mod frame;
 mod graphs;
+mod live;
 mod options;
 mod series;
 mod stream;
@@ -47,6 +48,8 @@ mod _native {
     use super::frame::Table;
     #[pymodule_export]
     use super::graphs::{graph, trace, verify};
+    #[pymodule_export]
+    use super::live::LiveGraph;
     #[pymodule_export]
     use super::series::{
         Explanation, Model, annotate, annotate_schema, explain, fit, layout, scan, scan_schema,

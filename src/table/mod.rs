@@ -32,7 +32,7 @@ pub(crate) use annotate::{Job, Scored};
 pub(crate) use decode::RowId;
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
 pub(crate) use explain::{Explained, explain};
-pub(crate) use graphs::{Traced, graph_source};
+pub(crate) use graphs::{Changes, Traced, graph_source, read_graph};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;
 #[cfg(feature = "python")]

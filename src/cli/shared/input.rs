@@ -27,7 +27,7 @@ impl InputArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct ReadArgs {
     /// The format of the input [default: told from its content]
     #[arg(long, value_name = "FORMAT", help_heading = HEADING)]
@@ -71,6 +71,12 @@ pub(crate) struct ReadArgs {
 const HEADING: &str = "Reading";
 
 impl ReadArgs {
+    /// For a second table, whose cells are spelled alike but whose layout is its own.
+    pub(crate) fn spelling_only(&self) -> Self {
+        let Self { decimal, encoding, .. } = *self;
+        Self { decimal, encoding, null: self.null.clone(), ..Self::default() }
+    }
+
     /// Keeps the named columns of text files as they were written, whatever they look like.
     pub(crate) fn open_with_text(&self, inputs: &[PathBuf], columns: &[&str]) -> Result<Dataset> {
         let roles = columns.iter().map(|name| (name.to_string(), Role::Text));

@@ -26,6 +26,10 @@ pub(crate) struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub(crate) fn new(output: Option<PathBuf>, format: Option<Format>, raw_text: bool) -> Self {
+        Self { output, format, raw_text }
+    }
+
     /// The file to write, or none for standard output.
     pub(crate) fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))

@@ -46,7 +46,7 @@ pub(super) fn required(
     })
 }
 
-fn inventory(schema: &Schema) -> String {
+pub(super) fn inventory(schema: &Schema) -> String {
     let names = schema.fields().iter().map(|field| format!("`{}`", field.name()));
     format!("the columns are {}", listed(names))
 }

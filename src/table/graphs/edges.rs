@@ -119,7 +119,7 @@ pub fn graph(
 
 /// The same for any source.
 pub(crate) fn graph_source(source: &dyn Source, options: &GraphOptions) -> Result<GraphReport> {
-    let mut graph = read(source, options)?;
+    let mut graph = read_graph(source, options)?;
     let mut scope = "";
     if !options.from.is_empty() {
         graph = graph.neighbourhood(&options.from).map_err(|error| error.context("--from"))?;
@@ -136,7 +136,8 @@ pub(crate) fn graph_source(source: &dyn Source, options: &GraphOptions) -> Resul
     Ok(GraphReport { topology: graph.topology(), previews, graph })
 }
 
-fn read(source: &dyn Source, options: &GraphOptions) -> Result<Graph> {
+/// The whole graph, whatever else the options ask of it.
+pub(crate) fn read_graph(source: &dyn Source, options: &GraphOptions) -> Result<Graph> {
     let schema = source.schema();
     let mut wanted = vec![
         columns::required(&schema, "--source", options.source.as_deref(), &SOURCE)?,
@@ -164,7 +165,7 @@ fn read(source: &dyn Source, options: &GraphOptions) -> Result<Graph> {
     Ok(builder.finish())
 }
 
-fn unreadable_weight(weights: &ArrayRef, row: usize) -> Error {
+pub(super) fn unreadable_weight(weights: &ArrayRef, row: usize) -> Error {
     match array_value_to_string(weights, row).unwrap_or_default().as_str() {
         "" => Error::data("the weight is missing, or is not a number"),
         text => Error::data(format!("a weight must be a positive number, not {}", quoted(text))),
