@@ -174,6 +174,19 @@ mod tests {
     }
 
     #[test]
+    fn a_weighted_two_way_ring_is_cut_at_its_lightest_edge_each_way() {
+        let (n, mut rng) = (5000, ChaCha8Rng::seed_from_u64(4));
+        let mut links = Vec::new();
+        for (from, step) in (0..n).flat_map(|node| [(node, 1), (node, n - 1)]) {
+            links.push(Link { from, to: (from + step) % n, weight: rng.random_range(1.0..2.0) });
+        }
+        (links[2 * 700].weight, links[2 * 3100 + 1].weight) = (0.75, 0.875);
+        let mut cut: Vec<_> = minimum_cut(n, &links).iter().map(Link::ends).collect();
+        cut.sort_unstable();
+        assert_eq!(cut, [(700, 701), (3100, 3099)]);
+    }
+
+    #[test]
     fn long_graphs_need_no_deep_stack() {
         let n = 20_000;
         let ring = |steps: &'static [usize]| {

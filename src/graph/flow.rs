@@ -2,6 +2,9 @@
 //!
 //! petgraph's own has none of the three. The searches run backwards from the sink and touch only
 //! what they reach, so that a flow along short paths costs little in a large graph.
+//!
+//! Wide paths are filled first (capacity scaling). Otherwise each of a long path's arcs may leave a
+//! sliver of its own to fill, and the cost grows with the square of its length.
 
 use std::ops::Range;
 
@@ -24,6 +27,8 @@ pub(super) struct Network {
     reached: Vec<usize>,
     /// For each reached node, the first place in `incoming` that is not yet known to be useless.
     cursors: Vec<usize>,
+    /// Arcs that can carry no more than this are passed over for now.
+    sliver: f64,
 }
 
 impl Network {
@@ -55,6 +60,7 @@ impl Network {
             levels: vec![UNREACHED; node_count],
             reached: Vec::with_capacity(node_count),
             cursors,
+            sliver: 0.0,
         };
         network.drain(links);
         network
@@ -73,11 +79,20 @@ impl Network {
 
     /// Sends `wanted` from the sources to `sink`, or else gives the edges of the cut that stops it.
     pub(super) fn cut_below(&mut self, sink: usize, mut wanted: f64) -> Option<Vec<usize>> {
+        self.sliver = wanted / 2.0;
         while wanted > 0.0 {
-            if !self.label_until_source(sink) {
-                return Some(self.edges_into_reached());
+            if self.label_until_source(sink) {
+                wanted = self.send_along_levels(sink, wanted);
+                continue;
             }
-            wanted = self.send_along_levels(sink, wanted);
+            let widest = self.arcs_into_reached().map(|arc| self.spare[arc]).fold(0.0, f64::max);
+            if widest == 0.0 {
+                let forward = self.arcs_into_reached().filter(|arc| arc % 2 == 0);
+                let mut edges: Vec<usize> = forward.map(|arc| arc / 2).collect();
+                edges.sort_unstable();
+                return Some(edges);
+            }
+            self.sliver = widest / 2.0;
         }
         None
     }
@@ -98,7 +113,7 @@ impl Network {
             for place in self.places(node) {
                 let arc = self.incoming[place];
                 let tail = self.tails[arc];
-                if self.spare[arc] > 0.0 && self.levels[tail] == UNREACHED {
+                if self.spare[arc] > self.sliver && self.levels[tail] == UNREACHED {
                     if self.is_source[tail] {
                         return true;
                     }
@@ -143,7 +158,7 @@ impl Network {
             let arc = self.incoming[self.cursors[node]];
             let tail = self.tails[arc];
             let is_next_level = self.levels[tail] == self.levels[node] + 1;
-            if self.spare[arc] > 0.0 && (self.is_source[tail] || is_next_level) {
+            if self.spare[arc] > self.sliver && (self.is_source[tail] || is_next_level) {
                 return Some(arc);
             }
             self.cursors[node] += 1;
@@ -151,12 +166,8 @@ impl Network {
         None
     }
 
-    fn edges_into_reached(&self) -> Vec<usize> {
+    fn arcs_into_reached(&self) -> impl Iterator<Item = usize> {
         let arcs = self.reached.iter().flat_map(|&node| &self.incoming[self.places(node)]);
-        let entering =
-            arcs.filter(|&&arc| arc % 2 == 0 && self.levels[self.tails[arc]] == UNREACHED);
-        let mut edges: Vec<usize> = entering.map(|arc| arc / 2).collect();
-        edges.sort_unstable();
-        edges
+        arcs.copied().filter(|&arc| self.levels[self.tails[arc]] == UNREACHED)
     }
 }

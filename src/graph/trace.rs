@@ -119,9 +119,12 @@ impl Trace {
         nodes
     }
 
+    /// The nodes of a hop's path, latest first. One past the limit shows that a path is too long,
+    /// and any more would make a journey cost the square of its length.
     fn back_from(&self, visit: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.visits[visit].parent, |&earlier| self.visits[earlier].parent)
             .map(|earlier| self.visits[earlier].node)
+            .take(self.rules.max_path.map_or(usize::MAX, |most| most.saturating_add(1)))
     }
 
     fn visit(&mut self, item: usize, node: usize, parent: Option<usize>) -> usize {
@@ -191,6 +194,14 @@ mod tests {
         let hops = traced(Rules { max_path: Some(2), ..Rules::default() }, "a b c d");
         assert_eq!(hops[2].0, Fresh);
         assert_eq!(hops[3], (CycleDetected, "abc".into(), String::new()));
+    }
+
+    #[test]
+    fn a_path_far_over_the_limit_keeps_its_end() {
+        let hops = traced(Rules { max_path: Some(2), ..Rules::default() }, "a b c d e f e a");
+        assert_eq!(hops[5], (CycleDetected, "cde".into(), String::new()));
+        assert_eq!(hops[6], (CycleDetected, "def".into(), "efe".into()));
+        assert_eq!(hops[7], (CycleDetected, "efe".into(), String::new()));
     }
 
     #[test]
