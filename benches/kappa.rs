@@ -30,12 +30,22 @@ fn circulant(n: usize, steps: &[usize]) -> Graph {
     graph((0..n).flat_map(|node| steps.iter().map(move |step| (node, (node + step) % n))))
 }
 
+/// A two-way ring whose weights all differ a little, so that no edge alone fills a flow.
+fn weighted_ring(n: usize) -> Graph {
+    let mut rng = ChaCha8Rng::seed_from_u64(2);
+    let ends = (0..n).flat_map(|node| [(node, (node + 1) % n), ((node + 1) % n, node)]);
+    let edges = ends.map(|(a, b)| (a.to_string(), b.to_string(), rng.random_range(1.0..2.0)));
+    Graph::from_weighted_edges(edges).unwrap()
+}
+
 fn graphs(criterion: &mut Criterion) {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     let random = (0..40_000).map(|_| (rng.random_range(0..2_000), rng.random_range(0..2_000)));
     let cases = [
         ("ring/1000000", circulant(1_000_000, &[1])),
         ("two_way_ring/100000", circulant(100_000, &[1, 99_999])),
+        ("weighted_ring/3000", weighted_ring(3_000)),
+        ("weighted_ring/30000", weighted_ring(30_000)),
         ("random/2000x40000", graph(random)),
         ("complete/300", circulant(300, &Vec::from_iter(1..300))),
     ];

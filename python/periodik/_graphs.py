@@ -204,6 +204,7 @@ def trace(
         no_time: Take the hops in the order of the rows.
         date_format: How text dates are written, as for `scan`.
         max_path: Call a hop a cycle if more than this many led to it.
+            Its path is then cut to the last `max_path + 1` nodes.
         require_origin: Every hop must name its item's first origin.
         prefix: Goes in front of the name of every column that is added.
 

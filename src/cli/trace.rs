@@ -59,7 +59,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "FORMAT")]
     date_format: Option<String>,
 
-    /// Call a hop a cycle if more than this many led to it [default: no limit]
+    /// Call a hop a cycle if more than this many led to it, and show only the last N + 1 of them
+    /// [default: no limit]
     #[arg(long, value_name = "N")]
     max_path: Option<usize>,
 

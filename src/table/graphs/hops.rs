@@ -76,7 +76,8 @@ impl TraceOptions {
         Self { date_format: Some(format.into()), ..self }
     }
 
-    /// Calls a hop a cycle if more than this many led to it. Default: no limit.
+    /// Calls a hop a cycle if more than this many led to it, and keeps only the last `hops + 1` of
+    /// its path. Default: no limit.
     #[must_use]
     pub fn max_path(self, hops: usize) -> Self {
         Self { rules: Rules { max_path: Some(hops), ..self.rules }, ..self }
