@@ -67,6 +67,15 @@ impl std::error::Error for Error {}
 
 impl From<arrow::error::ArrowError> for Error {
     fn from(cause: arrow::error::ArrowError) -> Self {
-        Self::data(cause.to_string())
+        Self::data(shortened(&cause.to_string()))
+    }
+}
+
+/// The start of a library's message, which may go on to list every field of a nested type.
+pub(crate) fn shortened(message: &str) -> String {
+    const MOST_CHARS: usize = 200;
+    match message.char_indices().nth(MOST_CHARS) {
+        Some((end, _)) => format!("{}…", &message[..end]),
+        None => message.to_owned(),
     }
 }

@@ -168,7 +168,7 @@ fn a_full_disk_is_reported() {
 #[cfg(unix)]
 #[test]
 fn a_signal_to_stop_removes_the_temporary_files() {
-    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+    for (signal, status) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
         let dir = Sandbox::new();
         let mut child = dir.command(&["scan", "-"]).env("TMPDIR", dir.path(".")).spawn().unwrap();
         // More than a pipe holds, so the copy has begun by the time this returns.

@@ -6,6 +6,7 @@ mod examples;
 mod explain;
 mod files;
 mod graph;
+mod nothing_lost;
 mod run;
 mod scan;
 mod trace;

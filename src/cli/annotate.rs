@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::series::SeriesArgs;
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
-use crate::files::{Format, Output};
-use crate::table::{AnnotateOptions, Job, Model, Scored};
+use crate::files::{self, Format, Output, is_same_file};
+use crate::table::{AnnotateOptions, Job, Model, Scored, Source};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -46,8 +46,9 @@ pub(super) fn run(args: Args) -> Result<()> {
     let options = AnnotateOptions::from(args.series.options()?);
     let options = args.threshold.into_iter().fold(options, AnnotateOptions::threshold);
     options.validate()?;
-    args.check_paths()?;
-    let model = args.model.as_ref().map(Model::load).transpose()?;
+    let is_in_place = args.check_paths()?;
+    let load = |path| files::unpacked(path, |path| Model::load(path));
+    let model = args.model.as_deref().map(load).transpose()?;
     let mut source = match &model {
         Some(model) => {
             let named = model.options(&options.scan)?;
@@ -55,6 +56,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         }
         None => args.series.open(&args.input)?,
     };
+    if is_in_place && !source.remarks().is_empty() {
+        return Err(not_in_place("what was skipped or repaired in reading it"));
+    }
     if !matches!(args.output.format(), Format::Table | Format::Csv | Format::Tsv) {
         source.repeat_typed();
     }
@@ -75,7 +79,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         args.save(to_save.take())?;
     }
     let mut writer = args.output.writer(rows.schema())?;
-    rows.replay(&source, |batch| writer.write(&batch))?;
+    let mut written = 0;
+    rows.replay(&source, |batch| {
+        written += batch.num_rows() as u64;
+        writer.write(&batch)
+    })?;
+    if is_in_place && written != source.count_rows(0..source.parts())? {
+        return Err(not_in_place("its rows as they are"));
+    }
     writer.finish()?;
     args.save(to_save)?;
     let noun = if anomalies == 1 { "anomaly" } else { "anomalies" };
@@ -83,15 +94,17 @@ pub(super) fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+fn not_in_place(lost: &str) -> Error {
+    Error::usage(format!("writing would replace the input, and lose {lost}; write to another file"))
+}
+
 impl Args {
     /// Fails now, and not after the work, if a file cannot be written or would replace another.
-    fn check_paths(&self) -> Result<()> {
-        let resolved =
-            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let same = |a: &Path, b: &Path| resolved(a) == resolved(b);
+    /// Says whether the output is the one input, which is allowed since every row is given back.
+    fn check_paths(&self) -> Result<bool> {
         let mut models = self.model.iter().chain(&self.save_model);
         if let Some(path) =
-            models.find(|model| self.output.path().is_some_and(|out| same(model, out)))
+            models.find(|model| self.output.path().is_some_and(|out| is_same_file(model, out)))
         {
             return Err(Error::usage(format!(
                 "{} cannot be both the model and the output",
@@ -102,15 +115,16 @@ impl Args {
             if path == Path::new("-") && self.output.path().is_none() {
                 return Err(Error::usage("--save-model - needs -o, so that the rows go elsewhere"));
             }
-            if path != Path::new("-") && self.input.inputs.iter().any(|input| same(input, path)) {
-                return Err(Error::usage(format!(
-                    "--save-model would replace the input {}",
-                    path.display()
-                )));
-            }
             Output::check(Some(path))?;
         }
-        self.output.check()
+        // A table for reading rounds its numbers.
+        let is_in_place = self.output.format() != Format::Table
+            && matches!((&self.input.inputs[..], self.output.path()),
+                ([input], Some(output)) if input.is_file() && is_same_file(input, output));
+        if !is_in_place {
+            self.output.check()?;
+        }
+        Ok(is_in_place)
     }
 
     fn save(&self, model: Option<Model>) -> Result<()> {

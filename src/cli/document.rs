@@ -36,7 +36,7 @@ impl<F: DocumentFormat> DocumentArgs<F> {
     /// The format. This fails now, and not after the work, if the output cannot be written.
     pub(super) fn format(&self) -> Result<F> {
         Output::check(self.path())?;
-        let extension = self.path().and_then(Path::extension).map(|e| e.to_string_lossy());
+        let extension = self.path().and_then(|path| files::extension(&path.to_string_lossy()));
         match (self.format, extension.as_deref()) {
             (Some(format), _) => Ok(format),
             (None, None | Some("txt")) => Ok(F::default()),
@@ -57,7 +57,10 @@ impl<F: DocumentFormat> DocumentArgs<F> {
 
     pub(super) fn write_json(&self, document: &impl Serialize) -> Result<()> {
         let json = serde_json::to_string(document);
-        self.write(json.map_err(|cause| Error::io("cannot write JSON", cause))? + "\n")
+        let json = json.map_err(|cause| Error::io("cannot write JSON", cause))? + "\n";
+        let mut output = Output::create(self.path())?;
+        output.write_json(&json)?;
+        output.commit()
     }
 }
 

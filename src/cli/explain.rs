@@ -97,7 +97,7 @@ fn describe(subject: &Explanation) -> String {
 fn first_row(table: &RecordBatch) -> Result<Map<String, Value>> {
     let mut writer =
         WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(vec![]);
-    writer.write(&table.slice(0, 1))?;
+    writer.write(&table::columns::spelled_batch(&table.slice(0, 1))?)?;
     writer.finish()?;
     serde_json::from_slice(&writer.into_inner()).map_err(|e| Error::io("cannot write JSON", e))
 }

@@ -120,21 +120,35 @@ fn prepare_process(threads: Option<NonZeroUsize>) -> Result<()> {
         .map_err(|cause| Error::io("cannot start the worker threads", cause))
 }
 
-/// Ctrl-C and `kill` remove the temporary files. A hang-up is left alone, for the sake of `nohup`.
+/// Ctrl-C, `kill` and a hang-up remove the temporary files.
 fn watch_signals() -> std::io::Result<()> {
     ctrlc::set_handler(|| files::remove_scratch_and_exit(130)).map_err(std::io::Error::other)?;
     #[cfg(unix)]
     {
-        use signal_hook::consts::{SIGTERM, SIGXFSZ};
+        use signal_hook::consts::{SIGHUP, SIGTERM, SIGXFSZ};
         // Once it is caught, a limit on file size is a failed write like any other.
         let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGXFSZ])?;
+        // `nohup` has told us to ignore a hang-up, and a handler would undo that.
+        if !is_ignored(SIGHUP) {
+            signals.add_signal(SIGHUP)?;
+        }
         std::thread::Builder::new().spawn(move || {
-            if signals.forever().any(|signal| signal == SIGTERM) {
-                files::remove_scratch_and_exit(128 + SIGTERM);
+            if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+                files::remove_scratch_and_exit(128 + signal);
             }
         })?;
     }
     Ok(())
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 #[cfg(test)]

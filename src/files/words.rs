@@ -6,10 +6,25 @@ use std::fmt::Display;
 /// Characters of a user's line or cell that a message repeats.
 const EXCERPT_CHARS: usize = 60;
 
-/// Escapes what a terminal would obey: control characters, and those that reorder text.
+/// Control characters, and those that reorder text.
+fn is_obeyed(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON escapes only the lowest control characters; a terminal obeys more.
+pub(super) fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c != '\n' && is_obeyed(c) {
+            true => shown += &format!("\\u{:04x}", u32::from(c)),
+            false => shown.push(c),
+        }
+    }
+    shown
+}
+
+/// Escapes what a terminal would obey.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let is_obeyed =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_obeyed) {
         return Cow::Borrowed(text);
     }
@@ -43,7 +58,7 @@ pub(super) fn reason(cause: &impl Display) -> String {
     }) {
         text = rest;
     }
-    text.to_owned()
+    crate::error::shortened(text)
 }
 
 #[cfg(test)]

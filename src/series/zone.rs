@@ -1,7 +1,7 @@
 //! Time zones.
 
 use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
 use crate::{Error, Result};
 
@@ -17,7 +17,8 @@ impl Zone {
         let zone = match name.trim() {
             "Z" | "z" | "UTC" | "utc" => Some(TimeZone::UTC),
             offset if offset.starts_with(['+', '-']) => parse_offset(offset).map(TimeZone::fixed),
-            name => TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()),
+            // Never the system's database, so that every machine gives the same answer.
+            name => TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown()),
         };
         zone.map(Self).ok_or_else(|| {
             Error::usage(format!(

@@ -1,4 +1,4 @@
-//! The fields of struct columns, as columns of their own.
+//! The fields of struct columns as columns of their own, and pandas' periods as dates.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use arrow::compute::{is_null, nullif};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::columns::cells::item_type;
-use super::columns::{Projection, large_list};
+use super::columns::{Periods, Projection, large_list};
 use super::{Batches, Source};
 use crate::Result;
 
@@ -20,12 +20,15 @@ pub(super) struct Flattened<'a> {
     source: &'a dyn Source,
     schema: SchemaRef,
     paths: Vec<Path>,
+    /// For each of the source's own columns.
+    periods: Vec<Option<Periods>>,
 }
 
 impl<'a> Flattened<'a> {
     pub(super) fn new(source: &'a dyn Source) -> Self {
         let (schema, paths) = flatten(&source.schema());
-        Self { source, schema, paths }
+        let periods = source.schema().fields().iter().map(|field| Periods::of(field)).collect();
+        Self { source, schema, paths, periods }
     }
 }
 
@@ -35,6 +38,11 @@ pub(super) fn flattened_schema(schema: &Schema) -> SchemaRef {
 
 fn flatten(schema: &Schema) -> (SchemaRef, Vec<Path>) {
     let mut fields = schema.fields().to_vec();
+    for field in &mut fields {
+        if let Some(periods) = Periods::of(field) {
+            *field = Arc::new(Field::new(field.name(), periods.data_type(), true));
+        }
+    }
     let mut paths: Vec<Path> = (0..fields.len()).map(|column| (column, Vec::new())).collect();
     let mut next = 0;
     while let Some(parent) = fields.get(next).cloned() {
@@ -84,14 +92,15 @@ impl Source for Flattened<'_> {
 
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>> {
         let paths: Vec<&Path> = columns.iter().map(|&column| &self.paths[column]).collect();
-        if paths.iter().all(|(_, down)| down.is_empty()) {
+        if paths.iter().all(|(root, down)| down.is_empty() && self.periods[*root].is_none()) {
             return self.source.read(part, columns);
         }
         let schema = Arc::new(self.schema.project(columns)?);
         let roots = Projection::new(paths.iter().map(|(root, _)| *root));
         Ok(Box::new(roots.read(self.source, part)?.map(move |batch| {
-            let descend = |(root, (_, down)): (ArrayRef, &&Path)| {
-                down.iter().try_fold(root, |parent, &place| child(&parent, place))
+            let descend = |(root, (column, down)): (ArrayRef, &&Path)| match self.periods[*column] {
+                Some(periods) => periods.starts(&root),
+                None => down.iter().try_fold(root, |parent, &place| child(&parent, place)),
             };
             let columns = roots.columns(&batch?).into_iter().zip(&paths).map(descend);
             let any_names = RecordBatchOptions::new().with_match_field_names(false);

@@ -4,7 +4,7 @@
 //! that this crate uses.
 
 mod annotate;
-mod columns;
+pub(crate) mod columns;
 mod dates;
 mod decode;
 mod engine;

@@ -1,5 +1,7 @@
 //! Where rows come from: files, or batches in memory.
 
+use std::ops::Range;
+
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
@@ -18,6 +20,13 @@ pub(crate) trait Source: Sync {
 
     /// How many rows a part holds, where that is known without reading it.
     fn rows(&self, part: usize) -> Option<u64>;
+
+    /// How many rows these parts hold, even if they must be read to tell.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    fn count_rows(&self, parts: Range<usize>) -> Result<u64> {
+        let counted = |part| self.read(part, &[])?.map(|batch| Ok(batch?.num_rows() as u64)).sum();
+        parts.map(|part| self.rows(part).map_or_else(|| counted(part), Ok)).sum()
+    }
 
     /// Reads the given columns of a part, in the order given.
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>>;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -19,7 +19,6 @@ use crate::{Error, ErrorKind, Result};
 
 const BUFFER_BYTES: usize = 1 << 18;
 const GZIP: &[u8] = b"\x1f\x8b";
-const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 pub(super) const ARROW_FILE: &[u8] = b"ARROW1";
 
 /// Formats that users may well bring, by their first bytes, and what to do about each.
@@ -56,7 +55,7 @@ impl Content {
         let file = File::open(path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         let content = Self { path: path.clone(), len: metadata.len(), _scratch: None };
-        let is_packed = |head: Vec<u8>| head.starts_with(GZIP) || head.starts_with(ZSTD);
+        let is_packed = |head: Vec<u8>| head.starts_with(GZIP) || is_zstd(&head);
         // A path such as /dev/stdin may share its position with every other handle on it.
         if !metadata.is_file() || path.starts_with("/dev/") || is_packed(content.head(4)?) {
             return Self::from_stream(file);
@@ -70,7 +69,7 @@ impl Content {
         let whole = BufReader::with_capacity(BUFFER_BYTES, head.chain(stream));
         if head.starts_with(GZIP) {
             Self::copy_of(flate2::bufread::MultiGzDecoder::new(whole), damaged)
-        } else if head.starts_with(ZSTD) {
+        } else if is_zstd(&head) {
             Self::copy_of(zstd::Decoder::with_buffer(whole).map_err(damaged)?, damaged)
         } else {
             Self::copy_of(whole, failed)
@@ -106,6 +105,10 @@ impl Content {
         }
         let len = to.stream_position().map_err(no_room)?;
         Ok(Self { path: scratch.path().to_owned(), len, _scratch: Some(Arc::new(scratch)) })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -207,6 +210,11 @@ impl Content {
     pub(super) fn text_start(&self) -> Result<u64> {
         Ok(if self.head(3)? == b"\xef\xbb\xbf" { 3 } else { 0 })
     }
+}
+
+/// A frame of data, or one to be skipped, such as pzstd puts first.
+fn is_zstd(head: &[u8]) -> bool {
+    matches!(head, [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18])
 }
 
 /// A line feed, unless lines more often end in a carriage return alone, as on old Macs.

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options, take};
+use arrow::compute::{CastOptions, cast, cast_with_options, take};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::find::Input;
 use super::{FileTable, Reading, guard, partition, schema, unreadable};
+use crate::table::columns::spelled;
 use crate::table::{Batches, Source};
 use crate::{Error, Result};
 
@@ -130,21 +131,33 @@ enum Origin {
 
 fn assemble(batch: &RecordBatch, origins: &[Origin], schema: &SchemaRef) -> Result<RecordBatch> {
     let rows = batch.num_rows();
-    let exact = CastOptions { safe: false, ..CastOptions::default() };
     let columns = origins.iter().zip(schema.fields()).map(|(origin, field)| {
         match origin {
-            Origin::Read(place) if batch.column(*place).data_type() == field.data_type() => {
-                Ok(batch.column(*place).clone())
-            }
-            Origin::Read(place) => {
-                cast_with_options(batch.column(*place), field.data_type(), &exact)
-            }
-            Origin::Constant(value) => take(value, &UInt32Array::from_value(0, rows), None),
+            Origin::Read(place) => widened(batch.column(*place), field.data_type()),
+            Origin::Constant(value) => Ok(take(value, &UInt32Array::from_value(0, rows), None)?),
             Origin::Absent => Ok(new_null_array(field.data_type(), rows)),
         }
-        .map_err(|cause| Error::from(cause).context(format_args!("column `{}`", field.name())))
+        .map_err(|error| error.context(format_args!("column `{}`", field.name())))
     });
     batch_of(schema.clone(), columns.collect::<Result<_>>()?, rows)
+}
+
+/// A file's column in the type that fits every file.
+fn widened(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    if column.data_type() == to {
+        return Ok(column.clone());
+    }
+    let exact = CastOptions { safe: false, ..CastOptions::default() };
+    let column = if to.is_string() { spelled(column)? } else { column.clone() };
+    let wider = cast_with_options(&column, to, &exact)?;
+    let is_kept = || cast(&wider, column.data_type()).is_ok_and(|back| *back == *column);
+    if column.data_type().is_integer() && to.is_floating() && !is_kept() {
+        return Err(Error::data(
+            "it has floats in another file, and integers here that a float would round; save it \
+             in one type",
+        ));
+    }
+    Ok(wider)
 }
 
 /// A batch that knows its rows even if it has no columns.

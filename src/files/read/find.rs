@@ -23,6 +23,13 @@ pub(super) struct Input {
     pub(super) bytes: u64,
 }
 
+impl Input {
+    /// Its path. That of standard input leads to the file from which it was redirected.
+    pub(super) fn location(&self) -> &Path {
+        self.path.as_deref().unwrap_or(Path::new("/dev/stdin"))
+    }
+}
+
 /// Expands folders and globs, in natural order. A file that turns up twice is read once.
 pub(super) fn expand(
     inputs: &[PathBuf],
@@ -110,12 +117,6 @@ impl Search<'_> {
         if !self.is_new(folder) {
             return Ok(1);
         }
-        if folder.join("_delta_log").is_dir() {
-            self.remarks.push(format!(
-                "{} is a Delta table, whose log is not read: files that it has replaced count too",
-                folder.display()
-            ));
-        }
         let mut paths: Vec<PathBuf> = fs::read_dir(folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
             .map_err(|cause| cannot_open(folder, &cause))?;
@@ -185,7 +186,7 @@ fn is_readme(path: &Path) -> bool {
 }
 
 /// A file's extension in lower case, looking past that of its compression.
-pub(super) fn extension(name: &str) -> Option<String> {
+pub(crate) fn extension(name: &str) -> Option<String> {
     let name = file_name(Path::new(name));
     let packed = [".gz", ".gzip", ".zst", ".zstd"].iter().find_map(|end| name.strip_suffix(end));
     Some(packed.unwrap_or(&name).rsplit_once('.')?.1.to_owned())

@@ -6,7 +6,9 @@ mod dataset;
 mod find;
 mod guard;
 mod ipc;
+mod ipc_schema;
 mod json;
+mod lakehouse;
 mod options;
 mod parquet;
 mod partition;
@@ -15,7 +17,7 @@ mod schema;
 mod tests;
 mod text;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::datatypes::Fields;
@@ -24,8 +26,10 @@ use rayon::prelude::*;
 use self::content::Content;
 pub(crate) use self::dataset::Dataset;
 use self::find::Input;
+pub(crate) use self::find::extension;
 pub(crate) use self::guard::silence_decoder_panics;
 pub(crate) use self::options::{DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role};
+use super::paths::check_not_output;
 use super::words::counted;
 use crate::table::Batches;
 use crate::{Error, Result};
@@ -85,7 +89,32 @@ pub(crate) fn open(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Dataset> {
     let mut remarks = Vec::new();
-    let inputs = find::expand(inputs, options.format.is_some(), &mut remarks)?;
+    let mut inputs = find::expand(inputs, options.format.is_some(), &mut remarks)?;
+    inputs.iter().try_for_each(|input| check_not_output(input.location(), &input.name))?;
+    let warnings = lakehouse::warnings(&mut inputs);
+    remarks.extend(warnings.iter().cloned());
+    // Such a table's lists of deleted rows may be what cannot be read.
+    open_all(inputs, options, progress, remarks).map_err(|error| match warnings.first() {
+        Some(warning) => Error::new(error.kind(), format!("{error}. {warning}")),
+        None => error,
+    })
+}
+
+/// Calls `read` with the path of a file, or of an unpacked copy if it is compressed.
+pub(crate) fn unpacked<T>(path: &Path, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let input = Input { name: path.display().to_string(), path: Some(path.into()), bytes: 0 };
+    match path.is_file() {
+        true => read(Content::unpack(&input).map_err(|e| unreadable(&input.name, e))?.path()),
+        false => read(path),
+    }
+}
+
+fn open_all(
+    inputs: Vec<Input>,
+    options: &ReadOptions,
+    progress: &(dyn Fn(u64, u64) + Sync),
+    mut remarks: Vec<String>,
+) -> Result<Dataset> {
     let (done, total) = (AtomicU64::new(0), AtomicU64::new(inputs.iter().map(|i| i.bytes).sum()));
     let advance = |bytes| progress(done.fetch_add(bytes, Relaxed) + bytes, total.load(Relaxed));
     let open_one = |input: &Input| {
@@ -154,7 +183,7 @@ fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Resul
     let table = match format {
         _ if content.len() == 0 => None,
         Some(InputFormat::Parquet) => Some(parquet::open(content)?),
-        Some(InputFormat::Arrow) => Some(ipc::open(content)?),
+        Some(InputFormat::Arrow) => Some(ipc::open(content, &mut opening.remarks)?),
         _ => {
             let is_json = |content: &Content| match format {
                 Some(format) => Ok(format == InputFormat::Jsonl),

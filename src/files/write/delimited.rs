@@ -27,29 +27,39 @@ impl Delimited {
         self.neutralised.load(Relaxed)
     }
 
-    pub(super) fn header(&self, schema: &Schema) -> Result<Vec<u8>, Failure> {
-        let mut writer = self.writer();
-        let names = schema.fields().iter().map(|field| self.guard(field.name()).into_owned());
-        writer.write_record(names)?;
-        Ok(writer.into_inner()?)
+    pub(super) fn header(&self, schema: &Schema) -> Vec<u8> {
+        let mut text = Vec::new();
+        schema.fields().iter().for_each(|field| self.push(field.name(), true, &mut text));
+        end_row(&mut text, 0);
+        text
     }
 
     pub(super) fn rows(&self, batch: &RecordBatch) -> Result<Vec<u8>, Failure> {
         let columns = Cells::of_batch(batch)?;
-        let (mut writer, mut cell) = (self.writer(), String::new());
+        let (mut text, mut cell) = (Vec::new(), String::new());
         for row in 0..batch.num_rows() {
+            let start = text.len();
             for column in &columns {
                 column.spell(row, &mut cell)?;
-                let cell = if column.is_text { self.guard(&cell) } else { Cow::from(&cell) };
-                writer.write_field(cell.as_bytes())?;
+                self.push(&cell, column.is_text, &mut text);
             }
-            writer.write_record(None::<&[u8]>)?;
+            end_row(&mut text, start);
         }
-        Ok(writer.into_inner()?)
+        Ok(text)
     }
 
-    fn writer(&self) -> csv::Writer<Vec<u8>> {
-        csv::WriterBuilder::new().delimiter(self.delimiter).from_writer(Vec::new())
+    /// Adds a cell and a delimiter. The `csv` crate cannot be told to quote just one cell.
+    fn push(&self, cell: &str, is_text: bool, to: &mut Vec<u8>) {
+        let cell = if is_text { self.guard(cell) } else { Cow::from(cell) };
+        // A spreadsheet may split the line at another delimiter than ours.
+        let hides_formula = || cell.split([';', ',', '\t']).skip(1).any(is_formula);
+        let is_special = |byte| matches!(byte, b'"' | b'\r' | b'\n') || byte == self.delimiter;
+        if cell.bytes().any(is_special) || is_text && self.guards_formulas && hides_formula() {
+            to.extend(["\"", &cell.replace('"', "\"\""), "\""].concat().bytes());
+        } else {
+            to.extend_from_slice(cell.as_bytes());
+        }
+        to.push(self.delimiter);
     }
 
     fn guard<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -62,6 +72,12 @@ impl Delimited {
             Cow::Borrowed(text)
         }
     }
+}
+
+/// Ends the row that began at `start`. A lone empty cell is quoted, or it would be a blank line.
+fn end_row(text: &mut Vec<u8>, start: usize) {
+    text.truncate(start.max(text.len().saturating_sub(1)));
+    text.extend_from_slice(if text.len() == start { b"\"\"\n" } else { b"\n" });
 }
 
 /// A signed number, however it is spelled, is no formula, and neither is a lone dash.

@@ -4,6 +4,7 @@ mod aligned;
 mod cells;
 mod delimited;
 mod output;
+mod parquet;
 #[cfg(test)]
 mod tests;
 
@@ -13,21 +14,17 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow_json::writer::LineDelimited;
-use flate2::write::GzEncoder;
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 
 pub(crate) use self::output::{Output, stdout_closed, write_bytes};
-use self::{aligned::Aligned, delimited::Delimited, output::failure};
-use super::words::{counted, printable};
+use self::{aligned::Aligned, delimited::Delimited, output::failure, parquet::Parquet};
+use super::read::extension;
+use super::words::{counted, printable_json};
+use crate::table::columns::spelled_batch;
 use crate::{Error, Result};
 
 /// Rows that one worker turns into text at a time.
 const SLICE_ROWS: usize = 4096;
-/// A row group is held in memory until it is written, so it is closed at about this size.
-const ROW_GROUP_BYTES: usize = 64 << 20;
 
 /// The formats in which a table can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -44,10 +41,9 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// The format that a file's extension stands for, looking past a last `.gz`.
+    /// The format that a file's extension stands for, looking past that of its compression.
     pub(crate) fn of_path(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy().to_lowercase();
-        match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+        match extension(&path.to_string_lossy())?.as_str() {
             "csv" | "txt" => Some(Self::Csv),
             "tsv" | "tab" => Some(Self::Tsv),
             "jsonl" | "ndjson" => Some(Self::Jsonl),
@@ -103,12 +99,12 @@ pub(crate) struct TableWriter {
 }
 
 enum Encoder {
-    Aligned(Sink, Aligned),
-    Delimited(Sink, Delimited),
-    JsonLines(Sink),
-    JsonArray { sink: Sink, is_empty: bool },
-    Parquet(Box<ArrowWriter<Sink>>),
-    Arrow(Box<arrow_ipc::writer::FileWriter<Sink>>),
+    Aligned(Output, Aligned),
+    Delimited(Output, Delimited),
+    JsonLines(Output),
+    JsonArray { sink: Output, is_empty: bool },
+    Parquet(Box<Parquet>),
+    Arrow(Box<arrow_ipc::writer::FileWriter<Output>>),
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -151,30 +147,20 @@ impl TableWriter {
 }
 
 impl Encoder {
-    fn start(output: Output, options: &WriteOptions, schema: SchemaRef) -> Result<Self, Failure> {
-        let is_terminal = output.is_terminal();
-        let extension = options.path.and_then(Path::extension).unwrap_or_default();
-        let mut sink = if extension.eq_ignore_ascii_case("gz") {
-            Sink::Gzip(Box::new(GzEncoder::new(output, flate2::Compression::default())))
-        } else {
-            Sink::Plain(output)
-        };
+    fn start(mut sink: Output, options: &WriteOptions, schema: SchemaRef) -> Result<Self, Failure> {
+        let is_terminal = sink.is_terminal();
         Ok(match options.format {
             Format::Table => Self::Aligned(sink, Aligned::new(&schema, is_terminal)),
             Format::Csv | Format::Tsv => {
                 let delimiter = if options.format == Format::Csv { b',' } else { b'\t' };
                 let guards_formulas = options.path.is_some() && !options.raw_text;
                 let delimited = Delimited::new(delimiter, guards_formulas, is_terminal);
-                sink.write_all(&delimited.header(&schema)?)?;
+                sink.write_all(&delimited.header(&schema))?;
                 Self::Delimited(sink, delimited)
             }
             Format::Jsonl => Self::JsonLines(sink),
             Format::Json => Self::JsonArray { sink, is_empty: true },
-            Format::Parquet => {
-                let properties =
-                    WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-                Self::Parquet(Box::new(ArrowWriter::try_new(sink, schema, Some(properties))?))
-            }
+            Format::Parquet => Self::Parquet(Box::new(Parquet::start(sink, schema)?)),
             Format::Arrow => {
                 let schema = cells::schema_without_dictionaries(&schema);
                 Self::Arrow(Box::new(arrow_ipc::writer::FileWriter::try_new(sink, &schema)?))
@@ -184,7 +170,7 @@ impl Encoder {
 
     fn write(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
         match self {
-            Self::Aligned(sink, aligned) => aligned.write(sink, batch),
+            Self::Aligned(sink, aligned) => aligned.write(sink, &spelled_batch(batch)?),
             Self::Delimited(sink, delimited) => {
                 in_slices(batch, |slice| delimited.rows(slice), |text| sink.write_all(text))
             }
@@ -204,19 +190,13 @@ impl Encoder {
                 };
                 in_slices(batch, |rows| json_lines(rows, is_terminal), emit)
             }
-            Self::Parquet(writer) => {
-                writer.write(batch)?;
-                if writer.in_progress_size() > ROW_GROUP_BYTES {
-                    writer.flush()?;
-                }
-                Ok(())
-            }
+            Self::Parquet(writer) => writer.write(batch),
             Self::Arrow(writer) => Ok(writer.write(&cells::without_dictionaries(batch)?)?),
         }
     }
 
     fn finish(self, closing: &str) -> Result<Output, Failure> {
-        let sink = match self {
+        Ok(match self {
             Self::Aligned(mut sink, aligned) => {
                 aligned.finish(&mut sink, closing)?;
                 sink
@@ -226,12 +206,8 @@ impl Encoder {
                 sink.write_all(if is_empty { b"[]\n" } else { b"\n]\n" })?;
                 sink
             }
-            Self::Parquet(writer) => writer.into_inner()?,
+            Self::Parquet(writer) => writer.finish()?,
             Self::Arrow(writer) => writer.into_inner()?,
-        };
-        Ok(match sink {
-            Sink::Plain(output) => output,
-            Sink::Gzip(encoder) => encoder.finish()?,
         })
     }
 }
@@ -245,7 +221,8 @@ fn in_slices(
     let starts: Vec<usize> = (0..batch.num_rows()).step_by(SLICE_ROWS).collect();
     for starts in starts.chunks(8 * rayon::current_num_threads()) {
         let slice = |&start: &usize| batch.slice(start, SLICE_ROWS.min(batch.num_rows() - start));
-        let texts: Result<Vec<_>, _> = starts.par_iter().map(|at| encode(&slice(at))).collect();
+        let text = |start| encode(&spelled_batch(&slice(start))?);
+        let texts: Result<Vec<_>, _> = starts.par_iter().map(text).collect();
         texts?.iter().try_for_each(|text| emit(text))?;
     }
     Ok(())
@@ -257,44 +234,5 @@ fn json_lines(batch: &RecordBatch, is_terminal: bool) -> Result<Vec<u8>, Failure
     writer.write(batch)?;
     writer.finish()?;
     let text = writer.into_inner();
-    if !is_terminal {
-        return Ok(text);
-    }
-    // JSON escapes only the lowest control characters; a terminal obeys more.
-    let mut escaped = Vec::with_capacity(text.len());
-    for c in String::from_utf8(text)?.chars() {
-        if c != '\n' && printable(c.encode_utf8(&mut [0; 4])).len() > c.len_utf8() {
-            write!(escaped, "\\u{:04x}", u32::from(c))?;
-        } else {
-            write!(escaped, "{c}")?;
-        }
-    }
-    Ok(escaped)
-}
-
-enum Sink {
-    Plain(Output),
-    Gzip(Box<GzEncoder<Output>>),
-}
-
-impl Sink {
-    fn is_terminal(&self) -> bool {
-        matches!(self, Self::Plain(output) if output.is_terminal())
-    }
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(output) => output.write(bytes),
-            Self::Gzip(encoder) => encoder.write(bytes),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        match self {
-            Self::Plain(output) => output.flush(),
-            Self::Gzip(encoder) => encoder.flush(),
-        }
-    }
+    Ok(if is_terminal { printable_json(&String::from_utf8(text)?).into_bytes() } else { text })
 }

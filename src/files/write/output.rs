@@ -6,8 +6,11 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use flate2::write::GzEncoder;
+
+use crate::files::paths::{Target, reserve_for_output};
 use crate::files::scratch::Scratch;
-use crate::files::words::reason;
+use crate::files::words::{printable_json, reason};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -29,7 +32,7 @@ pub(crate) fn write_bytes(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
 /// A destination. Dropped without [`Output::commit`], it leaves an earlier file as it was.
 pub(crate) struct Output {
     name: String,
-    sink: BufWriter<Box<dyn Write + Send>>,
+    sink: BufWriter<Sink>,
     staged: Option<Staged>,
     is_terminal: bool,
 }
@@ -41,49 +44,71 @@ struct Staged {
 }
 
 impl Output {
-    /// Starts a file, or standard output if `path` is none or `-`.
+    /// Starts a file, or standard output if `path` is none or `-`. A name that ends in `.gz` or
+    /// `.zst` is compressed.
     pub(crate) fn create(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path.filter(|path| *path != Path::new("-")) else {
-            let is_terminal = io::stdout().is_terminal();
-            return Ok(Self { is_terminal, ..Self::over("standard output", io::stdout()) });
+            let name = "standard output";
+            return Self::stream(name, io::stdout()).map_err(|cause| failure(name, cause));
         };
         let name = path.display().to_string();
         Self::file(&name, path).map_err(|cause| failure(&name, cause))
     }
 
-    /// Fails if the file could not be started, and leaves nothing behind.
+    /// Fails if the file could not be started, and leaves nothing behind. From now on, that file
+    /// is refused as an input.
     pub(crate) fn check(path: Option<&Path>) -> Result<()> {
+        let path = path.filter(|path| *path != Path::new("-"));
+        // The shell's `>> input.csv` spoils an input too.
+        reserve_for_output(path.unwrap_or(Path::new("/dev/stdout")));
         match path {
             // Opening a named pipe just to close it would end its reader.
-            Some(path) if !is_stream(path) => Self::create(Some(path)).map(drop),
+            Some(path) if !is_device(path) => Self::create(Some(path)).map(drop),
             _ => Ok(()),
         }
     }
 
-    fn over(name: &str, sink: impl Write + Send + 'static) -> Self {
-        let sink: Box<dyn Write + Send> = Box::new(sink);
+    fn over(name: &str, to: impl Write + Send + 'static) -> io::Result<Self> {
+        let to: Box<dyn Write + Send> = Box::new(to);
+        let ending = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
+        let sink = match ending.to_str() {
+            Some("gz" | "gzip") => Sink::Gzip(Box::new(GzEncoder::new(to, Default::default()))),
+            Some("zst" | "zstd") => {
+                let mut encoder = zstd::Encoder::new(to, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                encoder.include_checksum(true)?;
+                Sink::Zstd(encoder)
+            }
+            Some("xz" | "bz2" | "lz4" | "zip" | "7z") => {
+                return Err(io::Error::other("only .gz and .zst files can be compressed"));
+            }
+            _ => Sink::Plain(to),
+        };
         let sink = BufWriter::with_capacity(BUFFER_BYTES, sink);
-        Self { name: name.to_owned(), sink, staged: None, is_terminal: false }
+        Ok(Self { name: name.to_owned(), sink, staged: None, is_terminal: false })
+    }
+
+    fn stream(name: &str, to: impl Write + IsTerminal + Send + 'static) -> io::Result<Self> {
+        let is_terminal = to.is_terminal();
+        Ok(Self { is_terminal, ..Self::over(name, to)? })
     }
 
     fn file(name: &str, path: &Path) -> io::Result<Self> {
-        if is_stream(path) {
-            let stream = File::options().append(true).open(path)?;
-            return Ok(Self { is_terminal: stream.is_terminal(), ..Self::over(name, stream) });
-        }
         if path.is_dir() || name.ends_with(std::path::is_separator) {
             return Err(io::Error::other("it is a folder"));
         }
         // Through a symbolic link, it is the file behind it that is replaced.
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().filter(|folder| folder.is_dir());
-        let folder = folder.ok_or_else(|| io::Error::other("its folder does not exist"))?;
-        let (file, scratch) = Scratch::within(folder)?;
+        let target = match Target::of(path)? {
+            Target::Descriptor(1) => return Self::stream(name, io::stdout()),
+            Target::Descriptor(2) => return Self::stream(name, io::stderr()),
+            Target::Path(target) if !is_device(path) => target,
+            _ => return Self::stream(name, File::options().append(true).open(path)?),
+        };
+        let (file, scratch) = Scratch::within(target.parent().unwrap_or(&target))?;
         if let Ok(earlier) = fs::metadata(&target) {
             // Some file systems have no permissions to set.
             let _ = file.set_permissions(earlier.permissions());
         }
-        let output = Self::over(name, file.try_clone()?);
+        let output = Self::over(name, file.try_clone()?)?;
         Ok(Self { staged: Some(Staged { file, scratch, target }), ..output })
     }
 
@@ -95,24 +120,71 @@ impl Output {
         self.is_terminal
     }
 
+    /// Writes JSON, with escapes for whatever a terminal would obey.
+    pub(crate) fn write_json(&mut self, json: &str) -> Result<()> {
+        let shown = self.is_terminal.then(|| printable_json(json));
+        let json = shown.as_deref().unwrap_or(json);
+        self.write_all(json.as_bytes()).map_err(|cause| failure(&self.name, cause))
+    }
+
     /// Flushes, and puts a file in its place.
-    pub(crate) fn commit(mut self) -> Result<()> {
-        self.flush().map_err(|cause| failure(&self.name, cause))?;
-        let Some(Staged { file, scratch, target }) = self.staged else {
-            return Ok(());
-        };
+    pub(crate) fn commit(self) -> Result<()> {
+        let Self { name, sink, staged, .. } = self;
+        let sink = sink.into_inner().map_err(io::IntoInnerError::into_error);
+        let finished = sink.and_then(Sink::finish).inspect_err(note_closed_pipe);
+        finished.and_then(|()| staged.map_or(Ok(()), Staged::commit)).map_err(|e| failure(&name, e))
+    }
+}
+
+impl Staged {
+    fn commit(self) -> io::Result<()> {
         // A full disk may show only now, and must do so before the earlier file is replaced.
-        file.sync_data()
-            .and_then(|()| fs::rename(scratch.path(), target))
-            .map_err(|cause| failure(&self.name, cause))
+        self.file.sync_data()?;
+        fs::rename(self.scratch.path(), &self.target)?;
+        // The new name outlasts a power cut only once its folder is synced. Not every system can
+        // do that, and the file is in place either way.
+        let _ = self.target.parent().map(|folder| File::open(folder)?.sync_all());
+        Ok(())
+    }
+}
+
+enum Sink {
+    Plain(Box<dyn Write + Send>),
+    Gzip(Box<GzEncoder<Box<dyn Write + Send>>>),
+    Zstd(zstd::Encoder<'static, Box<dyn Write + Send>>),
+}
+
+impl Sink {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Plain(to) => to,
+            Self::Gzip(encoder) => encoder,
+            Self::Zstd(encoder) => encoder,
+        }
+    }
+
+    fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Plain(mut to) => to.flush(),
+            Self::Gzip(encoder) => encoder.finish()?.flush(),
+            Self::Zstd(encoder) => encoder.finish()?.flush(),
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
     }
 }
 
 /// Devices and pipes are written in place: a rename would put a plain file where they were.
-fn is_stream(path: &Path) -> bool {
-    path == Path::new("/dev/stdout")
-        || path.starts_with("/dev/fd")
-        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+fn is_device(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 pub(super) fn failure(name: &str, cause: impl Display) -> Error {
@@ -169,5 +241,14 @@ mod tests {
         assert!(link.is_symlink());
         assert_eq!(fs::read_to_string(&file).unwrap(), "later");
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+
+        fs::remove_file(&file).unwrap();
+        write_bytes(Some(&link), b"anew").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&file).unwrap(), "anew");
+
+        let circle = folder.path().join("circle");
+        symlink("circle", &circle).unwrap();
+        assert!(write_bytes(Some(&circle), b"").unwrap_err().to_string().contains("in a circle"));
     }
 }

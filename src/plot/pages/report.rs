@@ -11,6 +11,7 @@ use super::page;
 use crate::plot::frame::span_of;
 use crate::series::PeriodUnit;
 use crate::table::Scan;
+use crate::table::columns::spelled_batch;
 use crate::{Error, Result};
 
 /// The page lists this many series at most, and has the cycles of this many: about 10 MB in all.
@@ -49,7 +50,8 @@ fn data(
     let points = arrow::compute::cast(points, &arrow::datatypes::DataType::Float64)?;
 
     let options = FormatOptions::default();
-    let names = scan.table.columns()[..scan.id_columns].iter().chain([column("column")?]);
+    let ids = spelled_batch(&scan.table.project(&Vec::from_iter(0..scan.id_columns))?)?;
+    let names = ids.columns().iter().chain([column("column")?]);
     let names = names.map(|cells| ArrayFormatter::try_new(cells, &options));
     let names = names.collect::<Result<Vec<_>, _>>()?;
     let schema = scan.table.schema();

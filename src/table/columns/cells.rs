@@ -9,6 +9,7 @@ use arrow::datatypes::{
     ArrowNativeType, DataType, Float32Type, Float64Type, Int32Type, Int64Type, TimeUnit,
 };
 
+use super::spelled;
 use crate::Result;
 
 /// Marks a cell that held text which could not be read. As a float it is a NaN, so a gap.
@@ -89,7 +90,7 @@ pub(in crate::table) fn ticks_per_second(unit: TimeUnit) -> i64 {
 }
 
 pub(in crate::table) fn text(array: &ArrayRef) -> Result<StringArray> {
-    Ok(cast(&plain(array)?, &DataType::Utf8)?.as_string::<i32>().clone())
+    Ok(cast(&spelled(&plain(array)?)?, &DataType::Utf8)?.as_string::<i32>().clone())
 }
 
 /// Whether text is one of the usual ways to write "no value".

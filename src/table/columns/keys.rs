@@ -4,8 +4,8 @@ use arrow::array::{Array, ArrayRef, AsArray, UInt64Array, make_comparator};
 use arrow::compute::{SortOptions, cast, take};
 use arrow::datatypes::{ArrowNativeType, DataType, FieldRef};
 use arrow::row::{RowConverter, Rows, SortField};
-use arrow::util::display::array_value_to_string;
 
+use super::cell_text;
 use super::cells::{plain, plain_type};
 use crate::Result;
 
@@ -90,9 +90,8 @@ impl KeyCodec {
     /// The ids of one key as text; `None` for a null.
     pub(in crate::table) fn texts(&self, key: &[u8]) -> Vec<Option<String>> {
         let columns = self.plain_columns(std::iter::once(key)).unwrap_or_default();
-        let text = |column: &ArrayRef| {
-            array_value_to_string(column, 0).ok().filter(|_| column.logical_null_count() == 0)
-        };
+        let text =
+            |column: &ArrayRef| cell_text(column, 0).filter(|_| column.logical_null_count() == 0);
         columns.iter().map(text).collect()
     }
 

@@ -2,7 +2,10 @@
 
 pub(super) mod cells;
 mod keys;
+mod leaves;
 mod lists;
+mod periods;
+mod spelled;
 mod times;
 
 use std::collections::HashMap;
@@ -11,7 +14,13 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Field;
 
 pub(super) use keys::{KeyCodec, Runs};
+#[cfg(feature = "cli")]
+pub(crate) use leaves::map_batch_leaves;
 pub(super) use lists::{large_list, unnest};
+pub(super) use periods::Periods;
+#[cfg(feature = "plot")]
+pub(crate) use spelled::spelled_batch;
+pub(crate) use spelled::{cell_text, spelled};
 pub(super) use times::{Addition, MICROS, Notation, TimeReader, Zoning, calendar_numbers};
 
 use super::{Batches, Source};

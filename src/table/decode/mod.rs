@@ -10,10 +10,9 @@ use std::sync::Mutex;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
-use arrow::util::display::array_value_to_string;
 
 use super::columns::cells::{self, UNREADABLE};
-use super::columns::{KeyCodec, Projection, Runs, unnest};
+use super::columns::{KeyCodec, Projection, Runs, cell_text, unnest};
 use super::flatten::Flattened;
 use super::parallel::lock;
 use super::{Layout, Source};
@@ -132,7 +131,7 @@ impl<'a> Decoder<'a> {
         let note_unreadable = |lanes: &[Buffer], lane: usize, columns: &[ArrayRef]| {
             let words = lanes[lane].typed_data::<u64>();
             if let Some(row) = words.iter().position(|&word| word == UNREADABLE) {
-                let cells = columns.iter().filter_map(|c| array_value_to_string(c, row).ok());
+                let cells = columns.iter().filter_map(|c| cell_text(c, row));
                 let found = (part, source_row(row), cells.collect::<Vec<_>>().join(" "));
                 let mut firsts = lock(&self.unreadable);
                 if firsts.get(&lane).is_none_or(|first| found < *first) {

@@ -2,11 +2,11 @@
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use arrow::util::display::array_value_to_string;
 use serde::Serialize;
 
 use super::columns::{self, NameCells};
 use crate::graph::{Change, Graph, GraphBuilder, Preview, Topology};
+use crate::table::columns::cell_text;
 use crate::table::columns::cells;
 use crate::table::layout::quoted;
 use crate::table::{InMemory, Source};
@@ -166,7 +166,7 @@ pub(crate) fn read_graph(source: &dyn Source, options: &GraphOptions) -> Result<
 }
 
 pub(super) fn unreadable_weight(weights: &ArrayRef, row: usize) -> Error {
-    match array_value_to_string(weights, row).unwrap_or_default().as_str() {
+    match cell_text(weights, row).unwrap_or_default().as_str() {
         "" => Error::data("the weight is missing, or is not a number"),
         text => Error::data(format!("a weight must be a positive number, not {}", quoted(text))),
     }

@@ -1,11 +1,11 @@
 //! Reads a log of hops.
 
 use arrow::array::ArrayRef;
-use arrow::util::display::array_value_to_string;
 
 use super::columns::{self, Blame, NameCells};
 use crate::graph::{Hop, Names, Rules};
 use crate::series::NO_TIME;
+use crate::table::columns::cell_text;
 use crate::table::columns::cells::UNREADABLE;
 use crate::table::columns::{Notation, TimeReader};
 use crate::table::layout::quoted;
@@ -184,7 +184,7 @@ fn sortable_times(reader: &TimeReader, columns: &[ArrayRef], blame: Blame<'_>) -
         _ => Some(word).filter(|&word| word != NO_TIME && word as u64 != UNREADABLE),
     };
     let unreadable = |row: usize| {
-        let text = array_value_to_string(&columns[0], row).unwrap_or_default();
+        let text = cell_text(&columns[0], row).unwrap_or_default();
         Error::data(format!(
             "the time {} cannot be read; mend it, or use --no-time to go by the order of the rows",
             quoted(&text)

@@ -1,12 +1,15 @@
 use std::sync::Arc;
 
-use ::parquet::arrow::ArrowWriter;
+use ::parquet::arrow::arrow_writer::ArrowWriterOptions;
+use ::parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use ::parquet::data_type::{Int96, Int96Type};
-use ::parquet::file::properties::WriterProperties;
+use ::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use ::parquet::file::writer::SerializedFileWriter;
 use ::parquet::schema::parser::parse_message_type;
-use arrow::array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
-use arrow::datatypes::{Float64Type, Int8Type};
+use arrow::array::{
+    ArrayRef, DictionaryArray, Int32Array, ListArray, StringArray, TimestampMillisecondArray,
+};
+use arrow::datatypes::{DataType, Field, Float64Type, Int8Type, Schema, TimeUnit};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 
 use super::*;
@@ -72,7 +75,14 @@ fn columns_come_in_the_order_asked_for() {
 
 #[test]
 fn int96_is_an_instant_even_in_the_year_9999() {
-    let schema = Arc::new(parse_message_type("message m { required int96 ds; }").unwrap());
+    let top = int96("message m { required int96 ds; }");
+    assert!(top.ends_with("[2024-01-01T00:00:01Z|9999-12-31T00:00:01Z]"), "{top}");
+    let nested = int96("message m { required group g { required int96 ds; } }");
+    assert!(nested.ends_with("|{ds: 9999-12-31T00:00:01Z}]"), "{nested}");
+}
+
+fn int96(message: &str) -> String {
+    let schema = Arc::new(parse_message_type(message).unwrap());
     let mut writer = SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
     let mut group = writer.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
@@ -80,8 +90,7 @@ fn int96_is_an_instant_even_in_the_year_9999() {
     column.typed::<Int96Type>().write_batch(&julian_days, None, None).unwrap();
     column.close().unwrap();
     group.close().unwrap();
-    let shown = read(writer.into_inner().unwrap()).shown();
-    assert!(shown.ends_with("[2024-01-01T00:00:01Z|9999-12-31T00:00:01Z]"), "{shown}");
+    read(writer.into_inner().unwrap()).shown()
 }
 
 #[test]
@@ -92,4 +101,73 @@ fn a_file_cut_short_is_named() {
         let read = read_with(&bytes[..bytes.len() - 101], &ReadOptions::default());
         assert_refused(read, "input: the file is truncated or corrupt");
     }
+}
+
+#[test]
+fn a_zone_survives_seconds_that_were_stored_as_milliseconds() {
+    let berlin = |unit| DataType::Timestamp(unit, Some("Europe/Berlin".into()));
+    let stored = TimestampMillisecondArray::from(vec![1_719_792_000_000]).with_timezone("UTC");
+    let batch = RecordBatch::try_from_iter([("ds", Arc::new(stored) as ArrayRef)]).unwrap();
+    let (mut properties, own) = (WriterProperties::default(), berlin(TimeUnit::Second));
+    add_encoded_arrow_schema_to_metadata(
+        &Schema::new(vec![Field::new("ds", own, false)]),
+        &mut properties,
+    );
+    let options =
+        ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+    let mut writer =
+        ArrowWriter::try_new_with_options(Vec::new(), batch.schema(), options).unwrap();
+    writer.write(&batch).unwrap();
+    let expected = format!("ds:{}[2024-07-01T02:00:00+02:00]", berlin(TimeUnit::Millisecond));
+    assert_eq!(read(writer.into_inner().unwrap()).shown(), expected);
+}
+
+#[test]
+fn long_text_in_a_dictionary_makes_the_batches_short() {
+    let long = StringArray::from(vec!["x".repeat(100_000)]);
+    let texts = DictionaryArray::new(Int32Array::from(vec![0; 1000]), Arc::new(long));
+    let batch = RecordBatch::try_from_iter([("body", Arc::new(texts) as ArrayRef)]).unwrap();
+    for statistics in [EnabledStatistics::Page, EnabledStatistics::None] {
+        let properties = WriterProperties::builder().set_statistics_enabled(statistics).build();
+        let options =
+            ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+        let mut writer =
+            ArrowWriter::try_new_with_options(Vec::new(), batch.schema(), options).unwrap();
+        writer.write(&batch).unwrap();
+        let read = read(writer.into_inner().unwrap());
+        let first = read.dataset.read(0, &[0]).unwrap().next().unwrap().unwrap();
+        assert_eq!(first.num_rows(), (32 << 20) / 100_000);
+    }
+}
+
+/// Written by pyarrow with `write_page_checksum=True`, and by Polars with a column of `Int128`.
+const CHECKSUMS: &[u8] = include_bytes!("checksums.parquet");
+const WIDE_INTEGERS: [&[u8]; 3] = [
+    include_bytes!("int128.parquet"),
+    include_bytes!("int128.arrow"),
+    include_bytes!("int128.arrows"),
+];
+
+#[test]
+fn a_page_that_fails_its_checksum_is_refused() {
+    assert_eq!(read(CHECKSUMS).shown(), "y:Float64[1.5|2.5]");
+    let mut damaged = CHECKSUMS.to_vec();
+    let at = damaged.windows(8).position(|bytes| bytes == 2.5_f64.to_le_bytes()).unwrap();
+    damaged[at + 6] ^= 1;
+    assert_refused(read_with(damaged, &ReadOptions::default()), "checksum mismatch");
+}
+
+#[test]
+fn a_column_of_128_bit_integers_does_not_block_the_others() {
+    for bytes in WIDE_INTEGERS {
+        let shown = read(bytes).shown();
+        assert!(shown.contains("[1970-01-01T09:00:00+09:00] big:FixedSizeBinary(16)["), "{shown}");
+    }
+}
+
+#[test]
+fn zstd_may_start_with_a_skippable_frame() {
+    let packed = zstd::encode_all(&b"y\n1\n"[..], 1).unwrap();
+    let skipped = [&b"\x50\x2a\x4d\x18\x04\0\0\0"[..], &[0; 4], &packed].concat();
+    assert_eq!(read(skipped).shown(), "y:Int64[1]");
 }

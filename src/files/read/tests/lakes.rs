@@ -89,3 +89,30 @@ fn what_is_not_one_table_is_refused() {
     assert_refused(lake(&files, &["c.csv"]), "c.csv: No such file");
     assert_refused(lake(&files, &["d"]), "holds no CSV");
 }
+
+#[test]
+fn whoever_reads_a_lakehouses_files_is_told_of_its_deleted_rows() {
+    for (format, log) in [
+        ("a Delta", "t/_delta_log/0.json"),
+        ("an Iceberg", "t/metadata/v1.metadata.json"),
+        ("a Hudi", "t/.hoodie/hoodie.properties"),
+    ] {
+        let files: [(&str, &[u8]); 2] = [(log, b"{\"a\":1}"), ("t/data/0.csv", b"y\n1\n")];
+        for input in ["t", "t/data", "t/data/0.csv", "*/*/*.csv", "."] {
+            let read = lake(&files, &[input]).unwrap();
+            assert_eq!(read.shown(), "y:Int64[1]");
+            let told = format!("t is {format} table, whose log is not read, so deleted");
+            assert_eq!(read.remarks().matches(&told).count(), 1, "{}", read.remarks());
+        }
+        let deletes = ("t/data/1.csv", &b"pos\n0\n"[..]);
+        assert_refused(lake(&[files[0], files[1], deletes], &["t"]), "export its current rows");
+    }
+    let plain: [(&str, &[u8]); 2] = [("metadata/notes.md", b""), ("0.csv", b"y\n1\n")];
+    assert_eq!(lake(&plain, &["0.csv"]).unwrap().remarks(), "");
+}
+
+#[test]
+fn integers_are_not_rounded_to_fit_another_files_floats() {
+    let files: [(&str, &[u8]); 2] = [("a.csv", b"k\n9007199254740993\n"), ("b.csv", b"k\n1.0\n")];
+    assert_refused(lake(&files, &["."]), "integers here that a float would round");
+}

@@ -10,11 +10,11 @@ use std::fs;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use arrow::util::display::array_value_to_string;
 use tempfile::TempDir;
 
 use super::*;
 use crate::table::Source;
+use crate::table::columns::cell_text;
 
 /// An opened folder of files.
 struct Read {
@@ -65,7 +65,7 @@ fn assert_refused(read: Result<Read>, message: &str) {
 fn shown(table: &RecordBatch) -> String {
     let schema = table.schema();
     let columns = schema.fields().iter().zip(table.columns()).map(|(field, column)| {
-        let cells = (0..column.len()).map(|row| array_value_to_string(column, row).unwrap());
+        let cells = (0..column.len()).map(|row| cell_text(column, row).unwrap());
         format!("{}:{}[{}]", field.name(), field.data_type(), cells.collect::<Vec<_>>().join("|"))
     });
     columns.collect::<Vec<_>>().join(" ")

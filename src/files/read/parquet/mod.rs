@@ -1,16 +1,19 @@
 //! Parquet, by row group.
 
+mod types;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Fields, Schema, TimeUnit};
+use arrow::array::RecordBatch;
+use arrow::datatypes::Fields;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Type;
+use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetStatisticsPolicy;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::content::Content;
 use super::guard::damaged;
@@ -28,6 +31,9 @@ const BATCH_VALUES: usize = 1 << 22;
 struct Parquet {
     content: Content,
     metadata: ArrowReaderMetadata,
+    fields: Fields,
+    /// The leaves that are decoded as bytes, and then made intervals.
+    intervals: Vec<usize>,
     pieces: Vec<Piece>,
 }
 
@@ -40,8 +46,13 @@ struct Piece {
 }
 
 pub(super) fn open(content: Content) -> Result<Box<dyn FileTable>> {
-    let metadata = load(&content)?;
+    let (metadata, intervals) = types::load(&content)?;
     check_width(metadata.schema().fields().len())?;
+    let mut schema = metadata.schema().clone();
+    if !intervals.is_empty() {
+        let is_interval = (0..).map(|leaf| intervals.contains(&leaf));
+        schema = types::with_intervals(&RecordBatch::new_empty(schema), is_interval)?.schema();
+    }
     let (mut pieces, mut offset) = (Vec::new(), 0);
     for (group, described) in metadata.metadata().row_groups().iter().enumerate() {
         let count = usize::try_from(described.num_rows()).map_err(damaged)?;
@@ -55,65 +66,60 @@ pub(super) fn open(content: Content) -> Result<Box<dyn FileTable>> {
         }
         offset += count;
     }
-    Ok(Box::new(Parquet { content, metadata, pieces }))
-}
-
-fn load(content: &Content) -> Result<ArrowReaderMetadata> {
-    let options = ArrowReaderOptions::new()
-        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
-        .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
-        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let metadata = ArrowReaderMetadata::load(&content.open()?, options.clone()).map_err(refused)?;
-
-    // INT96 is an instant, and may lie outside the years that nanoseconds reach.
-    let roots = metadata.parquet_schema().root_schema().get_fields();
-    let is_int96 =
-        |root: usize| roots[root].is_primitive() && roots[root].get_physical_type() == Type::INT96;
-    if !(0..roots.len()).any(is_int96) {
-        return Ok(metadata);
-    }
-    let has_arrow_schema = (metadata.metadata().file_metadata().key_value_metadata())
-        .is_some_and(|pairs| pairs.iter().any(|pair| pair.key == "ARROW:schema"));
-    let fields = metadata.schema().fields().iter().enumerate().map(|(root, field)| {
-        let field = Field::clone(field);
-        match field.data_type() {
-            DataType::Timestamp(_, zone) if is_int96(root) => {
-                let zone = if has_arrow_schema { zone.clone() } else { Some("UTC".into()) };
-                field.with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone))
-            }
-            _ => field,
-        }
-    });
-    let options = options.with_schema(Arc::new(Schema::new(fields.collect::<Fields>())));
-    ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(refused)
+    Ok(Box::new(Parquet { content, metadata, fields: schema.fields().clone(), intervals, pieces }))
 }
 
 fn refused(cause: ParquetError) -> crate::Error {
     match cause {
-        ParquetError::NYI(what) => {
-            crate::Error::data(format!("it uses what is not supported: {what}"))
-        }
+        ParquetError::NYI(what) => crate::Error::data(format!(
+            "it uses what is not supported: {}",
+            crate::error::shortened(&what)
+        )),
         _ => damaged(cause),
     }
 }
 
 impl Parquet {
-    fn batch_rows(&self, group: usize, mask: &ProjectionMask) -> usize {
+    fn batch_rows(&self, group: usize, leaves: &[usize]) -> usize {
         let group = self.metadata.metadata().row_group(group);
-        let leaves =
-            group.columns().iter().enumerate().filter(|&(leaf, _)| mask.leaf_included(leaf));
         // Long strings count as one value for every eight bytes.
-        let size = |(_, leaf): (_, &parquet::file::metadata::ColumnChunkMetaData)| {
-            leaf.num_values().max(leaf.uncompressed_size() / 8) as f64
+        let size = |&leaf: &usize| {
+            let chunk = group.column(leaf);
+            (chunk.num_values() as f64).max(self.decoded_bytes(chunk) / 8.0)
         };
-        let per_row = leaves.map(size).sum::<f64>() / group.num_rows() as f64;
+        let per_row = leaves.iter().map(size).sum::<f64>() / group.num_rows() as f64;
         ((BATCH_VALUES as f64 / per_row) as usize).clamp(1, BATCH_ROWS)
+    }
+
+    /// A dictionary stores a long text once, and it takes its full room in every row when decoded.
+    fn decoded_bytes(&self, chunk: &ColumnChunkMetaData) -> f64 {
+        let stored = chunk.uncompressed_size() as f64;
+        let recorded = chunk.unencoded_byte_array_data_bytes().map(|bytes| bytes as f64);
+        let at_most = || Some(self.longest_entry(chunk)? as f64 * chunk.num_values() as f64);
+        match chunk.column_type() {
+            Type::BYTE_ARRAY => recorded.or_else(at_most).unwrap_or(0.0).max(stored),
+            _ => stored,
+        }
+    }
+
+    /// The longest text in a chunk's dictionary. Damage is for the reading itself to report.
+    fn longest_entry(&self, chunk: &ColumnChunkMetaData) -> Option<usize> {
+        let file = Arc::new(self.content.open().ok()?);
+        let mut pages = SerializedPageReader::new(file, chunk, 0, None).ok()?;
+        pages.peek_next_page().ok()?.filter(|page| page.is_dict)?;
+        let Page::DictionaryPage { buf, .. } = pages.get_next_page().ok()?? else { return None };
+        let (mut rest, mut longest) = (&buf[..], 0);
+        while let Some((length, entries)) = rest.split_first_chunk() {
+            let length = u32::from_le_bytes(*length) as usize;
+            (rest, longest) = (entries.get(length..)?, longest.max(length));
+        }
+        Some(longest)
     }
 }
 
 impl FileTable for Parquet {
     fn fields(&self) -> &Fields {
-        self.metadata.schema().fields()
+        &self.fields
     }
 
     fn part_rows(&self) -> Vec<Option<u64>> {
@@ -124,12 +130,14 @@ impl FileTable for Parquet {
         let Piece { group, rows, .. } = &self.pieces[part];
         let roots = columns.iter().map(|&(column, _)| column);
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
+        let leaves = 0..self.metadata.parquet_schema().num_columns();
+        let leaves: Vec<_> = leaves.filter(|&leaf| mask.leaf_included(leaf)).collect();
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
             self.content.open()?,
             self.metadata.clone(),
         )
         .with_row_groups(vec![*group])
-        .with_batch_size(self.batch_rows(*group, &mask))
+        .with_batch_size(self.batch_rows(*group, &leaves))
         .with_projection(mask);
         if rows.len() as i64 != self.metadata.metadata().row_group(*group).num_rows() {
             builder = builder.with_offset(rows.start).with_limit(rows.len());
@@ -140,7 +148,11 @@ impl FileTable for Parquet {
             None => (left > 0).then(|| Err(miscounted())),
             Some(batch) => Some(batch.map_err(damaged).and_then(|batch| {
                 left = left.checked_sub(batch.num_rows()).ok_or_else(miscounted)?;
-                Ok(batch)
+                let is_interval = leaves.iter().map(|leaf| self.intervals.contains(leaf));
+                match self.intervals.is_empty() {
+                    true => Ok(batch),
+                    false => types::with_intervals(&batch, is_interval),
+                }
             })),
         })))
     }
