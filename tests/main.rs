@@ -1,7 +1,9 @@
 //! The integration tests, in one binary so that they link once.
 
+mod across;
 mod annotate;
 mod detect;
+mod doubts;
 mod examples;
 mod explain;
 mod files;

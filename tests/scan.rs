@@ -131,7 +131,7 @@ fn wrong_usage_is_one_sentence() {
         (["--value", "cpu"], "the columns are `host`, `when`, `load`"),
         (["--alpha", "1.5"], "alpha must be"),
         (["--min-period", "-3"], "--min-period"),
-        (["--time-unit", "days"], "s, ms, us, ns or none"),
+        (["--time-unit", "days"], "s, ms, us, ns, excel or none"),
         (["--tz", "Nowhere"], "is not a time zone"),
         (["--memory", "512"], "1MiB or more"),
     ] {

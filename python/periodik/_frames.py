@@ -45,7 +45,13 @@ class Frame:
         return table.to_reader() if isinstance(self.frame, pa.RecordBatchReader) else table
 
     def extended(self, results: Table) -> Any:
-        """The same for `results` that repeat the user's rows and columns, and add more columns."""
+        """The same for `results` that repeat the user's table, and add more columns."""
+        own = self.table.column_names
+        is_long_form = results.column_names[: len(own)] != own
+        return self.like(results) if is_long_form else self.joined(results)
+
+    def joined(self, results: Table) -> Any:
+        """The user's rows, with the columns that `results` adds to them."""
         return self.like(results)
 
     def added(self, results: Table) -> Table:
@@ -73,7 +79,7 @@ class PolarsFrame(Frame):
         frame = frame.with_columns([frame[name].cast(own[name]) for name in ids])
         return frame.lazy() if self.is_lazy else frame
 
-    def extended(self, results: Table) -> Any:
+    def joined(self, results: Table) -> Any:
         import polars as pl
 
         frame = self.frame.hstack(pl.DataFrame(self.added(results)))

@@ -29,6 +29,7 @@ class TableOptions(SeriesOptions, total=False):
     """How a table's series are found."""
 
     no_id: bool
+    across: bool | None
     memory: int | str | None
 
 

@@ -43,7 +43,7 @@ class PandasFrame(Frame):
                 frame[field.name] = pd.Series(table[field.name].to_pylist(), dtype=object)
         return frame
 
-    def extended(self, results: Table) -> Any:
+    def joined(self, results: Table) -> Any:
         # Joined by position, since an index may repeat its labels.
         frame = pd.concat(
             [self.frame.reset_index(drop=True), self.like(self.added(results))], axis=1

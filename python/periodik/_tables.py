@@ -39,7 +39,10 @@ def scan(
     Keyword Args:
         no_id: Take all the rows as one series.
         no_time: Take the order of the rows as time.
-        time_unit: Read a numeric time as an epoch in `s`, `ms`, `us` or `ns`, or not (`none`).
+        time_unit: Read a numeric time as an epoch in `s`, `ms`, `us` or `ns`, as a spreadsheet's
+            serial dates (`excel`), or as plain numbers (`none`).
+        across: Whether time runs across the columns. By default it does if they are headed by
+            dates, months, hours or steps.
         date_format: How text dates are written: `dmy`, `mdy`, `ymd`, or such as `%d/%m/%Y`.
         events: The rows are the times of events, and have no value.
         tz: The zone whose wall clock the data may follow. By default the column's own.
@@ -74,7 +77,8 @@ def annotate(
 
     The added columns are `trend`, `seasonal`, `expected`, `residual`, `score`, `phase`, `state`
     and `anomaly`; with several value columns, each name starts with `<column>_`. A pandas frame
-    keeps its index. Each row is judged with hindsight: to judge new rows, use `fit`.
+    keeps its index. Each row is judged with hindsight: to judge new rows, use `fit`. A frame
+    whose time runs across the columns comes back in long form.
 
     Args:
         frame, id, time, value, **options: As for `scan`.

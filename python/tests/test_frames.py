@@ -236,3 +236,17 @@ def test_a_stream_that_fails_is_an_error_and_not_a_shorter_table(metrics):
 
     with pytest.raises(periodik.DataError, match="the line went dead"):
         periodik.scan(pa.RecordBatchReader.from_batches(batch.schema, batches()))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_time_across_the_columns_comes_back_in_long_form(kind):
+    days = [f"2024-02-{day:02}" for day in range(1, 29)]
+    cells = np.sin(2 * np.pi * np.arange(28) / 7) + np.array([[0], [5]])
+    frame = pd.DataFrame(cells, columns=days).assign(host=["a", "b"])
+
+    assert as_arrow(periodik.scan(KINDS[kind](frame)))["period_label"].to_pylist() == ["1w"] * 2
+    assert as_arrow(periodik.scan(KINDS[kind](frame), across=False, no_id=True)).num_rows == 28
+    rows = as_arrow(periodik.annotate(KINDS[kind](frame)))
+    assert rows.column_names == ["host", "time", "value", *ADDED]
+    assert rows["time"].to_pylist() == days * 2
+    assert rows["value"].to_pylist() == cells.ravel().tolist()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::series::SeriesArgs;
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
 use crate::files::{self, Format, Output, is_same_file};
-use crate::table::{AnnotateOptions, Job, Model, Scored, Source};
+use crate::table::{AnnotateOptions, Job, Long, Model, Scored, Source};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -52,7 +52,9 @@ pub(super) fn run(args: Args) -> Result<()> {
     let mut source = match &model {
         Some(model) => {
             let named = model.options(&options.scan)?;
-            args.input.open_for(&named.id.unwrap_or_default(), &named.value.unwrap_or_default())?
+            let [ids, values] =
+                [&named.id, &named.value].map(|names| names.clone().unwrap_or_default());
+            Long::new(args.input.open_for(&ids, &values)?, &named)?
         }
         None => args.series.open(&args.input)?,
     };
@@ -84,7 +86,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         written += batch.num_rows() as u64;
         writer.write(&batch)
     })?;
-    if is_in_place && written != source.count_rows(0..source.parts())? {
+    if is_in_place && (source.is_unpivoted() || written != source.count_rows(0..source.parts())?) {
         return Err(not_in_place("its rows as they are"));
     }
     writer.finish()?;

@@ -2,7 +2,7 @@
 
 use super::shared::{InputArgs, remark};
 use crate::files::Dataset;
-use crate::table::{Layout, ScanOptions, Source, TimeUnit, parse_memory};
+use crate::table::{Layout, Long, ScanOptions, Source, TimeUnit, parse_memory};
 use crate::{Length, Result};
 
 const SERIES: &str = "Choosing the series";
@@ -26,8 +26,8 @@ pub(super) struct SeriesArgs {
     #[arg(long, conflicts_with = "time", help_heading = SERIES)]
     no_time: bool,
 
-    /// Read a numeric time as an epoch in s, ms, us or ns, or as plain numbers (none) [default:
-    /// inferred]
+    /// Read a numeric time as an epoch in s, ms, us or ns, as a spreadsheet's serial dates (excel),
+    /// or as plain numbers (none) [default: inferred]
     #[arg(long, value_name = "UNIT", help_heading = SERIES)]
     time_unit: Option<TimeUnit>,
 
@@ -38,6 +38,14 @@ pub(super) struct SeriesArgs {
     /// Columns to scan; text is read as states [default: y or value, else every numeric column]
     #[arg(long, value_name = "A,B", help_heading = SERIES)]
     value: Vec<String>,
+
+    /// Time runs across the columns [default: if they are headed by dates, months, hours or steps]
+    #[arg(long, help_heading = SERIES)]
+    across: bool,
+
+    /// Time runs down the rows, whatever the headings say
+    #[arg(long, conflicts_with = "across", help_heading = SERIES)]
+    no_across: bool,
 
     /// Rows are event times, and have no value
     #[arg(long, conflicts_with_all = ["value", "no_time"], help_heading = SERIES)]
@@ -86,6 +94,11 @@ impl SeriesArgs {
         options = set(options, ids, ScanOptions::id);
         options = set(options, self.time.as_ref(), ScanOptions::time);
         options = set(options, self.no_time.then_some(()), |options, ()| options.no_time());
+        options = set(
+            options,
+            (self.across || self.no_across).then_some(self.across),
+            ScanOptions::across,
+        );
         options = set(options, self.time_unit, ScanOptions::time_unit);
         options = set(options, self.date_format.as_ref(), ScanOptions::date_format);
         options = set(options, Some(&self.value).filter(|v| !v.is_empty()), ScanOptions::value);
@@ -101,13 +114,13 @@ impl SeriesArgs {
     }
 
     /// Opens the input so that the columns named as ids stay as they were written.
-    pub(super) fn open(&self, input: &InputArgs) -> Result<Dataset> {
+    pub(super) fn open(&self, input: &InputArgs) -> Result<Long<Dataset>> {
         // A list is split only later, since a column's name may hold commas.
         let names = |lists: &[String]| -> Vec<String> {
             let pieces = lists.iter().flat_map(|list| list.split(',')).map(str::to_owned);
             pieces.chain(lists.iter().cloned()).collect()
         };
-        input.open_for(&names(&self.id), &names(&self.value))
+        Long::new(input.open_for(&names(&self.id), &names(&self.value))?, &self.options()?)
     }
 }
 

@@ -7,7 +7,7 @@ use super::shared::{OutputArgs, ReadArgs, remark};
 use crate::Result;
 use crate::files::Format;
 use crate::graph::Rules;
-use crate::table::{TraceOptions, Traced};
+use crate::table::{Source, TraceOptions, Traced};
 
 const EXAMPLES: &str = "\
 Verdicts, of which the first that applies is given:

@@ -41,6 +41,7 @@ impl Options {
             "value" => scan.value(texts()?),
             "time_unit" => scan.time_unit(text()?.parse()?),
             "date_format" => scan.date_format(text()?),
+            "across" => scan.across(value.extract()?),
             "events" => scan.events(value.extract()?),
             "tz" => scan.tz(text()?),
             "min_period" => scan.min_period(text()?.parse::<Length>()?),

@@ -80,7 +80,7 @@ pub(super) fn explain(
     options: &Bound<'_, PyDict>,
 ) -> PyResult<(String, Remarks)> {
     run(options, move |scan, _| {
-        let source = rows.source()?;
+        let source = table::Long::new(rows.source()?, &scan)?;
         let layout = Layout::infer(&source, &scan)?;
         let Explained { scan, mut evidence, .. } =
             table::explain(&source, &layout, &scan, series.as_deref(), |_, _, _| ())?;
@@ -113,7 +113,7 @@ impl Explanation {
     #[new]
     fn new(rows: Table, series: Option<String>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         run(options, move |scan, _| {
-            let source = rows.source()?;
+            let source = table::Long::new(rows.source()?, &scan)?;
             let layout = Layout::infer(&source, &scan)?;
             let study = plot::Explanation::new;
             Ok(Self(table::explain(&source, &layout, &scan, series.as_deref(), study)?.subject))

@@ -47,6 +47,14 @@ impl Zone {
         self.0.to_offset(timestamp(second)).seconds()
     }
 
+    /// The offset that an abbreviation such as `CST` stands for here, in the year around `second`.
+    pub(crate) fn offset_called(&self, abbreviation: &str, second: i64) -> Option<i32> {
+        [0, -2, 2, -91, 91, -182, 182].into_iter().find_map(|days| {
+            let info = self.0.to_offset_info(timestamp(second + days * 86_400));
+            (info.abbreviation() == abbreviation).then(|| info.offset().seconds())
+        })
+    }
+
     /// Each change of the clock after `first` and up to `last`: its second, and the new offset.
     pub(crate) fn changes(&self, first: i64, last: i64) -> impl Iterator<Item = (i64, i32)> {
         self.0

@@ -5,7 +5,7 @@
 
 mod annotate;
 pub(crate) mod columns;
-mod dates;
+pub(crate) mod dates;
 mod decode;
 mod engine;
 mod explain;
@@ -13,6 +13,7 @@ mod flatten;
 mod graphs;
 mod in_memory;
 mod layout;
+mod long;
 mod options;
 pub(crate) mod parallel;
 mod scan;
@@ -35,6 +36,9 @@ pub(crate) use explain::{Explained, explain};
 pub(crate) use graphs::{Changes, Traced, graph_source, read_graph};
 pub(crate) use in_memory::InMemory;
 pub(crate) use layout::Layout;
+#[cfg(feature = "cli")]
+pub(crate) use layout::listed;
+pub(crate) use long::Long;
 #[cfg(feature = "python")]
 pub(crate) use options::check_threads;
 #[cfg(any(feature = "cli", feature = "python"))]

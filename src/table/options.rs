@@ -27,6 +27,8 @@ pub enum TimeUnit {
     Nanoseconds,
     /// Plain numbers with no clock, written `none`.
     Plain,
+    /// A spreadsheet's serial dates, which count days from 1900, written `excel`.
+    Excel,
 }
 
 impl TimeUnit {
@@ -39,7 +41,7 @@ impl TimeUnit {
             Self::Milliseconds => Some(1_000),
             Self::Microseconds => Some(1_000_000),
             Self::Nanoseconds => Some(1_000_000_000),
-            Self::Plain => None,
+            Self::Plain | Self::Excel => None,
         }
     }
 }
@@ -52,6 +54,7 @@ impl fmt::Display for TimeUnit {
             Self::Microseconds => "us",
             Self::Nanoseconds => "ns",
             Self::Plain => "none",
+            Self::Excel => "excel",
         })
     }
 }
@@ -60,9 +63,11 @@ impl FromStr for TimeUnit {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut units = Self::EPOCHS.into_iter().chain([Self::Plain]);
+        let mut units = Self::EPOCHS.into_iter().chain([Self::Plain, Self::Excel]);
         units.find(|unit| unit.to_string().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-            Error::usage(format!("the time unit must be s, ms, us, ns or none, not {text:?}"))
+            Error::usage(format!(
+                "the time unit must be s, ms, us, ns, excel or none, not {text:?}"
+            ))
         })
     }
 }
@@ -83,6 +88,7 @@ pub struct ScanOptions {
     pub(crate) value: Option<Vec<String>>,
     pub(crate) time_unit: Option<TimeUnit>,
     pub(crate) date_format: Option<String>,
+    pub(crate) across: Option<bool>,
     pub(crate) events: bool,
     pub(crate) tz: Option<String>,
     search: axis::Options,
@@ -101,6 +107,7 @@ impl Default for ScanOptions {
             value: None,
             time_unit: None,
             date_format: None,
+            across: None,
             events: false,
             tz: None,
             search: axis::Options::default(),
@@ -149,7 +156,8 @@ impl ScanOptions {
     }
 
     /// How to read a time column of numbers. Default: an epoch if they fall in the years 2001 to
-    /// 2100, dates if they all read as `20240301`, and else plain numbers.
+    /// 2100, dates if they all read as `20240301`, serial dates if the column is named as a date,
+    /// and else plain numbers.
     #[must_use]
     pub fn time_unit(self, unit: TimeUnit) -> Self {
         Self { time_unit: Some(unit), ..self }
@@ -167,6 +175,14 @@ impl ScanOptions {
     #[must_use]
     pub fn value(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { value: owned(columns), ..self }
+    }
+
+    /// Whether time runs across the columns. Such a table is read, and annotated, in long form.
+    /// Default: it does if the headings are dates, months, hours or steps, and neither the time
+    /// nor a value is named among the table's own columns.
+    #[must_use]
+    pub fn across(self, across: bool) -> Self {
+        Self { across: Some(across), ..self }
     }
 
     /// Whether the rows are the times of events, and have no value. Default: no.

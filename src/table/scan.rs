@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
 use super::scan_row::{Scan, ScanRow, scan_batch, schema_for};
-use super::{Engine, InMemory, Item, Layout, OnProgress, ScanOptions, Source};
+use super::{Engine, InMemory, Item, Layout, Long, OnProgress, ScanOptions, Source};
 use crate::axis::{self, Analysis};
 use crate::{Error, Result};
 
@@ -39,7 +39,7 @@ const SHAPE_BINS: usize = 48;
 /// If an option makes no sense or names a column that is not there, if the columns or the order
 /// of day and month cannot be inferred, or if the scan is cancelled.
 pub fn scan(schema: SchemaRef, batches: &[RecordBatch], options: &ScanOptions) -> Result<Scan> {
-    let source = InMemory::new(schema, batches)?;
+    let source = Long::new(InMemory::new(schema, batches)?, options)?;
     let layout = Layout::infer(&source, options)?;
     let mut found = scan_source(&source, &layout, options, false, &|_, _| {})?;
     found.remarks.splice(..0, layout.remarks);

@@ -22,7 +22,6 @@ pub(crate) trait Source: Sync {
     fn rows(&self, part: usize) -> Option<u64>;
 
     /// How many rows these parts hold, even if they must be read to tell.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     fn count_rows(&self, parts: Range<usize>) -> Result<u64> {
         let counted = |part| self.read(part, &[])?.map(|batch| Ok(batch?.num_rows() as u64)).sum();
         parts.map(|part| self.rows(part).map_or_else(|| counted(part), Ok)).sum()
@@ -30,6 +29,11 @@ pub(crate) trait Source: Sync {
 
     /// Reads the given columns of a part, in the order given.
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>>;
+
+    /// The columns that [`Source::read_verbatim`] gives.
+    fn verbatim_schema(&self) -> SchemaRef {
+        self.schema()
+    }
 
     /// Reads every column as the user wrote it, for output that repeats the user's rows.
     fn read_verbatim(&self, part: usize) -> Result<Batches<'_>> {

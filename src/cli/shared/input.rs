@@ -10,7 +10,7 @@ use crate::files::{self, Dataset, DecimalMark, InputFormat, ReadOptions, Role};
 
 #[derive(clap::Args)]
 pub(crate) struct InputArgs {
-    /// CSV, TSV, JSON Lines, Parquet or Arrow files, folders or globs; - for standard input
+    /// CSV, TSV, JSON Lines, Parquet, Arrow or Excel files, folders or globs; - for standard input
     #[arg(value_name = "INPUT", required = true)]
     pub(crate) inputs: Vec<PathBuf>,
 
@@ -33,7 +33,11 @@ pub(crate) struct ReadArgs {
     #[arg(long, value_name = "FORMAT", help_heading = HEADING)]
     input_format: Option<InputFormat>,
 
-    /// What separates cells: one character, `tab`, `space` or `none` [default: inferred]
+    /// A workbook's sheet, by name or by number from 1 [default: the only one with a table]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    sheet: Option<String>,
+
+    /// What separates cells: one character, a code such as `\x01`, `tab`, `space` or `none` [default: inferred]
     #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = HEADING)]
     delimiter: Option<u8>,
 
@@ -86,6 +90,7 @@ impl ReadArgs {
     fn open_with_roles(&self, inputs: &[PathBuf], roles: Vec<(String, Role)>) -> Result<Dataset> {
         let options = ReadOptions {
             format: self.input_format,
+            sheet: self.sheet.clone(),
             delimiter: self.delimiter,
             decimal: self.decimal,
             encoding: self.encoding,
@@ -103,7 +108,8 @@ impl ReadArgs {
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
+    let code = text.strip_prefix("\\x").and_then(|hex| u8::from_str_radix(hex, 16).ok());
+    match code.filter(u8::is_ascii).as_ref().map_or(text.as_bytes(), std::slice::from_ref) {
         b"tab" | b"\\t" => Ok(b'\t'),
         b"space" => Ok(b' '),
         b"none" => Ok(files::NO_DELIMITER),

@@ -22,10 +22,8 @@ const GZIP: &[u8] = b"\x1f\x8b";
 pub(super) const ARROW_FILE: &[u8] = b"ARROW1";
 
 /// Formats that users may well bring, by their first bytes, and what to do about each.
-const FOREIGN: [(&[u8], &str); 10] = [
+const FOREIGN: [(&[u8], &str); 8] = [
     (b"\xff\xfe\0\0", "it is UTF-32 text; save it as UTF-8"),
-    (b"PK\x03\x04", "it is an Excel workbook or a zip archive; save it as CSV, or unpack it"),
-    (b"\xd0\xcf\x11\xe0", "it is an Excel workbook; save it as CSV"),
     (b"\xfd7zXZ", "it is compressed with xz; pipe it in through `xz -dc`, with - as the input"),
     (
         b"BZh91AY",
@@ -87,23 +85,33 @@ impl Content {
         unreadable: fn(io::Error) -> Error,
         mut convert: impl FnMut(&[u8], &mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<Self> {
+        let mut from = BufReader::with_capacity(BUFFER_BYTES, from);
+        let mut fault = None;
+        let copy = Self::written(|to| {
+            while let Ok(bytes) = from.fill_buf().map_err(|cause| fault = Some(cause)) {
+                convert(bytes, to)?;
+                match bytes.len() {
+                    0 => break,
+                    taken => from.consume(taken),
+                }
+            }
+            Ok(())
+        });
+        fault.map_or(copy, |cause| Err(unreadable(cause)))
+    }
+
+    /// A temporary file with what `fill` writes.
+    pub(super) fn written(
+        fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> Result<Self> {
         let no_room = |cause: io::Error| {
             let folder = std::env::temp_dir();
             let task = format!("cannot make a working copy in {} (set TMPDIR)", folder.display());
             Error::io(task, reason(&cause))
         };
         let (file, scratch) = Scratch::private().map_err(no_room)?;
-        let (mut from, mut to) =
-            (BufReader::with_capacity(BUFFER_BYTES, from), BufWriter::new(file));
-        loop {
-            let bytes = from.fill_buf().map_err(unreadable)?;
-            convert(bytes, &mut to).map_err(no_room)?;
-            match bytes.len() {
-                0 => break,
-                taken => from.consume(taken),
-            }
-        }
-        let len = to.stream_position().map_err(no_room)?;
+        let mut to = BufWriter::new(file);
+        let len = fill(&mut to).and_then(|()| to.stream_position()).map_err(no_room)?;
         Ok(Self { path: scratch.path().to_owned(), len, _scratch: Some(Arc::new(scratch)) })
     }
 
@@ -153,6 +161,9 @@ impl Content {
             }
             _ if head.starts_with(b"ARROW1\0") || head.starts_with(&[0xff; 4]) => {
                 Some(InputFormat::Arrow)
+            }
+            _ if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") => {
+                Some(InputFormat::Excel)
             }
             Some("parquet" | "parq" | "pq") => Some(InputFormat::Parquet),
             Some("arrow" | "arrows" | "feather" | "ipc") => Some(InputFormat::Arrow),
@@ -204,6 +215,16 @@ impl Content {
         };
         let stretches = (first..self.len as usize).into_par_iter().step_by(BUFFER_BYTES);
         stretches.map(is_valid).find_any(|valid| !matches!(valid, Ok(true))).unwrap_or(Ok(true))
+    }
+
+    pub(super) fn contains(&self, needle: &[u8]) -> Result<bool> {
+        for start in (0..self.len).step_by(BUFFER_BYTES) {
+            let end = self.len.min(start + (BUFFER_BYTES + needle.len()) as u64);
+            if memchr::memmem::find(&self.bytes(start..end)?, needle).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Where text starts, past a byte-order mark.

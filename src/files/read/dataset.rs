@@ -72,11 +72,6 @@ impl Dataset {
         &self.remarks
     }
 
-    /// The columns that [`Source::read_verbatim`] gives: all text, if the files are CSV.
-    pub(crate) fn verbatim_schema(&self) -> SchemaRef {
-        self.verbatim_schema.clone()
-    }
-
     /// Makes [`Source::read_verbatim`] give typed columns, for output in a format that has types.
     pub(crate) fn repeat_typed(&mut self) {
         self.verbatim_schema = self.schema.clone();
@@ -89,6 +84,10 @@ impl Dataset {
         schema: SchemaRef,
         text: Reading,
     ) -> Result<Batches<'_>> {
+        if let Some(why) = schema.fields().iter().find_map(|f| f.metadata().get(schema::UNREADABLE))
+        {
+            return Err(Error::data(why));
+        }
         let (index, part, _) = self.parts[part];
         let member = &self.members[index];
         let own = |column: usize| member.places.get(column).copied().flatten();
@@ -191,6 +190,11 @@ impl Source for Dataset {
 
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>> {
         self.read_as(part, columns, Arc::new(self.schema.project(columns)?), Reading::Text)
+    }
+
+    /// All text, if the files are CSV.
+    fn verbatim_schema(&self) -> SchemaRef {
+        self.verbatim_schema.clone()
     }
 
     fn read_verbatim(&self, part: usize) -> Result<Batches<'_>> {

@@ -15,6 +15,8 @@ const EXTENSIONS: [&str; 15] = [
     "arrow", "feather", "ipc",
 ];
 
+const WORKBOOKS: [&str; 5] = ["xlsx", "xlsm", "xlsb", "xls", "ods"];
+
 pub(super) struct Input {
     /// For messages.
     pub(super) name: String,
@@ -94,9 +96,17 @@ impl Search<'_> {
             return Ok(());
         }
         let mut others = Vec::new();
-        if self.folder(path, &mut others)? == 0 {
+        let mut tables = self.folder(path, &mut others)?;
+        // Beside other tables, a workbook is more likely a report on them than one of them.
+        if tables == 0 {
+            for book in others.extract_if(.., |other| is_workbook(other)) {
+                self.named(&book)?;
+                tables += 1;
+            }
+        }
+        if tables == 0 {
             return Err(Error::data(format!(
-                "the folder {} holds no CSV, JSON Lines, Parquet or Arrow file{}",
+                "the folder {} holds no CSV, JSON Lines, Parquet, Arrow or Excel file{}",
                 path.display(),
                 if others.is_empty() { "" } else { "; --input-format takes files of any name" }
             )));
@@ -178,6 +188,12 @@ fn is_named_as_table(path: &Path) -> bool {
         // Hive and Hadoop number their parts and give them no extension.
         None => file_name(path).contains(|c: char| c.is_ascii_digit()),
     }
+}
+
+/// Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open.
+fn is_workbook(path: &Path) -> bool {
+    let name = file_name(path);
+    !name.starts_with("~$") && extension(&name).is_some_and(|end| WORKBOOKS.contains(&end.as_str()))
 }
 
 fn is_readme(path: &Path) -> bool {

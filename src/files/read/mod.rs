@@ -16,6 +16,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod text;
+mod workbook;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -180,10 +181,14 @@ fn open_content(content: Content, input: &Input, opening: &mut Opening) -> Resul
         Some(format) => Some(format),
         None => content.binary_format(&input.name)?,
     };
+    if opening.options.sheet.is_some() && format != Some(InputFormat::Excel) {
+        opening.remarks.push("is no workbook, so --sheet does not apply to it".into());
+    }
     let table = match format {
         _ if content.len() == 0 => None,
         Some(InputFormat::Parquet) => Some(parquet::open(content)?),
         Some(InputFormat::Arrow) => Some(ipc::open(content, &mut opening.remarks)?),
+        Some(InputFormat::Excel) => workbook::open(&content, opening)?,
         _ => {
             let is_json = |content: &Content| match format {
                 Some(format) => Ok(format == InputFormat::Jsonl),

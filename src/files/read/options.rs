@@ -9,6 +9,8 @@ pub(crate) const NO_DELIMITER: u8 = 0;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ReadOptions {
     pub(crate) format: Option<InputFormat>,
+    /// A workbook's sheet, by its name or its number from 1.
+    pub(crate) sheet: Option<String>,
     pub(crate) delimiter: Option<u8>,
     pub(crate) decimal: Option<DecimalMark>,
     pub(crate) encoding: Option<&'static Encoding>,
@@ -29,6 +31,8 @@ pub(crate) enum InputFormat {
     Parquet,
     #[value(aliases = ["ipc", "feather"])]
     Arrow,
+    #[value(aliases = ["xlsx", "xls", "ods"])]
+    Excel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

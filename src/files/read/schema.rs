@@ -4,12 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use arrow::datatypes::{DataType, Field, Fields, TimeUnit};
 
+use crate::table::columns::described;
 use crate::{Error, Result};
 
 /// Marks a data frame's row labels.
 const INDEX: &str = "periodik:index";
 /// Marks text that might be taken for numbers, and says why it is not.
 pub(super) const NOT_NUMERIC: &str = "periodik:not_numeric";
+/// Marks text that is mostly numbers, and whose words may be the states of some of the series.
+pub(super) const MIXED: &str = "periodik:mixed";
+/// Marks a column that cannot be read, and says why. That is an error only if it is needed.
+pub(super) const UNREADABLE: &str = "periodik:unreadable";
+/// Marks a column that is known to be an id.
+pub(super) const ID: &str = "periodik:id";
 /// Marks a Hive partition's key.
 pub(super) const PARTITION: &str = "periodik:partition";
 /// Marks the column that names each row's file.
@@ -49,7 +56,7 @@ pub(super) fn unite(files: &[(&str, &Fields)]) -> Result<Union> {
             if is_numbered && fields.len() == files[0].1.len() { files[0].1 } else { fields };
         for (own, (field, key)) in fields.iter().zip(keys(named)).enumerate() {
             if let Some(&place) = known.get(&key) {
-                union.fields[place] = merged(&union.fields[place], origins[place], field, file)?;
+                union.fields[place] = merged(&union.fields[place], origins[place], field, file);
                 places[place] = Some(own);
             } else {
                 known.insert(key, union.fields.len());
@@ -96,26 +103,29 @@ fn finished(field: Field) -> Field {
     if field.data_type().is_null() { field.with_data_type(DataType::Float64) } else { field }
 }
 
-fn merged(field: &Field, origin: &str, other: &Field, file: &str) -> Result<Field> {
+fn merged(field: &Field, origin: &str, other: &Field, file: &str) -> Field {
     let (own, others) = (field.data_type(), other.data_type());
-    let kind = common_type(own, others).ok_or_else(|| {
-        Error::data(format!(
-            "column `{}` holds {own} in {origin} but {others} in {file}",
-            field.name()
-        ))
-    })?;
+    let Some(kind) = common_type(own, others) else {
+        let (name, own, others) = (field.name(), described(own), described(others));
+        let why = format!("column `{name}` holds {own} in {origin} but {others} in {file}");
+        return tagged(field.clone(), UNREADABLE, why);
+    };
     let field = field.clone().with_data_type(kind);
-    if !field.data_type().is_string() || field.metadata().contains_key(NOT_NUMERIC) {
-        return Ok(field);
+    if other.metadata().contains_key(MIXED) && own.is_numeric() {
+        return tagged(field, MIXED, "true");
     }
-    Ok(match other.metadata().get(NOT_NUMERIC) {
+    let is_marked = |mark| field.metadata().contains_key(mark);
+    if !field.data_type().is_string() || is_marked(NOT_NUMERIC) || is_marked(MIXED) {
+        return field;
+    }
+    match other.metadata().get(NOT_NUMERIC) {
         Some(why) => tagged(field, NOT_NUMERIC, format!("in {file}, {why}")),
         None if own.is_numeric() => tagged(field, NOT_NUMERIC, format!("it is text in {file}")),
         None if others.is_numeric() => {
             tagged(field, NOT_NUMERIC, format!("it is text in {origin}"))
         }
         None => field,
-    })
+    }
 }
 
 /// A type to which both can be cast with their meaning kept.
@@ -136,6 +146,12 @@ pub(super) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
             DataType::new_list(common_type(&item(a)?, &item(b)?)?, true)
         }
         _ if a.is_string() || b.is_string() => Utf8,
+        (UInt64, other) | (other, UInt64) if other.is_unsigned_integer() => UInt64,
+        (UInt64 | Decimal128(20, 0), other) | (other, UInt64 | Decimal128(20, 0))
+            if other.is_integer() =>
+        {
+            Decimal128(20, 0)
+        }
         _ if a.is_integer() && b.is_integer() => Int64,
         _ if is_number(a) && is_number(b) => Float64,
         (Timestamp(unit, zone), Timestamp(other_unit, other_zone))

@@ -83,6 +83,7 @@ impl<'a> Job<'a> {
         on_progress: OnProgress<'_>,
     ) -> Result<Scored> {
         let (layout, names) = (&self.layout, self.layout.value_names());
+        self.check_origin(keeps_model)?;
         let columns = Columns::new(own, &layout.ids, &names, layout.has_lists(), self.options)?;
         let rows = Rows::new(columns, layout, &self.options.scan);
         let (summaries, remarks) = self.summarise(Some(&rows), keeps_model, on_progress)?;
@@ -93,8 +94,22 @@ impl<'a> Job<'a> {
 
     /// Fits the model alone.
     pub(super) fn fit(&self) -> Result<(Model, Vec<String>)> {
+        self.check_origin(true)?;
         let (summaries, remarks) = self.summarise(None, true, &|_, _| {})?;
         Ok((self.model_from(summaries), remarks))
+    }
+
+    /// A model holds its times as floats, and no origin from which they are counted.
+    fn check_origin(&self, keeps_model: bool) -> Result<()> {
+        match self.layout.time_origin() {
+            origin if origin != 0 && (keeps_model || self.model.is_some()) => {
+                Err(Error::data(format!(
+                    "{} holds integers that a model would round; subtract a start from them, such as {origin}",
+                    self.layout.describe_time()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn model_from(&self, summaries: Vec<Summary>) -> Model {

@@ -13,7 +13,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 pub(crate) use job::{Job, Scored};
 pub use model::Model;
 
-use super::{InMemory, Layout, ScanOptions};
+use super::{InMemory, Layout, Long, ScanOptions, Source};
 use crate::model::DEFAULT_THRESHOLD;
 use crate::{Error, Result};
 use columns::Columns;
@@ -76,7 +76,8 @@ pub struct Annotated {
     /// The input's columns, and then `trend`, `seasonal`, `expected`, `residual`, `score`,
     /// `phase`, `state` and `anomaly` for each value column.
     pub schema: SchemaRef,
-    /// Every row of the input, in its order.
+    /// Every row of the input, in its order. Where time runs across the columns, a row for each
+    /// of those cells, with its time and `value` in place of those columns.
     pub batches: Vec<RecordBatch>,
     /// Sentences for the user: what was inferred, and which rows got nulls and why.
     pub remarks: Vec<String>,
@@ -127,7 +128,8 @@ pub fn annotate(
 /// # Errors
 /// As for [`scan`](super::scan), and if a value column holds text.
 pub fn fit(schema: SchemaRef, batches: &[RecordBatch], options: &ScanOptions) -> Result<Fitted> {
-    let (source, options) = (InMemory::new(schema, batches)?, options.clone().into());
+    let (source, options) =
+        (Long::new(InMemory::new(schema, batches)?, options)?, options.clone().into());
     let job = Job::new(&source, &options, None)?;
     let (model, mut remarks) = job.fit()?;
     remarks.splice(..0, job.layout.remarks);
@@ -154,9 +156,12 @@ fn in_memory(
     model: Option<&Model>,
     keeps_model: bool,
 ) -> Result<(Annotated, Option<Model>)> {
-    let source = InMemory::new(schema.clone(), batches)?;
+    let named =
+        model.map_or_else(|| Ok(options.scan.clone()), |model| model.options(&options.scan))?;
+    let source = Long::new(InMemory::new(schema, batches)?, &named)?;
     let job = Job::new(&source, options, model)?;
-    let Scored { rows, model, mut remarks, .. } = job.run(&schema, keeps_model, &|_, _| {})?;
+    let Scored { rows, model, mut remarks, .. } =
+        job.run(&source.verbatim_schema(), keeps_model, &|_, _| {})?;
     let (schema, mut batches) = (rows.schema(), Vec::new());
     rows.replay(&source, |batch| {
         batches.push(batch);

@@ -11,6 +11,7 @@ use arrow::datatypes::{
 
 use super::spelled;
 use crate::Result;
+use crate::table::dates::{NANOS, read_elapsed};
 
 /// Marks a cell that held text which could not be read. As a float it is a NaN, so a gap.
 pub(in crate::table) const UNREADABLE: u64 = 0x7FF8_0000_0000_0BAD;
@@ -52,6 +53,31 @@ impl Kind {
     pub(in crate::table) fn is_number(self) -> bool {
         matches!(self, Self::Integer | Self::Float)
     }
+}
+
+/// A type in a few words, for a message. Arrow's own name lists every field of a struct.
+pub(crate) fn described(data_type: &DataType) -> String {
+    let plural = match plain_type(item_type(data_type).unwrap_or(data_type)) {
+        DataType::Timestamp(_, Some(_)) => "timestamps with a zone",
+        DataType::Timestamp(_, None) => "timestamps with no zone",
+        DataType::Struct(_) => "structs",
+        DataType::Map(..) => "maps",
+        DataType::Interval(_) => "intervals",
+        DataType::Union(..) => "unions",
+        _ => match Kind::of(data_type) {
+            Kind::Integer => "integers",
+            Kind::Float => "numbers",
+            Kind::Boolean => "booleans",
+            Kind::Text => "text",
+            Kind::Bytes => "bytes",
+            Kind::Instant => "dates",
+            Kind::TimeOfDay => "times of day",
+            Kind::Duration => "durations",
+            Kind::Empty => "nulls",
+            Kind::Other => "lists",
+        },
+    };
+    format!("{}{plural}", if item_type(data_type).is_some() { "lists of " } else { "" })
 }
 
 /// The type of a list's items.
@@ -144,7 +170,35 @@ pub(in crate::table) fn numbers(array: &ArrayRef) -> Result<ScalarBuffer<f64>> {
 fn read_number(cell: Option<&str>) -> f64 {
     let Some(text) = cell else { return f64::NAN };
     let otherwise = || if is_blank(text) { f64::NAN } else { f64::from_bits(UNREADABLE) };
-    text.trim().parse().unwrap_or_else(|_| otherwise())
+    text.trim().parse().ok().or_else(|| timedelta(text)).unwrap_or_else(otherwise)
+}
+
+/// The seconds in a duration as pandas writes it.
+pub(in crate::table) fn timedelta(text: &str) -> Option<f64> {
+    Some(text.contains(" day").then(|| read_elapsed(text))?? as f64 / NANOS as f64)
+}
+
+/// Set in a cell of [`numbers_or_words`] that held a word. As a float it is a NaN, so a gap.
+const WORD: u64 = 0x7FFC << 48;
+
+pub(in crate::table) fn is_word(cell: u64) -> bool {
+    cell & WORD == WORD
+}
+
+/// The bits of each number, and for other text a NaN that holds its hash, so that each series
+/// can be read as the one or the other.
+pub(in crate::table) fn numbers_or_words(array: &ArrayRef) -> Result<ScalarBuffer<u64>> {
+    let cell = |text: Option<&str>| match read_number(text).to_bits() {
+        UNREADABLE => WORD | hash(text.unwrap_or_default().trim()) >> 14,
+        number => number,
+    };
+    Ok(text(array)?.iter().map(cell).collect())
+}
+
+pub(in crate::table) fn hash(text: impl AsRef<[u8]>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_ref());
+    hasher.finish().max(NO_STATE + 1)
 }
 
 /// Integers, or the ticks of a temporal column, with `null` where there is none.
@@ -163,11 +217,6 @@ pub(in crate::table) const NO_STATE: u64 = 0;
 
 /// A hash of each cell's text, which needs no table shared among threads.
 pub(in crate::table) fn states(array: &ArrayRef) -> Result<ScalarBuffer<u64>> {
-    let hash = |state: &str| {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(state.as_bytes());
-        hasher.finish().max(NO_STATE + 1)
-    };
     // A machine may well have a mode called `none`.
     let is_state = |text: &&str| !is_blank(text) || text.eq_ignore_ascii_case("none");
     let cells = text(array)?;

@@ -13,15 +13,19 @@ use std::collections::HashMap;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Field;
 
+pub(crate) use cells::described;
 pub(super) use keys::{KeyCodec, Runs};
 #[cfg(feature = "cli")]
 pub(crate) use leaves::map_batch_leaves;
+pub(super) use leaves::map_leaves;
 pub(super) use lists::{large_list, unnest};
 pub(super) use periods::Periods;
 #[cfg(feature = "plot")]
 pub(crate) use spelled::spelled_batch;
 pub(crate) use spelled::{cell_text, spelled};
-pub(super) use times::{Addition, MICROS, Notation, TimeReader, Zoning, calendar_numbers};
+pub(super) use times::{
+    Addition, MICROS, Notation, SERIAL_1970, TimeReader, Zoning, calendar_numbers, large_integers,
+};
 
 use super::{Batches, Source};
 use crate::Result;
@@ -46,6 +50,11 @@ impl Projection {
     pub(super) fn read<'s>(&self, source: &'s dyn Source, part: usize) -> Result<Batches<'s>> {
         let batches = source.read(part, &self.distinct)?;
         Ok(Box::new(batches.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))))
+    }
+
+    /// Where a column of the source lies in those batches.
+    pub(super) fn place(&self, column: usize) -> usize {
+        self.distinct.partition_point(|&other| other < column)
     }
 
     pub(super) fn columns(&self, batch: &RecordBatch) -> Vec<ArrayRef> {

@@ -1,15 +1,20 @@
 //! Time columns as ticks of a clock, or as plain numbers.
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{Buffer, ScalarBuffer};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Decimal128Type};
 
 use super::cells::{self, Kind, UNREADABLE};
 use crate::series::{NO_TIME, Zone};
-use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Written};
+use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Weeks, Written};
 use crate::{Error, Result};
 
 /// Ticks in a second for times that are worked out here: year 9999 does not fit in nanoseconds.
 pub(in crate::table) const MICROS: i64 = 1_000_000;
+
+/// A spreadsheet's serial number for 1 January 1970.
+pub(in crate::table) const SERIAL_1970: f64 = 25_569.0;
 
 const UNREADABLE_TIME: i64 = UNREADABLE as i64;
 
@@ -22,6 +27,11 @@ pub(in crate::table) struct TimeReader {
     /// Ticks in a second of the result.
     pub per_second: i64,
     pub zoning: Zoning,
+    /// The zone that gives abbreviations such as `CST` their meaning.
+    pub abbreviations: Option<Zone>,
+    pub weeks: Weeks,
+    /// Taken off plain numbers first, where they are integers that a float would round.
+    pub origin: i128,
 }
 
 /// How the first time column is written.
@@ -36,6 +46,10 @@ pub(in crate::table) enum Notation {
     Days,
     /// `20240301` and the like.
     Digits,
+    /// `202053` and the like.
+    WeekCodes,
+    /// A spreadsheet's days since 1900.
+    SerialDays,
     Year,
     Text(DateFormat),
 }
@@ -45,6 +59,7 @@ pub(in crate::table) enum Notation {
 pub(in crate::table) enum Addition {
     Quarter,
     Month,
+    Week,
     Day,
     Hour,
     Minute,
@@ -72,14 +87,40 @@ impl TimeReader {
         let (first, per_second) = (&columns[0], self.per_second);
         let mut offsets = Vec::new();
         let mut ticks = match &self.notation {
+            Notation::Numbers if self.origin != 0 => return Ok(vec![self.past_origin(first)?]),
             Notation::Numbers => return Ok(vec![cells::numbers(first)?.into_inner()]),
             Notation::Ticks(own) if *own == per_second => cells::integers(first, NO_TIME)?,
             Notation::Ticks(own) => {
                 map_integers(first, |ticks| ticks.checked_mul(per_second / own))?
             }
             Notation::FractionalTicks(own) => {
-                let scale = (per_second / own) as f64;
-                map_numbers(first, |ticks| whole(ticks * scale))?
+                let scale = per_second / own;
+                let rounded = map_numbers(first, |ticks| whole(ticks * scale as f64))?;
+                if Kind::of(first.data_type()) == Kind::Text {
+                    let exact =
+                        |text: Option<&str>| text?.trim().parse::<i64>().ok()?.checked_mul(scale);
+                    let texts = cells::text(first)?;
+                    texts
+                        .iter()
+                        .zip(&rounded)
+                        .map(|(text, &near)| exact(text).unwrap_or(near))
+                        .collect()
+                } else {
+                    rounded
+                }
+            }
+            // A spreadsheet keeps times to the millisecond.
+            Notation::SerialDays => map_numbers(first, |days| {
+                let millis = whole((days - SERIAL_1970) * (DAY_SECONDS * 1000) as f64)?;
+                millis.checked_mul(per_second / 1000)
+            })?,
+            Notation::WeekCodes => {
+                let start = |text: &str| {
+                    let day = dates::read_week_code(text).and_then(|(y, w)| self.weeks.start(y, w));
+                    let otherwise = if cells::is_blank(text) { NO_TIME } else { UNREADABLE_TIME };
+                    day.map_or(otherwise, |day| day * DAY_SECONDS * per_second)
+                };
+                cells::text(first)?.iter().map(|cell| start(cell.unwrap_or_default())).collect()
             }
             Notation::Days => {
                 map_integers(first, |days| days.checked_mul(DAY_SECONDS * per_second))?
@@ -95,7 +136,7 @@ impl TimeReader {
                 map_numbers(column, |count| whole(count * (seconds * per_second) as f64))
             };
             let later = match addition {
-                Addition::Quarter | Addition::Month | Addition::Day => continue,
+                Addition::Quarter | Addition::Month | Addition::Week | Addition::Day => continue,
                 Addition::Hour => in_units(3600)?,
                 Addition::Minute => in_units(60)?,
                 Addition::Second => in_units(1)?,
@@ -105,6 +146,16 @@ impl TimeReader {
         }
         let offsets = self.has_offsets().then(|| Buffer::from_vec(offsets));
         Ok([ticks.into_inner()].into_iter().chain(offsets).collect())
+    }
+
+    fn past_origin(&self, column: &ArrayRef) -> Result<Buffer> {
+        let (exact, rounded) = (large_integers(column)?, cells::numbers(column)?);
+        let number = |(exact, &rounded): (&Option<i128>, &f64)| match exact {
+            Some(exact) => (exact - self.origin) as f64,
+            None if rounded.is_finite() => rounded - self.origin as f64,
+            None => rounded,
+        };
+        Ok(Buffer::from_vec(exact.iter().zip(&rounded).map(number).collect()))
     }
 
     fn ticks(&self, written: Written, format: &DateFormat) -> Option<i64> {
@@ -141,7 +192,7 @@ impl TimeReader {
     }
 
     fn read_cell(&self, text: &str, format: &DateFormat) -> Result<(i64, i64)> {
-        let Some(written) = format.read(text) else {
+        let Some(written) = format.read_in(text, self.abbreviations.as_ref()) else {
             return Ok((if cells::is_blank(text) { NO_TIME } else { UNREADABLE_TIME }, 0));
         };
         if let (Day::Open(date), DateFormat::Usual(Some(order))) = (written.day, format)
@@ -180,7 +231,7 @@ impl TimeReader {
         Ok(cells::text(column)?.iter().map(|cell| read(cell.unwrap_or_default())).collect())
     }
 
-    /// Midnight of the day given by a column of years and those of months, quarters and days.
+    /// Midnight of the day given by a column of years and those of quarters, months, weeks and days.
     fn calendar_days(&self, columns: &[ArrayRef]) -> Result<ScalarBuffer<i64>> {
         let part = |wanted: Addition| {
             let place = self.additions.iter().position(|addition| *addition == wanted);
@@ -188,31 +239,48 @@ impl TimeReader {
         };
         let years = cells::numbers(&columns[0])?;
         let parts = [part(Addition::Quarter)?, part(Addition::Month)?, part(Addition::Day)?];
+        let weeks = part(Addition::Week)?;
         let midnight = |row: usize| {
             let [quarter, month, day] = parts.each_ref().map(|p| p.as_ref().map(|p| p[row]));
             let month = month.or(quarter.map(|quarter| 3.0 * quarter - 2.0));
+            let day = day.or(weeks.as_ref().map(|weeks| weeks[row]));
             let fields = [years[row], month.unwrap_or(1.0), day.unwrap_or(1.0)];
             if fields.iter().any(|field| field.is_nan()) {
                 return Some(NO_TIME);
             }
             let [year, month, day] = fields.map(exact);
-            dates::day_number(year?, month?, day?)?.checked_mul(DAY_SECONDS * self.per_second)
+            let year = year
+                .map(|year| if (0..100).contains(&year) { dates::full_year(year) } else { year })?;
+            let day = match weeks {
+                Some(_) => self.weeks.start(year, day?),
+                None => dates::day_number(year, month?, day?),
+            };
+            day?.checked_mul(DAY_SECONDS * self.per_second)
         };
         Ok((0..years.len()).map(|row| midnight(row).unwrap_or(UNREADABLE_TIME)).collect())
     }
 }
 
-/// Months, quarters or days as numbers, be they written `3`, `March` or `Q3`. Other text is 0.
+/// Parts of a date as numbers, be they written `3`, `March`, `Q3` or `W03`. Other text is 0.
 pub(in crate::table) fn calendar_numbers(column: &ArrayRef) -> Result<ScalarBuffer<f64>> {
     if Kind::of(column.data_type()) != Kind::Text {
         return cells::numbers(column);
     }
     let read = |text: &str| {
-        let number = text.trim_start_matches(['Q', 'q']).parse().ok();
+        let number = text.trim_start_matches(['Q', 'q', 'W', 'w', 'M']).parse().ok();
         let blank = cells::is_blank(text).then_some(f64::NAN);
         number.or(dates::month_named(text).map(|month| month as f64)).or(blank).unwrap_or(0.0)
     };
     Ok(cells::text(column)?.iter().map(|cell| read(cell.unwrap_or_default().trim())).collect())
+}
+
+/// Integers of up to 38 digits, or text that spells them.
+pub(in crate::table) fn large_integers(column: &ArrayRef) -> Result<Vec<Option<i128>>> {
+    if Kind::of(column.data_type()) == Kind::Text {
+        return Ok(cells::text(column)?.iter().map(|cell| cell?.trim().parse().ok()).collect());
+    }
+    let wide = cast(&cells::plain(column)?, &DataType::Decimal128(38, 0))?;
+    Ok(wide.as_primitive::<Decimal128Type>().iter().collect())
 }
 
 fn whole(number: f64) -> Option<i64> {

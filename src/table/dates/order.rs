@@ -50,7 +50,11 @@ impl Order {
 
 /// Whether `date` is a date in any order.
 pub(in crate::table) fn is_possible(date: OpenDate) -> bool {
-    Order::ALL.iter().any(|order| order.day_number(date).is_some())
+    any_day_number(date).is_some()
+}
+
+pub(super) fn any_day_number(date: OpenDate) -> Option<i64> {
+    Order::ALL.iter().find_map(|order| order.day_number(date))
 }
 
 /// What the dates of a column have shown so far.

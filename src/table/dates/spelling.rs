@@ -2,7 +2,7 @@
 
 use jiff::civil::{ISOWeekDate, Weekday};
 
-use super::{NANOS, day_number, days_since_1970};
+use super::{NANOS, day_number, days_since_1970, read_elapsed};
 
 /// One cell, as far as it can be read without the rest of its column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub(in crate::table) enum Day {
     /// Days since 1970.
     Known(i64),
     Open(OpenDate),
-    /// The cell is only a time of day.
+    /// The cell is only a time of day, or an elapsed time.
     Absent,
 }
 
@@ -43,14 +43,22 @@ const ZONES: [(&str, i32); 22] = [
     ("nzdt", 13), ("est", -5), ("edt", -4), ("mst", -7), ("mdt", -6), ("pst", -8), ("pdt", -7),
 ];
 
+pub(super) fn offset_called(word: &[u8]) -> Option<i32> {
+    ZONES.iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes())).map(|z| z.1 * 3600)
+}
+
 /// A two-digit year, as POSIX reads it.
-pub(super) fn full_year(short: i64) -> i64 {
+pub(in crate::table) fn full_year(short: i64) -> i64 {
     short + if short < 69 { 2000 } else { 1900 }
 }
 
 /// Reads a date, a date and time, or a time of day.
 pub(in crate::table) fn read(text: &str) -> Option<Written> {
-    read_iso(text.as_bytes()).or_else(|| read_any(text))
+    let elapsed = || Some(Written { day: Day::Absent, nanos: read_elapsed(text)?, offset: None });
+    match read_iso(text.as_bytes()).or_else(|| read_any(text)) {
+        Some(written) if written.day != Day::Absent => Some(written),
+        other => elapsed().or(other),
+    }
 }
 
 /// A quicker way to the result of [`read_any`], for the commonest spellings.
@@ -153,7 +161,7 @@ fn abbreviates(word: &[u8], names: &str) -> Option<i64> {
 }
 
 /// The number of `Mar` or `March`.
-pub(in crate::table) fn month_named(name: &str) -> Option<i64> {
+pub(crate) fn month_named(name: &str) -> Option<i64> {
     abbreviates(name.as_bytes(), MONTHS)
 }
 
@@ -266,8 +274,8 @@ impl Reader<'_> {
             return (self.count > 0).then_some(());
         }
         if self.clock.is_some() {
-            if let Some((_, hours)) = ZONES.iter().find(|(name, _)| is(name)) {
-                self.offset.get_or_insert(hours * 3600);
+            if let Some(offset) = offset_called(word) {
+                self.offset.get_or_insert(offset);
                 return Some(());
             }
             let dotted = (is("a") || is("p")) && matches!(rest, [b'.', b'm' | b'M', ..]);

@@ -2,6 +2,8 @@
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod time_tests;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -130,7 +132,10 @@ impl<'a> Decoder<'a> {
         };
         let note_unreadable = |lanes: &[Buffer], lane: usize, columns: &[ArrayRef]| {
             let words = lanes[lane].typed_data::<u64>();
-            if let Some(row) = words.iter().position(|&word| word == UNREADABLE) {
+            let is_unread = |&word: &u64| {
+                word == UNREADABLE || lane >= self.value_lane(0) && cells::is_word(word)
+            };
+            if let Some(row) = words.iter().position(is_unread) {
                 let cells = columns.iter().filter_map(|c| cell_text(c, row));
                 let found = (part, source_row(row), cells.collect::<Vec<_>>().join(" "));
                 let mut firsts = lock(&self.unreadable);
@@ -157,6 +162,7 @@ impl<'a> Decoder<'a> {
         for (value, column) in layout.values.iter().zip(values) {
             lanes.push(match value.is_states {
                 true => cells::states(column)?.into_inner(),
+                false if value.may_be_unreadable => cells::numbers_or_words(column)?.into_inner(),
                 false => cells::numbers(column)?.into_inner(),
             });
             if value.may_be_unreadable {
@@ -173,7 +179,7 @@ impl<'a> Decoder<'a> {
             match lane.checked_sub(self.value_lane(0)) {
                 Some(value) => format!(
                     "{place}: {text} in column `{}` is not a number; such cells are gaps, and \
-                     `note` counts them",
+                     `note` counts them; a series of words alone is read as states",
                     self.layout.value_names()[value]
                 ),
                 None => format!(

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::series::{NO_TIME, Series, Stamps, Times, Values};
 use crate::table::RowId;
-use crate::table::columns::cells::{NO_STATE, UNREADABLE};
+use crate::table::columns::cells::{NO_STATE, UNREADABLE, is_word};
 use crate::table::columns::{KeyCodec, Notation, Zoning};
 use crate::table::decode::{Block, Decoder};
 use crate::table::layout::Value;
@@ -169,21 +169,32 @@ fn values<'a>(
     states: &'a mut Vec<Option<u32>>,
     notes: &mut Vec<String>,
 ) -> Values<'a> {
+    let cells: &[u64] = lane.typed_data();
     if value.is_states {
-        // Numbered by hash and not by first appearance, so that row order changes nothing.
-        let hashes: &[u64] = lane.typed_data();
-        let mut known: Vec<u64> = hashes.iter().copied().filter(|&hash| hash != NO_STATE).collect();
-        known.sort_unstable();
-        known.dedup();
-        states.extend(hashes.iter().map(|hash| known.binary_search(hash).ok().map(|i| i as u32)));
-        return Values::States(states);
+        return numbered(cells, |hash| hash != NO_STATE, states);
     }
     if value.may_be_unreadable
-        && let unreadable @ 1.. = count_unreadable(lane.typed_data())
+        && let words @ 1.. = cells.iter().filter(|&&cell| is_word(cell)).count()
     {
-        notes.push(counted(unreadable, "unreadable value"));
+        if !cells.iter().any(|&cell| f64::from_bits(cell).is_finite()) {
+            return numbered(cells, is_word, states);
+        }
+        notes.push(counted(words, "unreadable value"));
     }
     Values::Numbers(lane.typed_data())
+}
+
+/// States are numbered by hash and not by first appearance, so that row order changes nothing.
+fn numbered<'a>(
+    hashes: &[u64],
+    is_state: fn(u64) -> bool,
+    states: &'a mut Vec<Option<u32>>,
+) -> Values<'a> {
+    let mut known: Vec<u64> = hashes.iter().copied().filter(|&hash| is_state(hash)).collect();
+    known.sort_unstable();
+    known.dedup();
+    states.extend(hashes.iter().map(|hash| known.binary_search(hash).ok().map(|i| i as u32)));
+    Values::States(states)
 }
 
 fn count_unreadable(words: &[u64]) -> usize {

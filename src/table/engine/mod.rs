@@ -4,6 +4,7 @@
 //! second time, they are read again and regrouped; series that were already whole keep their result.
 
 mod buckets;
+mod doubts;
 mod fetch;
 mod item;
 mod regroup;
@@ -134,11 +135,15 @@ impl<T: Send> Run<'_, T> {
 
 fn collect<T>(decoder: &Decoder<'_>, mut all: Vec<(Box<[u8]>, Judged<T>)>) -> Result<Outcome<T>> {
     all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let lengths = all.iter().flat_map(|(_, judged)| judged.results.iter().map(|_| judged.rows));
+    doubts::check_lengths(decoder.layout, lengths)?;
     let keys = all.iter().flat_map(|(key, judged)| judged.results.iter().map(move |_| &**key));
     let ids = decoder.keys.columns(keys)?;
     let columns = all.iter().flat_map(|(_, judged)| 0..judged.results.len()).collect();
     let results = all.into_iter().flat_map(|(_, judged)| judged.results).collect();
-    Ok(Outcome { ids, columns, results, remarks: decoder.remarks() })
+    let remarks =
+        [decoder.remarks(), doubts::look_alikes(&ids, &decoder.layout.id_names())?].concat();
+    Ok(Outcome { ids, columns, results, remarks })
 }
 
 struct Progress<'a> {

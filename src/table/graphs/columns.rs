@@ -59,7 +59,8 @@ pub(super) fn check_names(schema: &Schema, columns: &[usize]) -> Result<()> {
             return Err(Error::usage(format!("column `{name}` cannot play two roles")));
         }
         if cells::plain_type(data_type).is_nested() {
-            return Err(Error::data(format!("column `{name}` holds {data_type}, and not names")));
+            let held = cells::described(data_type);
+            return Err(Error::data(format!("column `{name}` holds {held}, and not names")));
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use crate::table::columns::cells::Kind;
 pub(super) const FEW_REPEATS: f64 = 0.1;
 
 /// A column with shorter stretches of one value than this is not taken to mark series.
-pub(super) const SHORTEST_SERIES: usize = 8;
+pub(in crate::table) const SHORTEST_SERIES: usize = 8;
 
 /// A column that may be an id, as the sample shows it.
 pub(super) struct Candidate<'a> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use arrow::datatypes::{FieldRef, Schema};
 
 use crate::table::columns::Addition;
-use crate::table::columns::cells::{Kind, item_type};
+use crate::table::columns::cells::{Kind, described, item_type};
 use crate::{Error, Result};
 
 /// How many names a message lists.
@@ -22,6 +22,8 @@ const TIME_NAMES: &str = "ds timestamp time datetime date_time date t ts time_st
 const TIME_WORDS: &str = "time timestamp date datetime epoch ts at year quarter month week day \
                           hour minute second seconds sec step period tick frame sample index idx \
                           elapsed jd mjd hjd bjd dt datum zeit fecha";
+const WEEK_NAMES: &str =
+    "week wk ww woy weekno weeknum weeknumber weekofyear isoweek epiweek mmwrweek calendarweek";
 
 /// How strongly a name suggests a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +40,8 @@ pub(super) struct Column {
     pub kind: Kind,
     /// The name's words, in lower case, joined by `_`.
     pub words: String,
+    /// The part of a date or time that it is.
+    addition: Option<Addition>,
     /// What the name suggests as an id and as a time, once that has been asked.
     hints: [OnceLock<Hint>; 2],
 }
@@ -49,9 +53,32 @@ impl Column {
             field: field.clone(),
             kind: Kind::of(field.data_type()),
             words: words(field.metadata().get("periodik:field").unwrap_or(field.name())),
+            addition: None,
             hints: Default::default(),
         };
-        schema.fields().iter().enumerate().map(column).collect()
+        let mut columns: Vec<Self> = schema.fields().iter().enumerate().map(column).collect();
+        let mut before = None;
+        for column in &mut columns {
+            before = addition(&column.words, before);
+            column.addition = before;
+            // One that may be the time, an id or the value is read, so that it fails with its cause.
+            if column.marked("unreadable").is_some()
+                && column.kind != Kind::Instant
+                && [column.time_hint(), column.id_hint()] == [Hint::None; 2]
+                && !matches!(column.words.as_str(), "y" | "value")
+            {
+                column.kind = Kind::Other;
+            }
+        }
+        columns
+    }
+
+    /// What it holds, for a message.
+    pub(super) fn held(&self) -> String {
+        match self.marked("unreadable") {
+            Some(why) => format!("different types ({why})"),
+            None => described(self.field.data_type()),
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -118,20 +145,38 @@ impl Column {
 
     /// The part of a date or time that the name stands for.
     pub(super) fn addition(&self) -> Option<Addition> {
-        Some(match self.words.as_str() {
-            "quarter" | "qtr" => Addition::Quarter,
-            "month" | "mnth" | "mon" | "mo" => Addition::Month,
-            "day" | "dy" | "dayofmonth" | "day_of_month" => Addition::Day,
-            "hour" | "hr" => Addition::Hour,
-            "minute" => Addition::Minute,
-            "second" => Addition::Second,
-            _ => return None,
-        })
+        self.addition
     }
 
     pub(super) fn is_year(&self) -> bool {
-        self.kind.is_number() && matches!(self.words.as_str(), "year" | "yr" | "yyyy")
+        let name = self
+            .words
+            .trim_start_matches("iso")
+            .trim_start_matches("epi")
+            .trim_start_matches("mmwr");
+        self.kind.is_number()
+            && matches!(name.trim_start_matches('_'), "year" | "yr" | "yyyy" | "yy")
     }
+}
+
+/// The part of a date or time that a name stands for, after a column that is the part `before`.
+fn addition(words: &str, before: Option<Addition>) -> Option<Addition> {
+    Some(match words {
+        "mm" | "mn" | "mi" | "min" if before == Some(Addition::Hour) => Addition::Minute,
+        "ss" | "sec" if before == Some(Addition::Minute) => Addition::Second,
+        "quarter" | "qtr" => Addition::Quarter,
+        "month" | "mnth" | "mon" | "mo" | "mm" => Addition::Month,
+        "day" | "dy" | "dd" | "dayofmonth" | "day_of_month" => Addition::Day,
+        "hour" | "hr" | "hh" => Addition::Hour,
+        "minute" => Addition::Minute,
+        "second" => Addition::Second,
+        _ if words.contains('w')
+            && WEEK_NAMES.split(' ').any(|name| name == words.replace('_', "")) =>
+        {
+            Addition::Week
+        }
+        _ => return None,
+    })
 }
 
 /// `Store ID`, `storeId` and `store-id` all give `store_id`.
@@ -190,7 +235,7 @@ pub(super) fn listed_names<'c>(columns: impl IntoIterator<Item = &'c Column>) ->
 }
 
 /// The first few of `items`, and a count of the rest.
-pub(in crate::table) fn listed(mut items: impl Iterator<Item = String>) -> String {
+pub(crate) fn listed(mut items: impl Iterator<Item = String>) -> String {
     let shown = items.by_ref().take(MOST_LISTED).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => shown,

@@ -25,6 +25,13 @@ impl<'a> Table<'a> {
         if let Some(&nixtla) = free.iter().find(|column| column.words == "unique_id") {
             return Ok(vec![nixtla]);
         }
+        if free.iter().any(|column| column.marked("id").is_some()) {
+            return Ok(free
+                .iter()
+                .copied()
+                .filter(|column| column.marked("id").is_some())
+                .collect());
+        }
         let candidates = self.candidates(free)?;
         let mut ids = match time {
             _ if self.has_lists => self.ids_of_lists(&candidates)?,
@@ -77,16 +84,22 @@ impl<'a> Table<'a> {
 
     /// The share of the sample's rows whose time and ids are those of an earlier row.
     pub(super) fn repeated_share(&self, times: &[Option<u64>], ids: &[&Column]) -> Result<f64> {
-        let mut keys = vec![0; times.len()];
-        for id in ids {
-            let cells = hashes(id, self.sample.cells(id))?;
-            keys.iter_mut().zip(cells).for_each(|(key, cell)| *key = combine(*key, cell));
-        }
+        let keys = self.keys(ids)?;
         let rows = times.iter().zip(&keys).filter(|(time, _)| time.is_some());
         Ok((rows.clone().count() - distinct(rows)) as f64 / times.len().max(1) as f64)
     }
 
-    fn sampled_moments(&self, time: &Time) -> Result<Vec<Option<u64>>> {
+    /// A hash of the ids in each row of the sample.
+    pub(super) fn keys(&self, ids: &[&Column]) -> Result<Vec<u64>> {
+        let mut keys = vec![0; self.sample.rows];
+        for id in ids.iter().filter(|id| self.sample.has(id)) {
+            let cells = hashes(id, self.sample.cells(id))?;
+            keys.iter_mut().zip(cells).for_each(|(key, cell)| *key = combine(*key, cell));
+        }
+        Ok(keys)
+    }
+
+    pub(super) fn sampled_moments(&self, time: &Time) -> Result<Vec<Option<u64>>> {
         let cells =
             time.columns.iter().map(|&index| self.sample.cells(&self.columns[index]).clone());
         moments(time, &cells.collect::<Vec<_>>())
@@ -116,6 +129,7 @@ impl<'a> Table<'a> {
                 && !is_row_label
                 && !column.is_list()
                 && self.sample.has(column)
+                && (column.id_hint() != Hint::None || !self.sample.is_long(column))
             {
                 let cells = hashes(column, self.sample.cells(column))?;
                 let runs = cells.chunk_by(|a, b| a == b).count();

@@ -1,9 +1,14 @@
 //! Which columns are the ids, the time and the values: as the user says, and else inferred.
 
+mod across;
 mod candidate;
 mod columns;
+mod doubts;
+mod headings;
 mod ids;
 mod notation;
+mod numeric_time;
+mod roles;
 mod sample;
 mod search;
 mod survey;
@@ -14,7 +19,10 @@ mod values;
 
 use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 
-pub(super) use columns::{listed, quoted};
+pub(super) use across::Across;
+pub(super) use candidate::SHORTEST_SERIES;
+pub(crate) use columns::listed;
+pub(super) use columns::quoted;
 pub(super) use values::Value;
 
 use super::columns::Notation;
@@ -23,12 +31,10 @@ use super::flatten::{Flattened, flattened_schema};
 use super::{ScanOptions, Source, TimeUnit};
 use crate::series::PeriodUnit;
 use crate::{Error, Result};
-use columns::{Column, Hint, columns_flag, flag, listed_names, resolve};
+use columns::{Column, columns_flag, flag};
 use notation::Time;
+use roles::{Roles, has_lists};
 use sample::Sample;
-
-/// Integer columns this far along with no telling name are taken to be values, unread.
-const MOST_SAMPLED_INTEGERS: usize = 32;
 
 /// More inferred value columns than this are counted and not named.
 const MOST_NAMED_VALUES: usize = 30;
@@ -42,6 +48,8 @@ pub(crate) struct Layout {
     /// Empty for events.
     pub(super) values: Vec<Value>,
     has_lists: bool,
+    /// What was inferred that may have cut the table into too many series, and how to overrule it.
+    pub(super) guess: Option<String>,
     /// What was inferred, in the form of flags; then whatever is doubtful.
     pub remarks: Vec<String>,
 }
@@ -56,75 +64,6 @@ struct Table<'a> {
     has_lists: bool,
     /// Whether the values are whatever the ids and the time leave over.
     needs_values: bool,
-}
-
-/// The columns in each role; `None` where that is still to be inferred.
-struct Roles<'a> {
-    ids: Option<Vec<&'a Column>>,
-    time: Option<Vec<&'a Column>>,
-    values: Option<Vec<&'a Column>>,
-}
-
-impl<'a> Roles<'a> {
-    fn named(columns: &'a [Column], options: &ScanOptions) -> Result<Self> {
-        let named = |names: &Option<Vec<String>>, flag| {
-            names.as_ref().map(|names| resolve(columns, names, flag)).transpose()
-        };
-        let mut roles = Self {
-            ids: named(&options.id, "--id")?,
-            time: named(&options.time, "--time")?,
-            values: named(&options.value, "--value")?,
-        };
-        let mut taken: Vec<_> = roles.taken().collect();
-        taken.sort_by_key(|column| column.index);
-        if let Some(pair) = taken.windows(2).find(|pair| pair[0].index == pair[1].index) {
-            return Err(Error::usage(format!(
-                "column `{}` can be only one of --id, --time and --value",
-                pair[0].name()
-            )));
-        }
-        match (options.events, roles.values.as_ref().map(Vec::len)) {
-            (true, Some(1..)) => return Err(Error::usage("--events takes no --value")),
-            (true, _) => roles.values = Some(Vec::new()),
-            (false, Some(0)) => return Err(Error::usage("--value names no column")),
-            (false, _) => {}
-        }
-        Ok(roles)
-    }
-
-    fn taken(&self) -> impl Iterator<Item = &'a Column> {
-        [&self.ids, &self.time, &self.values].into_iter().flatten().flatten().copied()
-    }
-
-    fn free(&self, columns: &'a [Column]) -> Vec<&'a Column> {
-        let mut free: Vec<_> = columns.iter().map(Some).collect();
-        self.taken().for_each(|column| free[column.index] = None);
-        free.into_iter().flatten().collect()
-    }
-
-    /// The columns whose cells can bear on the layout.
-    fn to_sample(&self, columns: &'a [Column]) -> Vec<&'a Column> {
-        let mut integers = 0;
-        let mut free = self.free(columns);
-        free.retain(|column| match column.kind {
-            Kind::Other | Kind::Empty => false,
-            Kind::Text if self.values.is_none() => true,
-            _ if self.ids.is_some() && self.time.is_some() => false,
-            _ if column.time_hint() != Hint::None || column.id_hint() != Hint::None => true,
-            _ if column.addition().is_some() || column.is_year() || column.is_index() => true,
-            Kind::Float => column.index == 0 || self.values.as_ref().is_some_and(Vec::is_empty),
-            Kind::Integer | Kind::Boolean => {
-                integers += 1;
-                integers <= MOST_SAMPLED_INTEGERS
-            }
-            _ => true,
-        });
-        let texts = self.values.iter().flatten().filter(|column| column.kind == Kind::Text);
-        let ids = self.ids.iter().flatten().filter(|_| self.time.is_none());
-        free.into_iter()
-            .chain(texts.chain(ids).chain(self.time.iter().flatten()).copied())
-            .collect()
-    }
 }
 
 impl Layout {
@@ -169,12 +108,26 @@ impl Layout {
             None => table.find_ids(&roles.free(columns), time.as_ref())?,
         };
         check_ids(&ids)?;
+        if !names_ids {
+            table.check_ids_are_not_times(&ids, &time_columns)?;
+        }
+        time.iter().try_for_each(|time| table.check_partial_times(time, &ids))?;
         roles.ids = Some(ids.clone());
-        let values =
-            roles.values.take().map_or_else(|| table.find_values(&roles.free(columns)), Ok)?;
+        let values = roles
+            .values
+            .take()
+            .map_or_else(|| table.find_values(&roles.free(columns), &ids), Ok)?;
         roles.values = Some(values.clone());
+        let scanned = values.iter().map(|column| table.value_from(column, &ids));
+        let scanned = scanned.collect::<Result<Vec<_>>>()?;
+        if needs_values {
+            table.check_values(&scanned, time.is_some())?;
+        }
 
-        let mut flags = Vec::new();
+        let across = values.first().and_then(|column| column.marked("across"));
+        let mut flags = Vec::from_iter(
+            across.filter(|_| options.across.is_none()).map(|_| "--across".to_owned()),
+        );
         for (name, columns, is_named) in
             [("id", &ids, names_ids), ("time", &time_columns, names_time)]
         {
@@ -196,7 +149,14 @@ impl Layout {
         let mut remarks =
             Vec::from_iter((!flags.is_empty()).then(|| format!("using {}", flags.join(" "))));
         let unused = if needs_values { roles.free(columns) } else { Vec::new() };
-        remarks.extend(doubts(&values, &unused));
+        remarks.extend(across.filter(|_| options.across.is_none()).map(|columns| {
+            format!("took time to run across the columns {columns}; --no-across scans each of them")
+        }));
+        let states: Vec<_> =
+            scanned.iter().filter(|v| v.is_states).map(|v| &columns[v.column]).collect();
+        remarks.extend(doubts::remarks(&states, &unused));
+        let unreadable = columns.iter().filter_map(|column| column.marked("unreadable"));
+        remarks.extend(unreadable.map(|why| format!("{why}, and is left out")));
         if !names_ids {
             remarks.extend(table.doubt_about_ids(&ids, &roles.free(columns), time.as_ref())?);
         }
@@ -204,7 +164,8 @@ impl Layout {
             schema: source.schema(),
             ids: ids.iter().map(|column| column.index).collect(),
             time,
-            values: values.iter().map(|column| table.value_from(column)).collect::<Result<_>>()?,
+            guess: guess(options, across.is_some(), &ids, needs_values),
+            values: scanned,
             has_lists,
             remarks,
         })
@@ -258,6 +219,11 @@ impl Layout {
         self.time.as_ref()?.unit
     }
 
+    /// What was taken off a time column of integers that floats would round; else 0.
+    pub(crate) fn time_origin(&self) -> i128 {
+        self.time.as_ref().map_or(0, |time| time.reader.origin)
+    }
+
     /// The order or pattern of text dates, where they need one.
     pub(crate) fn date_format(&self) -> Option<String> {
         self.time.as_ref()?.date_format()
@@ -291,34 +257,12 @@ impl Layout {
     }
 }
 
-fn has_lists(roles: &Roles<'_>, columns: &[Column]) -> Result<bool> {
-    let named = [&roles.time, &roles.values].into_iter().flatten().flatten();
-    let (lists, others): (Vec<&Column>, Vec<&Column>) = named.partition(|column| column.is_list());
-    let is_series = |c: &&Column| c.is_list() && (c.kind.is_number() || c.kind == Kind::Instant);
-    match (lists.first(), others.first()) {
-        (Some(list), Some(other)) => Err(Error::usage(format!(
-            "`{}` holds a list in each row and `{}` does not; the time and the values must be alike",
-            list.name(),
-            other.name()
-        ))),
-        (None, None) => {
-            // Beside a time and a measurement in each row, a list is some other thing.
-            let free = roles.free(columns);
-            let cells = || free.iter().filter(|column| !column.is_list());
-            let is_long_form = cells().any(|column| column.kind == Kind::Float)
-                && cells().any(|c| c.kind == Kind::Instant || c.time_hint() == Hint::Strong);
-            Ok(free.iter().any(is_series) && !is_long_form)
-        }
-        (list, _) => Ok(list.is_some()),
-    }
-}
-
 fn check_ids(ids: &[&Column]) -> Result<()> {
     match ids.iter().find(|column| column.is_list() || column.kind == Kind::Other) {
         Some(column) => Err(Error::usage(format!(
             "column `{}` holds {}, which cannot be an id; name others with --id",
             column.name(),
-            column.field.data_type()
+            column.held()
         ))),
         None => Ok(()),
     }
@@ -338,19 +282,25 @@ fn check_time(time: Option<&Time>, options: &ScanOptions) -> Result<()> {
     }
 }
 
-/// Remarks on columns that nearly hold numbers, and on those that cannot be scanned.
-fn doubts(values: &[&Column], unused: &[&Column]) -> Vec<String> {
-    let mut remarks = Vec::new();
-    for (columns, fate) in [(values, "is read as text states"), (unused, "is left out")] {
-        remarks.extend(columns.iter().filter_map(|column| {
-            let cause = column.marked("not_numeric")?;
-            Some(format!("column `{}` {fate}, since it is not numeric: {cause}", column.name()))
-        }));
+fn guess(
+    options: &ScanOptions,
+    is_across: bool,
+    ids: &[&Column],
+    needs_values: bool,
+) -> Option<String> {
+    let is_certain = |id: &&Column| id.words == "unique_id" || id.marked("id").is_some();
+    if options.id.is_some() && !ids.is_empty() {
+        None
+    } else if is_across && options.across.is_none() {
+        Some("time runs across the columns; say that it does with --across and --id, or that it does not with --no-across".into())
+    } else if !ids.iter().all(is_certain) {
+        Some(format!(
+            "the ids are right; confirm them with {}, or name others, or give --no-id",
+            columns_flag("id", ids)
+        ))
+    } else {
+        let advice =
+            "each column is a series; name them with --value, or give --across if each row is one";
+        (ids.is_empty() && needs_values).then(|| advice.into())
     }
-    let empty: Vec<_> =
-        unused.iter().copied().filter(|column| column.kind == Kind::Empty).collect();
-    if !empty.is_empty() {
-        remarks.push(format!("left out for being empty: {}", listed_names(empty)));
-    }
-    remarks
 }

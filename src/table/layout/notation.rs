@@ -5,16 +5,16 @@ use arrow::datatypes::DataType;
 
 use super::Table;
 use super::columns::{Column, listed_names, quoted};
+use super::headings::are_years;
 use super::sample::share;
 use crate::series::Zone;
 use crate::table::TimeUnit;
 use crate::table::columns::cells::{self, Kind, ticks_per_second};
-use crate::table::columns::{Addition, MICROS, Notation, Projection, TimeReader, Zoning, unnest};
-use crate::table::dates::{self, DateFormat, Day, NANOS, OrderEvidence, Written};
+use crate::table::columns::{
+    Addition, MICROS, Notation, Projection, TimeReader, Zoning, calendar_numbers, unnest,
+};
+use crate::table::dates::{self, DateFormat, Day, NANOS, OrderEvidence, Weeks, Written};
 use crate::{Error, Result};
-
-/// The years 2001 to 2100, in seconds since 1970.
-const EPOCH_SECONDS: std::ops::Range<f64> = 978_307_200.0..4_133_980_800.0;
 
 /// The share of cells that must agree; the rest may be strays.
 pub(super) const MOST: f64 = 0.9;
@@ -30,43 +30,24 @@ pub(in crate::table) struct Time {
     pub unit: Option<TimeUnit>,
 }
 
-/// The unit in which most of `numbers` fall in this century.
-pub(super) fn epoch_unit(numbers: &[f64]) -> Option<TimeUnit> {
-    TimeUnit::EPOCHS.into_iter().find(|unit| {
-        let per_second = unit.per_second().unwrap_or(1) as f64;
-        share(numbers, |ticks| EPOCH_SECONDS.contains(&(ticks / per_second))) >= MOST
-    })
-}
-
-/// Whether `numbers` are dates such as `20240301`, or months such as `202403`.
-pub(super) fn are_digit_dates(numbers: &[f64]) -> bool {
-    let Some(&typical) = numbers.get(numbers.len() / 2).filter(|n| **n >= 1e5) else {
-        return false;
-    };
-    let year_place = 10_f64.powi(typical.log10() as i32 - 3);
-    let year = |number: f64| (number / year_place) as i64;
-    let is_date =
-        |number: f64| number.fract() == 0.0 && dates::read_digits(number as i64).is_some();
-    // A count from 200001 to 200012 is not a year of months.
-    let is_count = typical < 1e6 && numbers.iter().all(|&number| year(number) == year(typical));
-    // `0` and `99991231` stand for no date in many exports.
-    let mut filled = numbers.iter().filter(|&&number| number > 0.0);
-    filled.all(|&number| is_date(number))
-        && share(numbers, |&number| (1700..=2200).contains(&year(number))) >= MOST
-        && !is_count
-}
-
 impl Table<'_> {
     /// How to read the time from `columns`: a whole time, or a date or year and what is added to it.
     pub(super) fn time_from(&self, columns: &[&Column]) -> Result<Time> {
         let mut columns = columns.to_vec();
         let leads = |c: &&Column| c.addition().is_none() && !self.is_time_of_day(c);
         let first = columns.remove(columns.iter().position(leads).unwrap_or(0));
-        let additions = columns.iter().map(|column| match self.is_time_of_day(column) {
-            true => Some(Addition::TimeOfDay),
-            false => column.addition(),
-        });
-        let additions: Option<Vec<_>> = additions.collect();
+        let mut before = None;
+        let mut additions = Vec::new();
+        for column in &columns {
+            before = match self.is_time_of_day(column) {
+                true => Some(Addition::TimeOfDay),
+                false => column
+                    .addition()
+                    .map_or_else(|| self.part_after(first, before, column), |own| Ok(Some(own)))?,
+            };
+            additions.push(before);
+        }
+        let additions: Option<Vec<_>> = additions.into_iter().collect();
         let needs_year = additions.iter().flatten().any(|addition| *addition <= Addition::Day);
         let mut time = match needs_year {
             true => Time::new(first, Notation::Year, 1, Zoning::Naive),
@@ -75,19 +56,69 @@ impl Table<'_> {
         if columns.is_empty() {
             return Ok(time);
         }
-        let adds_up = time.reader.notation != Notation::Numbers && (!needs_year || first.is_year());
+        let is_clash = |all: &&Vec<Addition>| {
+            all.contains(&Addition::Week)
+                && (all.contains(&Addition::Month) || all.contains(&Addition::Day))
+        };
+        let adds_up = time.reader.notation != Notation::Numbers
+            && (!needs_year || self.holds_years(first)?)
+            && additions.as_ref().filter(is_clash).is_none();
         time.reader.additions = additions.filter(|_| adds_up).ok_or_else(|| {
             Error::usage(format!(
                 "`{}` and {} do not make one time; --time takes one column, a date and a time of \
-                 day, or columns named year, month, day, hour, minute and second",
+                 day, a year and a week, or a year, month, day, hour, minute and second",
                 first.name(),
                 listed_names(columns.iter().copied())
             ))
         })?;
+        if let Some(place) = time.reader.additions.iter().position(|part| *part == Addition::Week) {
+            let years = cells::numbers(self.sample.cells(first))?;
+            let weeks = calendar_numbers(self.sample.cells(columns[place]))?;
+            time.reader.weeks = Weeks::of(
+                years
+                    .iter()
+                    .zip(weeks.iter())
+                    .filter(|(_, week)| week.is_finite())
+                    .map(|(&y, &w)| (y as i64, w as i64)),
+            );
+        }
         time.columns.extend(columns.iter().map(|column| column.index));
         time.reader.per_second = time.reader.per_second.max(MICROS);
         time.may_be_unreadable = true;
         Ok(time)
+    }
+
+    pub(super) fn holds_years(&self, column: &Column) -> Result<bool> {
+        Ok(column.is_year() || column.kind.is_number() && are_years(&self.sample.numbers(column)?))
+    }
+
+    /// The part of a time that a column is by its place, where its name does not say.
+    fn part_after(
+        &self,
+        first: &Column,
+        before: Option<Addition>,
+        column: &Column,
+    ) -> Result<Option<Addition>> {
+        let (part, range) = match before {
+            _ if self.holds_month_names(column)? => return Ok(Some(Addition::Month)),
+            _ if !column.kind.is_number() => return Ok(None),
+            None if !self.holds_years(first)? => (Addition::Hour, 23.0..=25.0),
+            None if self.sample.numbers(column)?.contains(&52.0) => (Addition::Week, 52.0..=53.0),
+            None => (Addition::Month, 1.0..=12.0),
+            Some(Addition::Month) => (Addition::Day, 1.0..=31.0),
+            Some(Addition::Day) => (Addition::Hour, 0.0..=24.0),
+            Some(Addition::Hour) => (Addition::Minute, 0.0..=59.0),
+            Some(Addition::Minute) => (Addition::Second, 0.0..=60.0),
+            Some(_) => return Ok(None),
+        };
+        let highest = self.sample.numbers(column)?.into_iter().fold(f64::NAN, f64::max);
+        Ok(range.contains(&highest).then_some(part))
+    }
+
+    pub(super) fn holds_month_names(&self, column: &Column) -> Result<bool> {
+        Ok(column.kind == Kind::Text
+            && share(self.sample.texts(column)?, |text| dates::month_named(&text).is_some())
+                >= MOST)
     }
 
     fn whole_time(&self, column: &Column) -> Result<Time> {
@@ -97,6 +128,11 @@ impl Table<'_> {
         };
         let format = self.options.date_format.as_deref().map(DateFormat::parse).transpose()?;
         let has_pattern = matches!(format, Some(DateFormat::Pattern(_)));
+        if let Some(weeks) = self.week_codes(column)? {
+            let mut time = Time::new(column, Notation::WeekCodes, 1, Zoning::Naive);
+            time.reader.weeks = weeks;
+            return Ok(time);
+        }
         Ok(match *self.sample.cells(column).data_type() {
             DataType::Timestamp(unit, Some(ref zone)) => {
                 let zone = Zone::parse(zone)
@@ -122,7 +158,7 @@ impl Table<'_> {
                     "column `{}` holds {}, which cannot be a time; name another with --time, or \
                      use --no-time",
                     column.name(),
-                    column.field.data_type()
+                    column.held()
                 )));
             }
         })
@@ -146,29 +182,25 @@ impl Table<'_> {
         }
     }
 
-    fn number_time(&self, column: &Column) -> Result<Time> {
-        let numbers = self.sample.numbers(column)?;
-        if self.options.time_unit.is_none() && are_digit_dates(&numbers) {
-            return Ok(Time::new(column, Notation::Digits, 1, Zoning::Naive));
-        }
-        let unit = self.options.time_unit.or_else(|| epoch_unit(&numbers));
-        let utc = Zoning::Zoned(Zone::UTC);
-        let time = match unit.and_then(TimeUnit::per_second) {
-            None => Time::new(column, Notation::Numbers, 1, Zoning::Naive),
-            Some(own) if column.kind == Kind::Integer => {
-                Time::new(column, Notation::Ticks(own), own, utc)
-            }
-            Some(own) => Time::new(column, Notation::FractionalTicks(own), own.max(MICROS), utc),
-        };
-        Ok(Time { unit: Some(unit.unwrap_or(TimeUnit::Plain)), ..time })
-    }
-
     fn text_time(&self, column: &Column, given: Option<DateFormat>) -> Result<Time> {
         let texts = self.sample.texts(column)?;
         let format = given.clone().unwrap_or(DateFormat::Usual(None));
-        let written: Vec<Written> = texts.iter().filter_map(|text| format.read(text)).collect();
+        let zone = self.options.tz.as_deref().map(Zone::parse).transpose()?;
+        let zone =
+            zone.filter(|_| texts.iter().any(|text| format.without_abbreviation(text).is_some()));
+        let read = |text: &String| format.read_in(text, zone.as_ref());
+        let written: Vec<Written> = texts.iter().filter_map(read).collect();
+        let example = texts.iter().find(|text| read(text).is_none());
+        if let Some((name, _)) = example.and_then(|text| format.without_abbreviation(text))
+            && (written.len() as f64) < MOST * texts.len() as f64
+        {
+            return Err(Error::usage(format!(
+                "`{name}` in column `{}` may stand for several zones; name one that uses it with \
+                 --tz, as in --tz America/Chicago",
+                column.name()
+            )));
+        }
         if 2 * written.len() < texts.len() {
-            let example = texts.iter().find(|text| format.read(text).is_none());
             let (name, example) = (column.name(), quoted(example.map_or("", String::as_str)));
             return Err(Error::usage(match format {
                 DateFormat::Pattern(pattern) => {
@@ -182,7 +214,7 @@ impl Table<'_> {
         }
         let format = match given {
             None if written.iter().any(|cell| matches!(cell.day, Day::Open(_))) => {
-                let order = self.order_evidence(column)?.settle();
+                let order = self.order_evidence(column, zone.as_ref())?.settle();
                 let context = |error: Error| error.context(format!("column `{}`", column.name()));
                 DateFormat::Usual(order.map_err(context)?)
             }
@@ -194,28 +226,36 @@ impl Table<'_> {
             Some(_) => Zoning::Offsets { bare_is_utc: offsets.all(|offset| offset == 0) },
         };
         let has_nanos = written.iter().any(|cell| cell.nanos % (NANOS / MICROS) != 0);
-        Ok(Time::new(
-            column,
-            Notation::Text(format),
-            if has_nanos { NANOS } else { MICROS },
-            zoning,
-        ))
+        let per_second = if has_nanos { NANOS } else { MICROS };
+        let mut time = Time::new(column, Notation::Text(format), per_second, zoning);
+        time.reader.abbreviations = zone;
+        Ok(time)
     }
 
     /// Reads the sample, and then as much of the column as it takes to settle the order.
-    fn order_evidence(&self, column: &Column) -> Result<OrderEvidence> {
+    fn order_evidence(&self, column: &Column, zone: Option<&Zone>) -> Result<OrderEvidence> {
         let mut evidence = OrderEvidence::default();
-        let mut is_settled_by = |cells: &ArrayRef| -> Result<bool> {
+        self.read_until(column, |cells| {
             let (cells, mut last) = (cells::text(cells)?, "");
             for text in cells.iter().flatten() {
                 if std::mem::replace(&mut last, text) != text
-                    && let Some(Written { day: Day::Open(date), .. }) = dates::read(text)
+                    && let Some(Written { day: Day::Open(date), .. }) =
+                        DateFormat::Usual(None).read_in(text, zone)
                 {
                     evidence.observe(date, text);
                 }
             }
             Ok(evidence.is_enough())
-        };
+        })?;
+        Ok(evidence)
+    }
+
+    /// Shows the sample of a column, and then its batches, until they settle a question.
+    pub(super) fn read_until(
+        &self,
+        column: &Column,
+        mut is_settled_by: impl FnMut(&ArrayRef) -> Result<bool>,
+    ) -> Result<()> {
         if !is_settled_by(self.sample.cells(column))? && !self.sample.is_whole {
             let projection = Projection::new([column.index]);
             'column: for part in 0..self.source.parts() {
@@ -231,16 +271,29 @@ impl Table<'_> {
                 }
             }
         }
-        Ok(evidence)
+        Ok(())
     }
 }
 
 impl Time {
-    fn new(column: &Column, notation: Notation, per_second: i64, zoning: Zoning) -> Self {
+    pub(super) fn new(
+        column: &Column,
+        notation: Notation,
+        per_second: i64,
+        zoning: Zoning,
+    ) -> Self {
         let is_copied = matches!(notation, Notation::Ticks(_) | Notation::Numbers);
         Self {
             columns: vec![column.index],
-            reader: TimeReader { notation, additions: Vec::new(), per_second, zoning },
+            reader: TimeReader {
+                notation,
+                additions: Vec::new(),
+                per_second,
+                zoning,
+                abbreviations: None,
+                weeks: Weeks::Iso,
+                origin: 0,
+            },
             may_be_unreadable: !is_copied || column.kind == Kind::Text,
             unit: None,
         }

@@ -1,22 +1,27 @@
 //! Some rows from the start, the middle and the end of a table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt64Array, new_empty_array};
-use arrow::compute::{concat, take};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt64Array, new_empty_array};
+use arrow::compute::{cast, concat, take};
+use arrow::datatypes::{DataType, Field};
 use rayon::prelude::*;
 
 use super::columns::Column;
 use crate::Result;
 use crate::table::Source;
-use crate::table::columns::cells::{self, item_type, plain, plain_type};
-use crate::table::columns::{Projection, unnest};
+use crate::table::columns::cells::{self, Kind, item_type, plain, plain_type};
+use crate::table::columns::{Projection, map_leaves, unnest};
 
 /// The most rows taken from one part, and the least taken in all.
 const ROWS: usize = 1 << 15;
 
 /// How many cells are enough to tell how a column is written.
 const SPREAD_CELLS: usize = 2000;
+
+/// A cell with more bytes than this is kept only as its start and a hash.
+const LONG_CELL: usize = 512;
 
 pub(super) struct Sample {
     /// By column: its cells, with no dictionary. For a list, its items.
@@ -87,6 +92,13 @@ impl Sample {
         Ok(texts.map(|text| text.trim().to_owned()).collect())
     }
 
+    /// Whether most of its cells are too long to be names.
+    pub(super) fn is_long(&self, column: &Column) -> bool {
+        let cells = as_bytes(self.cells(column));
+        cells
+            .is_some_and(|cells| share(cells.iter().flatten(), |cell| cell.len() > LONG_CELL) > 0.5)
+    }
+
     /// The cells of a column that are finite numbers, in order.
     pub(super) fn numbers(&self, column: &Column) -> Result<Vec<f64>> {
         let numbers = cells::numbers(self.cells(column))?;
@@ -108,7 +120,8 @@ impl Head {
         for batch in projection.read(source, part)? {
             let batch = batch?;
             let rows = batch.num_rows().min(ROWS - head.rows);
-            head.batches.push(projection.columns(&batch.slice(0, rows)));
+            let columns = projection.columns(&batch.slice(0, rows));
+            head.batches.push(columns.iter().map(shortened).collect::<Result<_>>()?);
             head.rows += rows;
             if head.rows == ROWS {
                 return Ok(head);
@@ -116,6 +129,35 @@ impl Head {
         }
         Ok(Self { is_whole: true, ..head })
     }
+}
+
+/// Text and bytes, without a copy.
+fn as_bytes(cells: &ArrayRef) -> Option<BinaryViewArray> {
+    matches!(Kind::of(cells.data_type()), Kind::Text | Kind::Bytes).then_some(())?;
+    Some(cast(cells, &DataType::BinaryView).ok()?.as_binary_view().clone())
+}
+
+/// Cuts long cells short, so that they take little room and are still equal where they were.
+fn shortened(column: &ArrayRef) -> Result<ArrayRef> {
+    let short = |cell: &[u8]| match cell.get(..LONG_CELL).filter(|_| cell.len() > LONG_CELL) {
+        Some(start) => {
+            format!("{}…{:x}", String::from_utf8_lossy(start), cells::hash(cell)).into_bytes()
+        }
+        None => cell.to_vec(),
+    };
+    let mut shorten = |_: &Field, cells: &ArrayRef| {
+        let has_long =
+            |bytes: &BinaryViewArray| bytes.lengths().any(|length| length as usize > LONG_CELL);
+        let is_fixed = matches!(cells.data_type(), DataType::FixedSizeBinary(_));
+        let Some(bytes) = as_bytes(cells).filter(|bytes| !is_fixed && has_long(bytes)) else {
+            return Ok(None);
+        };
+        let cut: ArrayRef =
+            Arc::new(bytes.iter().map(|cell| cell.map(short)).collect::<BinaryViewArray>());
+        Ok(Some(cast(&cut, cells.data_type())?))
+    };
+    let field = Field::new("", column.data_type().clone(), true);
+    Ok(map_leaves(&field, column, &mut shorten)?.unwrap_or_else(|| column.clone()))
 }
 
 /// The share of `items` for which `test` holds; 0 if there are none.

@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use super::Table;
 use super::columns::{Column, Hint};
 use super::ids::is_evenly_spaced;
-use super::notation::{MOST, are_digit_dates, epoch_unit};
+use super::notation::MOST;
+use super::numeric_time::{are_serial_dates, epoch_unit};
 use super::sample::{distinct, share};
 use crate::Result;
 use crate::table::columns::cells::{self, Kind};
 use crate::table::columns::{Addition, calendar_numbers};
-use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day};
+use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day, are_digit_dates};
 
 /// Reasons to take a column as the time, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +38,9 @@ impl<'a> Table<'a> {
         ids: Option<&[&'a Column]>,
     ) -> Result<Vec<&'a Column>> {
         let free: Vec<_> = free.iter().copied().filter(|column| self.sample.has(column)).collect();
+        if free.iter().any(|column| column.marked("time").is_some()) {
+            return Ok(free.into_iter().filter(|column| column.marked("time").is_some()).collect());
+        }
         let is_label = |c: &&Column| c.kind == Kind::Text || c.id_hint() != Hint::None;
         let labels: Vec<_> =
             ids.map_or_else(|| free.iter().copied().filter(is_label).collect(), <[_]>::to_vec);
@@ -81,7 +85,9 @@ impl<'a> Table<'a> {
     fn claim(&self, column: &Column, labels: &[&Column]) -> Result<Option<Claim>> {
         let hint = column.time_hint();
         let dates = if hint == Hint::Strong { Claim::Named } else { Claim::Dates };
-        if self.holds_dates(column)? {
+        if self.holds_dates(column)?
+            || column.kind == Kind::Text && self.week_codes(column)?.is_some()
+        {
             return Ok(Some(dates));
         }
         if self.is_time_of_day(column) {
@@ -106,7 +112,11 @@ impl<'a> Table<'a> {
         let moves = || steps.iter().filter(|step| **step != 0.0);
         let rises = share(moves(), |step| *step > 0.0) >= MOST;
         let is_ordered = rises || share(moves(), |step| *step < 0.0) >= MOST;
-        let is_clock = epoch_unit(&numbers).is_some() || are_digit_dates(&numbers);
+        let is_week = self.week_codes(column)?.is_some();
+        let is_clock = epoch_unit(&numbers).is_some()
+            || are_digit_dates(&numbers)
+            || are_serial_dates(column, &numbers)
+            || is_week;
         let mut levels = numbers.clone();
         levels.sort_unstable_by(f64::total_cmp);
         levels.dedup();
@@ -119,11 +129,12 @@ impl<'a> Table<'a> {
             Ok(!self.has_lists && self.repeated_share(&times, &labels)? <= 1.0 - MOST)
         };
         // `month` and `hour` rise too, but may go round and round.
-        let is_cyclic = column.addition().is_some() || column.words == "week";
+        let is_cyclic = column.addition().is_some();
         let claim = match column.time_hint() {
             Hint::Strong if is_ordered || is_clock => return Ok(Some(Claim::Named)),
             Hint::Strong => return Ok(Some(Claim::NamedNumbers)),
             _ if column.is_from_path() || column.id_hint() != Hint::None => false,
+            _ if is_week => true,
             Hint::Weak if is_clock => true,
             Hint::Weak if is_cyclic => {
                 (is_ordered || is_grid)
@@ -155,7 +166,9 @@ impl<'a> Table<'a> {
         let format = self.options.date_format.as_deref().map(DateFormat::parse).transpose()?;
         let format = format.unwrap_or(DateFormat::Usual(None));
         let has_pattern = matches!(format, DateFormat::Pattern(_));
-        let is_date = |text: String| match format.read(&text).map(|written| written.day) {
+        let read =
+            |text: &str| format.read(text).or_else(|| Some(format.without_abbreviation(text)?.1));
+        let is_date = |text: String| match read(&text).map(|written| written.day) {
             None | Some(Day::Absent) => false,
             Some(Day::Open(date)) => dates::is_possible(date),
             // An id of eight digits may read as a date too.
@@ -171,10 +184,19 @@ impl<'a> Table<'a> {
     /// A column of years, and those that go with it from the month or quarter down.
     fn calendar_parts(&self, year: &'a Column, free: &[&'a Column]) -> Result<Vec<&'a Column>> {
         let mut parts = vec![year];
-        if share(self.sample.numbers(year)?, |year| (1000.0..3000.0).contains(&year)) < MOST {
+        let is_year =
+            |number| (1000.0..3000.0).contains(&number) || year.words == "yy" && number < 100.0;
+        if share(self.sample.numbers(year)?, is_year) < MOST {
             return Ok(parts);
         }
         parts.extend(self.parts_from(&[Addition::Month, Addition::Day], free)?);
+        // A table of weeks may also say which month or quarter each is in.
+        if let [week] = self.parts_from(&[Addition::Week], free)?[..]
+            && parts.len() < 3
+            && calendar_numbers(self.sample.cells(week))?.iter().any(|&week| week > 6.0)
+        {
+            return Ok(vec![year, week]);
+        }
         match parts.len() {
             1 => parts.extend(self.parts_from(&[Addition::Quarter], free)?),
             3 => parts.extend(self.clock_parts(free)?),
@@ -198,6 +220,7 @@ impl<'a> Table<'a> {
             let range = match addition {
                 Addition::Quarter => 1.0..=4.0,
                 Addition::Month => 1.0..=12.0,
+                Addition::Week => 0.0..=53.0,
                 Addition::Day => 1.0..=31.0,
                 Addition::Hour => 0.0..=24.0,
                 _ => 0.0..=60.0,

@@ -1,21 +1,23 @@
 //! JSON Lines, by chunks of lines.
 
 mod keys;
+mod prometheus;
 mod tidy;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 
-use self::keys::{Key, Keys};
+use self::keys::{Key, Keys, MAX_KEYS, Untyped, member_text};
 use super::chunks::{Cutter, Span};
 use super::content::{Content, changed};
 use super::dataset::unnamed_batch;
 use super::find::extension;
 use super::schema::{NOT_NUMERIC, tagged};
-use super::text::column::{self, Builder, Kind, Nulls};
-use super::{FileTable, Opened, Opening, ReadOptions, Reading, Role};
+use super::text::builder::Builder;
+use super::text::column::{Kind, Nulls};
+use super::{FileTable, Opened, Opening, ReadOptions, Reading, Role, text};
 use crate::files::words::reason;
 use crate::table::Batches;
 use crate::{Error, Result};
@@ -25,6 +27,8 @@ struct JsonLines {
     fields: Fields,
     /// For each field, the type that the decoder is asked for, and what that text is then read as.
     columns: Vec<(DataType, Option<Kind>)>,
+    /// The fields that are kept as JSON text.
+    untyped: Vec<usize>,
     nulls: Nulls,
     chunks: Vec<(Span, usize)>,
     /// What the file's lines are to the user: they are records if it had to be tidied.
@@ -44,6 +48,9 @@ pub(super) fn is_json(content: &Content, name: &str) -> Result<bool> {
 
 /// Opens JSON Lines as they are if they are strict, and else a tidied copy.
 pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
+    if prometheus::is_response(&content)? {
+        return prometheus::open(&content, &mut opening.remarks);
+    }
     let is_array = content.head(1024)?.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'[');
     if !is_array && let Ok(opened) = survey(content.clone(), "line", opening) {
         return Ok(opened);
@@ -92,7 +99,16 @@ fn survey(content: Content, unit: &'static str, opening: &mut Opening) -> Result
         fields.push(field);
         columns.push((key.data_type.clone(), kind));
     }
-    Ok(Some(Box::new(JsonLines { content, fields: fields.into(), columns, nulls, chunks, unit })))
+    let untyped = (0..keys.len()).filter(|&place| keys[place].untyped.is_some()).collect();
+    Ok(Some(Box::new(JsonLines {
+        content,
+        fields: fields.into(),
+        columns,
+        untyped,
+        nulls,
+        chunks,
+        unit,
+    })))
 }
 
 /// Whether a lone object is a data frame as pandas writes it by default, or with `orient="split"`.
@@ -100,7 +116,7 @@ fn is_frame_by_columns(keys: &[Key]) -> bool {
     let has = |name: &str| keys.iter().any(|key| key.name == name);
     let is_by_label = |key: &Key| match &key.data_type {
         DataType::Struct(cells) => cells.iter().all(|cell| !cell.data_type().is_nested()),
-        _ => false,
+        _ => key.untyped == Some(Untyped::TooManyKeys),
     };
     has("columns") && has("data") || keys.iter().all(is_by_label)
 }
@@ -115,6 +131,22 @@ fn settle(
 ) -> Result<(Field, Option<Kind>)> {
     let (name, role) = (key.name.as_str(), options.role(&key.name));
     let stored = Field::new(name, key.data_type.clone(), true);
+    if let Some(untyped) = key.untyped {
+        let why = match untyped {
+            Untyped::Shapes(_) => "holds values of different shapes".to_owned(),
+            Untyped::TooManyKeys => format!("holds more than the limit of {MAX_KEYS} keys"),
+        };
+        if role == Some(Role::Value) {
+            let place = if let Untyped::Shapes(line) = untyped {
+                format!("line {line}: ")
+            } else {
+                String::new()
+            };
+            return Err(Error::data(format!("{place}`{name}` {why}")));
+        }
+        remarks.push(format!("kept as JSON text the column `{name}`, which {why}"));
+        return Ok((stored.with_data_type(DataType::Utf8), None));
+    }
     if role == Some(Role::Text) && !key.data_type.is_nested() {
         return Ok((stored.with_data_type(DataType::Utf8), None));
     }
@@ -122,13 +154,14 @@ fn settle(
         return Ok((stored, None));
     }
     let mut said = Vec::new();
-    let (field, kind) = column::settle(&[(name, &key.tally)], b',', options, &mut said)?.remove(0);
+    let (field, kind) =
+        text::settle::settle(&[(name, &key.tally)], b',', options, &mut said)?.remove(0);
     Ok(match kind {
         Kind::Text => (field, None),
         _ if key.has_numbers
             || quotes_numbers && role.is_none()
             || role == Some(Role::Value)
-            || matches!(kind, Kind::Float(_)) =>
+            || matches!(kind, Kind::Float(..)) =>
         {
             remarks.extend(said);
             (field, Some(kind))
@@ -139,6 +172,20 @@ fn settle(
 }
 
 impl JsonLines {
+    fn batch(&self, part: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
+        let (untyped, typed): (Vec<_>, Vec<_>) =
+            columns.iter().partition(|(column, _)| self.untyped.contains(column));
+        let (_, mut arrays, rows) = self.decode(part, &typed)?.into_parts();
+        for (column, _) in untyped {
+            let (text, key) =
+                (self.chunks[part].0.text(&self.content)?, self.fields[column].name());
+            let cells: StringArray =
+                records(&text, 0).map(|(_, row)| member_text(row, key)).collect();
+            arrays.insert(columns.partition_point(|&(other, _)| other < column), Arc::new(cells));
+        }
+        unnamed_batch(arrays, rows)
+    }
+
     fn decode(&self, part: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
         let (span, rows) = &self.chunks[part];
         let fields = columns.iter().map(|&(column, reading)| {
@@ -184,7 +231,7 @@ impl FileTable for JsonLines {
     }
 
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {
-        Ok(Box::new(std::iter::once(self.decode(part, columns))))
+        Ok(Box::new(std::iter::once(self.batch(part, columns))))
     }
 
     fn locate(&self, part: usize, row: usize) -> String {

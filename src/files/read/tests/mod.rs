@@ -4,7 +4,9 @@ mod columnar;
 mod json;
 mod lakes;
 mod properties;
+mod published;
 mod text;
+mod workbooks;
 
 use std::fs;
 

@@ -189,7 +189,7 @@ fn words_among_numbers_are_never_lost_in_silence() {
 
     let many = read(format!("t,load\n{}", rows(4)));
     assert_eq!(many.tag("load", "periodik:not_numeric").unwrap(), "line 2 holds \"offline\"");
-    let units = read("t,load\n1,1.5 kW\n2,2.5 kW\n");
+    let units = read("t,load\n1,1.5 kW\n2,2.5 kg\n");
     assert_eq!(units.tag("load", "periodik:not_numeric").unwrap(), "line 2 holds \"1.5 kW\"");
 }
 

@@ -1,16 +1,9 @@
-//! A column's type, settled from all of its cells, and its cells read as that type.
+//! What the cells of one column look like, and the type that they suggest.
 
-use std::sync::Arc;
-
-use arrow::array::{
-    ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, NullArray, StringBuilder,
-};
-use arrow::datatypes::{DataType, Field};
-
+use super::measure::{Measure, Measures, Neighbours, Suffixes};
 use super::number::{self, Form};
-use crate::files::read::schema::{NOT_NUMERIC, tagged};
-use crate::files::words::{counted, excerpt};
-use crate::files::{DecimalMark, ReadOptions, Role};
+use crate::files::words::excerpt;
+use crate::files::{DecimalMark, Role};
 use crate::{Error, Result};
 
 /// Words in up to one cell in this many are taken for failed readings.
@@ -35,7 +28,7 @@ impl Nulls {
     }
 
     #[inline]
-    fn has(&self, cell: &str) -> bool {
+    pub(super) fn has(&self, cell: &str) -> bool {
         !self.words.is_empty()
             && (self.words.iter().any(|word| word == cell)
                 || number::value(cell, DecimalMark::Point)
@@ -49,6 +42,13 @@ pub(crate) struct Tally {
     counts: [u64; Form::COUNT],
     /// The first cell, with its line, of each form that a message may have to show.
     examples: Vec<(u64, Form, String)>,
+    /// The words that are numbers with a unit, a flag or a bound, and a tally of those numbers.
+    measures: Option<Box<(Measures, Tally)>>,
+    /// The first of the other words, and whether another differs from it.
+    word: Option<String>,
+    has_several_words: bool,
+    /// How many cells have spaces around them.
+    pub(super) padded: u64,
 }
 
 impl Tally {
@@ -56,10 +56,60 @@ impl Tally {
     #[inline]
     pub(crate) fn observe(&mut self, cell: &str, line: u64, nulls: &Nulls) {
         let form = if nulls.has(cell) { Form::Missing } else { number::form(cell) };
+        if matches!(form, Form::Word | Form::Boolean) && self.takes_measure(cell, line, nulls) {
+            return;
+        }
         if self.counts[form as usize] == 0 {
             self.keep_example(cell, line, form);
         }
         self.counts[form as usize] += 1;
+    }
+
+    /// Sets a word aside if it is a measure.
+    #[inline]
+    fn takes_measure(&mut self, cell: &str, line: u64, nulls: &Nulls) -> bool {
+        // Names start with a letter, and most dates have a dash after the year.
+        let bytes = cell.as_bytes();
+        let is_plain = bytes[0].is_ascii_alphabetic() || bytes.get(4) == Some(&b'-');
+        let Some(measure) = (!is_plain).then(|| Measure::of(cell)).flatten() else {
+            if !self.has_several_words {
+                self.has_several_words = self.word.get_or_insert_with(|| cell.to_owned()) != cell;
+            }
+            return false;
+        };
+        let (measures, numbers) = &mut **self.measures.get_or_insert_default();
+        if measures.count == 0 {
+            numbers.examples.push((line, Form::Word, excerpt(cell)));
+        }
+        measures.observe(cell, &measure, number::form(measure.number));
+        numbers.observe(measure.number, line, nulls);
+        true
+    }
+
+    /// Its measures and what they mean, if they are numbers.
+    pub(super) fn meaning(
+        &self,
+        role: Option<Role>,
+        others: &Neighbours,
+    ) -> Option<(&Measures, Suffixes)> {
+        let (measures, _) =
+            self.measures.as_deref().filter(|_| !matches!(role, Some(Role::Id | Role::Text)))?;
+        let bare = self.numbers() - self.count(&[Form::Zero]);
+        Some((measures, measures.meaning(bare, role == Some(Role::Value), others)?))
+    }
+
+    /// The tally with its measures counted as numbers if they are that, and else as words.
+    pub(super) fn resolved(&self, are_numbers: bool) -> Self {
+        let mut all = self.clone();
+        if let Some((measures, mut numbers)) = all.measures.take().map(|boxed| *boxed) {
+            numbers.examples.retain(|(_, form, _)| (*form == Form::Word) != are_numbers);
+            if !are_numbers {
+                numbers.counts = [0; Form::COUNT];
+                numbers.counts[Form::Word as usize] = measures.count;
+            }
+            all.add(numbers);
+        }
+        all
     }
 
     #[cold]
@@ -73,13 +123,39 @@ impl Tally {
     pub(crate) fn add(&mut self, other: Self) {
         self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
         self.examples.extend(other.examples);
+        self.padded += other.padded;
+        let differs = self.word.is_some() && other.word.is_some() && self.word != other.word;
+        self.has_several_words |= other.has_several_words || differs;
+        self.word = self.word.take().or(other.word);
+        if let Some((measures, numbers)) = other.measures.map(|boxed| *boxed) {
+            let own = self.measures.get_or_insert_default();
+            own.0.add(measures);
+            own.1.add(numbers);
+        }
     }
 
     pub(super) fn is_blank(&self) -> bool {
-        self.counts.iter().sum::<u64>() == self.count(&[Form::Blank])
+        self.filled() == 0 && self.measures.is_none()
     }
 
-    fn count(&self, forms: &[Form]) -> u64 {
+    pub(super) fn filled(&self) -> u64 {
+        self.counts.iter().sum::<u64>() - self.count(&[Form::Blank])
+    }
+
+    /// Whether most of what it holds is numbers.
+    pub(super) fn is_mostly_numbers(&self) -> bool {
+        2 * self.numbers() > self.filled()
+    }
+
+    /// Whether its words may be the states of some series, beside the plain numbers of others.
+    pub(super) fn may_hold_states(&self) -> bool {
+        use Form::*;
+        self.strays() >= 2 * SHORTEST_SERIES
+            && self.has_several_words
+            && self.count(&[Zero, Small, Large, Point, EitherWithPoint]) == self.numbers()
+    }
+
+    pub(super) fn count(&self, forms: &[Form]) -> u64 {
         forms.iter().map(|&form| self.counts[form as usize]).sum()
     }
 
@@ -91,7 +167,7 @@ impl Tally {
         self.count(&[Form::Zero, Form::Small, Form::Large])
     }
 
-    fn strays(&self) -> u64 {
+    pub(super) fn strays(&self) -> u64 {
         self.count(&[Form::Word, Form::Boolean])
     }
 
@@ -103,13 +179,13 @@ impl Tally {
     }
 
     /// Such as `line 12 holds "abc"`.
-    fn example(&self, forms: &[Form]) -> String {
+    pub(super) fn example(&self, forms: &[Form]) -> String {
         self.first(forms)
             .map_or_else(String::new, |(line, _, cell)| format!("line {line} holds {cell}"))
     }
 
     /// The type, with a point for any decimal mark, and why it is not a number if one might ask.
-    fn kind(&self, role: Option<Role>, is_last: bool) -> (Kind, Option<String>) {
+    pub(super) fn kind(&self, role: Option<Role>, is_last: bool) -> (Kind, Option<String>) {
         let (numbers, integers, strays) = (self.numbers(), self.integers(), self.strays());
         let (codes, missing) = (self.count(&[Form::Code]), self.count(&[Form::Missing]));
         let has_fractions = numbers > integers + codes;
@@ -127,8 +203,8 @@ impl Tally {
             Some(Role::Id) if strays > 0 || numbers > integers => Kind::Text,
             _ if self.count(&[Form::Address]) * 2 > numbers => Kind::Text,
             _ if numbers * 10 < strays => {
-                let is_measure = self.first(&[Form::Word]).is_some_and(|(.., c)| is_measure(c));
-                return (Kind::Text, stray().filter(|_| is_measure));
+                let first = self.first(&[Form::Word]).map(|(.., cell)| cell.trim_matches('"'));
+                return (Kind::Text, stray().filter(|_| first.and_then(Measure::of).is_some()));
             }
             _ if !strays_are_few || may_be_ids => return (Kind::Text, stray()),
             _ if codes > 0 && !is_value && (!has_fractions || codes * 2 > numbers) => {
@@ -136,13 +212,13 @@ impl Tally {
                 return (Kind::Text, Some(format!("{code}, which looks like a code")));
             }
             _ if numbers == integers => Kind::Integer,
-            _ => Kind::Float(DecimalMark::Point),
+            _ => Kind::Float(DecimalMark::Point, None),
         };
         (kind, None)
     }
 
     /// The decimal mark that more of the cells insist on.
-    fn evident_mark(&self) -> Option<DecimalMark> {
+    pub(super) fn evident_mark(&self) -> Option<DecimalMark> {
         let (point, comma) =
             (self.count(&[Form::Point]), self.count(&[Form::Comma, Form::Address]));
         (point + comma > 0).then_some(if comma > point {
@@ -153,7 +229,7 @@ impl Tally {
     }
 
     /// Settles a column such as `1.234`, `987` in a file that shows its decimal mark nowhere.
-    fn likely_mark(
+    pub(super) fn likely_mark(
         &self,
         name: &str,
         delimiter: u8,
@@ -201,116 +277,12 @@ impl Tally {
     }
 }
 
-/// Whether a quoted excerpt is a number with a unit, such as `"12.5 kW"`.
-fn is_measure(excerpt: &str) -> bool {
-    let cell = excerpt.trim_matches('"');
-    let number = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let is_set_off =
-        number.contains(['.', ',']) || !cell[number.len()..].starts_with(char::is_alphabetic);
-    number::form(number).is_number() && is_set_off
-}
-
 /// What a column's cells are read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Empty,
     Boolean,
     Integer,
-    Float(DecimalMark),
+    Float(DecimalMark, Option<Suffixes>),
     Text,
-}
-
-/// Gives each named tally its field and kind.
-pub(crate) fn settle(
-    columns: &[(&str, &Tally)],
-    delimiter: u8,
-    options: &ReadOptions,
-    remarks: &mut Vec<String>,
-) -> Result<Vec<(Field, Kind)>> {
-    let kinds: Vec<_> = (columns.iter().enumerate())
-        .map(|(place, (name, tally))| tally.kind(options.role(name), place + 1 == columns.len()))
-        .collect();
-    let floats = columns.iter().zip(&kinds).filter(|(_, (kind, _))| matches!(kind, Kind::Float(_)));
-    let mut marks = floats.filter_map(|((_, tally), _)| tally.evident_mark());
-    let file_mark = marks.next().filter(|&first| marks.all(|mark| mark == first));
-
-    let mut settled = Vec::with_capacity(columns.len());
-    for (&(name, tally), (mut kind, doubt)) in columns.iter().zip(kinds) {
-        if let Kind::Float(mark) = &mut kind {
-            *mark = match options.decimal.or(tally.evident_mark()).or(file_mark) {
-                Some(mark) => mark,
-                None => tally.likely_mark(name, delimiter, remarks)?,
-            };
-            if tally.count(&[Form::Point]) > 0 && tally.count(&[Form::Comma]) > 0 {
-                remarks.push(format!(
-                    "found both decimal points and decimal commas in column `{name}`"
-                ));
-            }
-        }
-        if matches!(kind, Kind::Integer | Kind::Float(_)) && tally.strays() > 0 {
-            remarks.push(format!(
-                "read as missing {} of column `{name}` with no number: {}",
-                counted(tally.strays(), "cell"),
-                tally.example(&[Form::Word, Form::Boolean])
-            ));
-        }
-        let data_type = match kind {
-            Kind::Empty => DataType::Null,
-            Kind::Boolean => DataType::Boolean,
-            Kind::Integer => DataType::Int64,
-            Kind::Float(_) => DataType::Float64,
-            Kind::Text => DataType::Utf8,
-        };
-        let field = Field::new(name, data_type, true);
-        settled.push((doubt.into_iter().fold(field, |f, why| tagged(f, NOT_NUMERIC, why)), kind));
-    }
-    Ok(settled)
-}
-
-/// Gathers the cells of one column into an array.
-pub(crate) enum Builder {
-    Empty(usize),
-    Boolean(BooleanBuilder),
-    Integer(Int64Builder),
-    Float(Float64Builder, DecimalMark),
-    Text(StringBuilder),
-}
-
-impl Builder {
-    pub(crate) fn new(kind: Kind, rows: usize) -> Self {
-        match kind {
-            Kind::Empty => Self::Empty(0),
-            Kind::Boolean => Self::Boolean(BooleanBuilder::with_capacity(rows)),
-            Kind::Integer => Self::Integer(Int64Builder::with_capacity(rows)),
-            Kind::Float(mark) => Self::Float(Float64Builder::with_capacity(rows), mark),
-            Kind::Text => Self::Text(StringBuilder::with_capacity(rows, 20 * rows)),
-        }
-    }
-
-    /// Unless the column is text, `cell` has no spaces around it.
-    #[inline]
-    pub(crate) fn push(&mut self, cell: &str, nulls: &Nulls) {
-        match self {
-            Self::Empty(rows) => *rows += 1,
-            Self::Text(texts) if cell.is_empty() => texts.append_null(),
-            Self::Text(texts) => texts.append_value(cell),
-            Self::Boolean(flags) => flags.append_option(number::boolean(cell)),
-            Self::Integer(numbers) => {
-                numbers.append_option(cell.parse().ok().filter(|_| !nulls.has(cell)));
-            }
-            Self::Float(numbers, mark) => {
-                numbers.append_option(number::value(cell, *mark).filter(|_| !nulls.has(cell)));
-            }
-        }
-    }
-
-    pub(crate) fn finish(self) -> ArrayRef {
-        match self {
-            Self::Empty(rows) => Arc::new(NullArray::new(rows)),
-            Self::Boolean(mut flags) => Arc::new(flags.finish()),
-            Self::Integer(mut numbers) => Arc::new(numbers.finish()),
-            Self::Float(mut numbers, _) => Arc::new(numbers.finish()),
-            Self::Text(mut texts) => Arc::new(texts.finish()),
-        }
-    }
 }

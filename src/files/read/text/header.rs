@@ -7,6 +7,7 @@ use super::profile::{Look, Profile, is_known_name, is_rule, look};
 use super::records::Cell;
 use super::sample::Row;
 use crate::files::DecimalMark;
+use crate::table::dates::are_digit_dates;
 
 /// A row's claim to be the header. Earlier fields weigh more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,8 +33,8 @@ pub(super) fn find(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) {
     let (above, body) = rows.split_at(clean);
     let top = Top { above, body, profile, has_dates: profile.looks.contains(&Look::Stamp) };
     let best = top.best_header();
-    if !best.is_some_and(|best| best.is_whole && best.is_plain) && is_numeric_header(body, profile)
-    {
+    let is_named = best.is_some_and(|best| best.is_whole && best.is_plain);
+    if !is_named && is_numeric_header(body, profile) {
         return (Some(clean), clean + 1);
     }
     let header = best.map(|best| best.place);
@@ -80,12 +81,26 @@ impl Top<'_> {
             .any(|(cell, &usual)| usual != Look::Word && is_known_name(cell.trimmed()));
         let is_lone = profile.used_width() > 1 && fit.filled == 1 && !cells[0].is_blank();
         let is_title = is_lone && !is_known && !lacks_row_names(cells, self.body, profile);
-        let has_names =
-            fit.clashes > 0 || fit.matches == 0 && texts().any(|t| look(t) == Look::Word);
+        let has_names = fit.clashes > 0
+            || fit.matches == 0 && texts().any(|t| matches!(look(t), Look::Word | Look::Measure));
         if !has_names || is_title || is_note(cells, width) || self.is_data(row) {
             return None;
         }
-        let is_comment = cells[0].trimmed().starts_with('#');
+        let is_comment = row.is_comment();
+        // A comment is prose unless it has a word for each column. Between spaces, `#` is none.
+        let is_marked = row.has_marker(width);
+        let names_all =
+            is_marked || cells.len() == width && !(profile.is_spaced && cells[0].trimmed() == "#");
+        if is_comment && !names_all && (profile.is_spaced || cells.len().abs_diff(width) > 1) {
+            return None;
+        }
+        // Of two such comments, the second gives units or types.
+        let is_like = |other: &Row| other.is_comment() && other.cells.len() == cells.len();
+        let above =
+            self.above[..place].last().filter(|above| is_comment && width > 2 && is_like(above));
+        if above.is_some_and(|above| are_distinct(&above.cells)) {
+            return None;
+        }
         let is_name = |text: &str| {
             look(text) == Look::Word && text.split(' ').all(|word| form(word) != Form::Point)
         };
@@ -120,7 +135,9 @@ impl Top<'_> {
             usual == Look::Stamp && look(text) == Look::Word && !text.contains(char::is_numeric)
         });
         let fits = self.profile.fit(&row.cells).matches > 0 && !heads_dates || self.is_data(row);
-        if has_header {
+        if row.has_marker(self.profile.width()) && !fits {
+            false
+        } else if has_header {
             let is_ruled = texts().all(|text| text.len() > 2 && is_rule(text));
             !is_ruled && (fits || is_gap || self.is_labelled(row))
         } else {
@@ -139,6 +156,10 @@ impl Top<'_> {
             && self.profile.looks[0] == Look::Word
             && !row.cells[0].is_blank()
     }
+}
+
+fn are_distinct(cells: &[Cell]) -> bool {
+    cells.iter().map(|cell| cell.trimmed()).collect::<HashSet<_>>().len() == cells.len()
 }
 
 /// A comment with more words than the table has columns, which therefore does not name them.
@@ -193,7 +214,20 @@ fn is_numeric_header(rows: &[Row], profile: &Profile) -> bool {
                 && cells[1..].iter().all(is_integer)
                 && below.iter().all(is_labelled)
             || cells.len() >= 3 && counts_up && has_fraction(&below[0])
-            || heads_fractions)
+            || heads_fractions
+            || is_run(cells) && !is_run(&below[0].cells))
+}
+
+/// Whether a row's numbers count up or down, or are dates such as `202403`, beside a label.
+fn is_run(cells: &[Cell]) -> bool {
+    const SHORTEST: usize = 6;
+    let numbers = cells.iter().filter_map(|cell| value(cell.trimmed(), DecimalMark::Point));
+    let numbers: Vec<f64> = numbers.collect();
+    let goes_by = |step: f64| numbers.windows(2).all(|pair| pair[1] - pair[0] == step);
+    let are_dates = || numbers.is_sorted_by(|a, b| a < b) && are_digit_dates(&numbers);
+    let has_label =
+        cells.iter().any(|cell| matches!(look(cell.trimmed()), Look::Word | Look::Nothing));
+    numbers.len() >= SHORTEST && has_label && (goes_by(1.0) || goes_by(-1.0) || are_dates())
 }
 
 /// In a table of text alone, the first full row is the header, unless it is a state that recurs.
@@ -217,46 +251,8 @@ fn infer_among_words(rows: &[Row], profile: &Profile) -> (Option<usize>, usize) 
     }
 }
 
-/// The names in the header `cells`, which the rows `below` may complete.
-pub(super) fn names(cells: &[Cell], below: &[Row], body: &[Row], profile: &Profile) -> Vec<String> {
-    let name = |cell: &Cell| {
-        cell.text().trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_owned()
-    };
-    let mut names: Vec<String> = cells.iter().map(name).collect();
-    // NumPy writes its header as a comment.
-    if names[0] == "#" && names.len() > profile.width() {
-        names.remove(0);
-    } else if let Some(name) = names[0].strip_prefix("# ").filter(|name| !name.contains(' ')) {
-        names[0] = name.to_owned();
-    }
-    if lacks_row_names(cells, body, profile) {
-        names.insert(0, String::new());
-    }
-    stacked(names, below)
-}
-
-/// Completes the names from the rows below them, as pandas writes columns that have several
-/// levels: a row that tells repeated names apart, and one that names the index alone.
-fn stacked(mut names: Vec<String>, below: &[Row]) -> Vec<String> {
-    let width = names.len();
-    for row in below.iter().filter(|row| row.cells.len() == width && width > 1) {
-        let (first, others) = (row.cells[0].trimmed(), &row.cells[1..]);
-        let repeats = names[1..].iter().collect::<HashSet<_>>().len() < others.len();
-        if others.iter().all(|cell| cell.is_blank()) {
-            if is_known_name(first) || names[0].is_empty() && !first.is_empty() {
-                names[0] = first.to_owned();
-            }
-        } else if repeats && others.iter().all(|cell| !cell.is_blank()) {
-            for (name, cell) in names[1..].iter_mut().zip(others) {
-                *name = format!("{name}_{}", cell.text());
-            }
-        }
-    }
-    names
-}
-
 /// R quotes its headings and its row names, and gives those no heading.
-fn lacks_row_names(header: &[Cell], body: &[Row], profile: &Profile) -> bool {
+pub(super) fn lacks_row_names(header: &[Cell], body: &[Row], profile: &Profile) -> bool {
     let mut usual = body.iter().filter(|row| row.cells.len() == profile.width());
     header.len() + 1 == profile.width()
         && header[0].is_quoted()

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::header;
+use super::names::names;
 use super::number::value;
-use super::profile::{Look, Profile};
+use super::profile::{Look, Profile, look};
 use super::records::{Cell, is_empty_line};
 use super::sample::Row;
 use crate::files::words::{counted, excerpt};
@@ -55,8 +56,7 @@ impl Layout {
         }
 
         let body = &rows[start..];
-        let header =
-            header.map(|at| header::names(&rows[at].cells, &rows[at + 1..start], body, profile));
+        let header = header.map(|at| names(&rows[at], &rows[at + 1..start], body, profile));
         let width = header.as_ref().map_or(profile.width(), Vec::len);
         let empty_line_is_gap = width == 1 && !is_double_spaced(body);
         let blank_row_is_gap = width == 1 || is_in_row_order(body, profile);
@@ -89,6 +89,24 @@ impl Layout {
             ));
         }
         Ok(())
+    }
+
+    /// Refuses to skip as titles what is a table of its own.
+    pub(super) fn check_titles(&self, rows: &[Row]) -> Result<()> {
+        const FEWEST_ROWS: usize = 8;
+        let is_value = |cell: &Cell| matches!(look(cell.trimmed()), Look::Number | Look::Stamp);
+        let is_data =
+            |row: &Row| row.cells.iter().take(2).filter(|cell| is_value(cell)).count() == 2;
+        let mut runs = rows[..self.start].windows(FEWEST_ROWS);
+        match runs.find(|run| run.iter().all(is_data)) {
+            Some([first, ..]) => Err(Error::data(format!(
+                "it holds one table from {} and a second from line {}; save each in a file of its \
+                 own, or pass over the first with --skip-rows",
+                described(&first.cells, first.line),
+                rows[self.start - 1].line
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// A name of its own for each column.

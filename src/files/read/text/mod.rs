@@ -1,29 +1,37 @@
 //! CSV and its kin. One pass over the whole file settles the types; parts are parsed on demand.
 
+pub(super) mod builder;
 pub(super) mod column;
 mod header;
 mod layout;
+mod measure;
+mod names;
 mod number;
 mod profile;
 mod records;
 mod rows;
 mod sample;
+mod second_table;
+pub(super) mod settle;
 
 use arrow::datatypes::Fields;
 
-use self::column::{Builder, Kind, Nulls, Tally};
+use self::builder::Builder;
+use self::column::{Kind, Nulls, Tally};
 use self::layout::Layout;
 use self::profile::Profile;
 use self::records::{Cell, Dialect, Records};
 use self::rows::{Oddities, Rules};
-use self::sample::Sample;
+use self::sample::{SAMPLE_ROWS, Sample};
+use self::second_table::Watch;
+use self::settle::settle;
 use super::chunks::{Cutter, Span};
 use super::content::{Content, changed};
 use super::dataset::unnamed_batch;
 use super::schema::as_index;
 use super::{FileTable, Opened, Opening, Reading, check_width};
-use crate::Result;
 use crate::table::Batches;
+use crate::{Error, Result};
 
 struct Delimited {
     content: Content,
@@ -37,13 +45,27 @@ struct Delimited {
 }
 
 pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
+    let mut sample = Sample::take(&content, opening.options.skip_rows.unwrap_or(0))?;
+    sample.settle_escapes();
+    let said = opening.remarks.len();
+    survey(content.clone(), &sample, opening).or_else(|error| {
+        // The first `\"` may lie beyond the sample.
+        if sample.backslashes || !content.contains(b"\\\"")? {
+            return Err(error);
+        }
+        opening.remarks.truncate(said);
+        sample.backslashes = true;
+        survey(content, &sample, opening).map_err(|_| error)
+    })
+}
+
+fn survey(content: Content, sample: &Sample, opening: &mut Opening) -> Result<Opened> {
     let Opening { options, advance, remarks } = opening;
-    let sample = Sample::take(&content, options.skip_rows.unwrap_or(0))?;
     let delimiter = options.delimiter.map_or_else(|| sample.delimiter(), Ok)?;
-    let dialect = Dialect { delimiter, newline: sample.newline };
+    let dialect = sample.dialect(delimiter);
     let head = sample.rows(delimiter);
-    let Some(profile) = Profile::of(&head, options) else {
-        return only_blank_lines(&content, &sample, dialect).map(|()| None);
+    let Some(profile) = Profile::of(&head, delimiter, options) else {
+        return only_blank_lines(&content, sample, dialect).map(|()| None);
     };
     check_width(profile.width())?;
     let layout = Layout::find(&head, &profile, options, remarks);
@@ -51,7 +73,8 @@ pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
     if options.delimiter.is_none() {
         layout.check(&head, &profile)?;
     }
-    let rules = Rules::new(dialect, &layout);
+    layout.check_titles(&head)?;
+    let rules = Rules::new(dialect, &layout, &head);
     let nulls = Nulls::new(&options.nulls);
 
     let (offset, line) = match head.get(layout.start) {
@@ -73,12 +96,17 @@ pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
             text = rules.without_footer(text, span.line, is_footer, &mut oddities)?;
             span.bytes.end = span.bytes.start + text.len() as u64;
         }
+        let mut watch = Watch::new(&profile, &head, layout.start);
         let rows = rules.each_row(text, span.line, &mut oddities, |cells, line| {
+            watch.observe(cells, line);
             for (tally, cell) in tallies.iter_mut().zip(cells) {
-                tally.observe(cell.trimmed(), line, &nulls);
+                let trimmed = cell.trimmed();
+                tally.padded += u64::from(cell.is_padded(trimmed));
+                tally.observe(trimmed, line, &nulls);
             }
-        })?;
-        Ok(((span, rows), oddities))
+        });
+        watch.finish()?;
+        Ok(((span, rows?), oddities))
     })?;
     let (chunks, oddities): (Vec<_>, Vec<_>) = chunks.into_iter().unzip();
     remarks.extend(Oddities::remarks(&oddities));
@@ -87,9 +115,16 @@ pub(super) fn open(content: Content, opening: &mut Opening) -> Result<Opened> {
     for tallies in tallies {
         totals.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
     }
+    let is_guessed = options.header.is_none() && head.len() == SAMPLE_ROWS && !profile.is_typed();
+    if is_guessed && totals.iter().any(Tally::is_mostly_numbers) && options.roles.is_empty() {
+        return Err(Error::data(format!(
+            "its numbers start below the {SAMPLE_ROWS} lines in which a header is sought; pass \
+             over the titles with --skip-rows"
+        )));
+    }
     let names = layout.names(remarks);
     let named: Vec<_> = names.iter().map(String::as_str).zip(&totals).collect();
-    let settled = column::settle(&named, delimiter, options, remarks)?.into_iter().enumerate();
+    let settled = settle(&named, delimiter, options, remarks)?.into_iter().enumerate();
     // A delimiter at the end of every line, or a margin in a spreadsheet, makes no column.
     let is_margin =
         |place: usize| totals[place].is_blank() && layout.is_unnamed(place) && layout.width > 1;
@@ -112,7 +147,7 @@ fn only_blank_lines(content: &Content, sample: &Sample, dialect: Dialect) -> Res
         is_blank = cells.iter().all(|cell| cell.is_blank());
     }
     let advice = "it starts with too many blank lines; pass over them with --skip-rows";
-    if is_blank { Ok(()) } else { Err(crate::Error::data(advice)) }
+    if is_blank { Ok(()) } else { Err(Error::data(advice)) }
 }
 
 impl FileTable for Delimited {

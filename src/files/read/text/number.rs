@@ -80,7 +80,7 @@ const MISSING: [&str; 35] = [
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
 const UNITS: [char; 6] = ['$', '€', '£', '¥', '₹', '%'];
 
-/// `cell` has no spaces around it.
+/// `cell` has no spaces around it. A number with a unit is a word.
 #[inline]
 pub(super) fn form(cell: &str) -> Form {
     let unsigned = cell.as_bytes().strip_prefix(b"-").unwrap_or(cell.as_bytes());
@@ -139,6 +139,8 @@ fn uncommon_form(cell: &str) -> Form {
     if cell.starts_with('#') || !cell.bytes().any(|byte| byte.is_ascii_digit()) {
         return match cell {
             _ if boolean(cell).is_some() => Form::Boolean,
+            // With a flag that says why.
+            _ if cell.len() <= 5 && cell.starts_with(": ") => Form::Missing,
             _ if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => Form::Missing,
             _ if cell.parse::<f64>().is_ok() => Form::Unmarked,
             _ => Form::Word,

@@ -1,5 +1,8 @@
 //! What a table's rows look like, by which headers, titles and footers are told from them.
 
+use std::collections::HashSet;
+
+use super::measure::Measure;
 use super::number::{Form, form};
 use super::records::Cell;
 use super::sample::{Row, commonest};
@@ -43,12 +46,15 @@ pub(super) enum Look {
     /// A date or a time of day.
     Stamp,
     Word,
+    /// A number with a unit, a flag or a bound. A heading may look like that too.
+    Measure,
 }
 
 pub(super) fn look(cell: &str) -> Look {
     match form(cell) {
         Form::Blank | Form::Missing => Look::Nothing,
         form if form.is_number() => Look::Number,
+        _ if Measure::of(cell).is_some() => Look::Measure,
         _ if is_stamp(cell) => Look::Stamp,
         _ if is_rule(cell) => Look::Nothing,
         _ => Look::Word,
@@ -97,24 +103,30 @@ pub(super) struct Fit {
 pub(super) struct Profile {
     /// What each column mostly holds.
     pub(super) looks: Vec<Look>,
+    /// Whether spaces are the delimiter, so that any line of prose has cells.
+    pub(super) is_spaced: bool,
 }
 
 impl Profile {
     /// None if every row is blank.
-    pub(super) fn of(rows: &[Row], options: &ReadOptions) -> Option<Self> {
+    pub(super) fn of(rows: &[Row], delimiter: u8, options: &ReadOptions) -> Option<Self> {
+        // There may be more lines of comment than rows.
+        let comments =
+            rows.iter().take_while(|row| row.is_blank() || row.cells[0].trimmed() == "#").count();
+        let rows = if comments < rows.len() { &rows[comments..] } else { rows };
         let filled = || rows.iter().filter(|row| !row.is_blank());
         let widths = || filled().map(|row| row.cells.len());
         let width = commonest(widths().filter(|&width| width > 1)).or(widths().next())?;
-        let mut votes = vec![[0; 4]; width];
+        let mut votes = vec![[0; 5]; width];
         // The later rows, since titles may be most of a short file.
         let usual: Vec<_> = filled().filter(|row| row.cells.len() == width).collect();
-        for row in &usual[usual.len() / 3..] {
+        for row in &usual[(usual.len() / 3).max(usize::from(usual.len() == 2))..] {
             for (votes, cell) in votes.iter_mut().zip(&row.cells) {
                 votes[look(cell.trimmed()) as usize] += 1;
             }
         }
-        let winner = |votes: [usize; 4]| {
-            let looks = [Look::Word, Look::Stamp, Look::Number].into_iter();
+        let winner = |votes: [usize; 5]| {
+            let looks = [Look::Word, Look::Stamp, Look::Measure, Look::Number].into_iter();
             let best =
                 looks.filter(|&look| votes[look as usize] > 0).max_by_key(|&l| votes[l as usize]);
             best.unwrap_or(Look::Nothing)
@@ -128,7 +140,7 @@ impl Profile {
                 }
             }
         }
-        Some(Self { looks })
+        Some(Self { looks, is_spaced: delimiter == b' ' })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -142,7 +154,7 @@ impl Profile {
 
     /// Whether any column holds numbers or dates.
     pub(super) fn is_typed(&self) -> bool {
-        self.looks.iter().any(|look| matches!(look, Look::Number | Look::Stamp))
+        self.looks.iter().any(|look| matches!(look, Look::Number | Look::Stamp | Look::Measure))
     }
 
     pub(super) fn fit(&self, cells: &[Cell]) -> Fit {
@@ -151,6 +163,7 @@ impl Profile {
         for (&usual, cell) in self.looks.iter().zip(cells) {
             match (usual, look(cell.trimmed())) {
                 (Look::Word | Look::Nothing, _) | (_, Look::Nothing) => {}
+                (Look::Number, Look::Measure) | (Look::Measure, Look::Number) => {}
                 (usual, look) if usual == look => {
                     fit.matches += 1;
                     fit.is_dated |= look == Look::Stamp;
@@ -159,6 +172,17 @@ impl Profile {
             }
         }
         fit
+    }
+
+    /// Whether a row has a name of its own in each column where numbers or dates belong, and in at
+    /// least `least` of them.
+    pub(super) fn is_heading(&self, cells: &[Cell], least: usize) -> bool {
+        let typed = self.looks.iter().zip(cells).filter(|(usual, cell)| {
+            !matches!(usual, Look::Word | Look::Nothing) && !cell.is_blank()
+        });
+        let mut names = HashSet::new();
+        let is_name = |text| look(text) == Look::Word && names.insert(text);
+        typed.map(|(_, cell)| cell.trimmed()).all(is_name) && names.len() >= least
     }
 
     /// Whether a row shares a label, such as an id, with one of `rows` that is not the same row.

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memchr2, memchr3, memrchr};
 
 use crate::{Error, Result};
 
@@ -15,6 +15,8 @@ pub(super) struct Dialect {
     /// A space stands for any run of spaces.
     pub(super) delimiter: u8,
     pub(super) newline: u8,
+    /// Within quotes, a backslash always escapes a quote or a backslash, as Spark writes them.
+    pub(super) backslashes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +32,8 @@ enum Quoting {
     Plain,
     /// Holds `""` or `\"`.
     Escaped,
+    /// Holds a backslash, in a dialect of backslashes.
+    Backslashed,
 }
 
 impl<'a> Cell<'a> {
@@ -59,12 +63,22 @@ impl<'a> Cell<'a> {
                 self.raw.replace("\\\"", "\"").into()
             }
             Quoting::Escaped => self.raw.replace("\"\"", "\"").into(),
+            Quoting::Backslashed => {
+                let pieces = self.raw.split("\\\\").map(|piece| piece.replace("\\\"", "\""));
+                pieces.collect::<Vec<_>>().join("\\").into()
+            }
             _ => self.raw.into(),
         }
     }
 
     pub(super) fn is_blank(self) -> bool {
         self.trimmed().is_empty()
+    }
+
+    /// Whether [`Cell::text`] drops spaces.
+    #[inline]
+    pub(super) fn is_padded(self, trimmed: &str) -> bool {
+        trimmed.len() != self.raw.len() && !trimmed.is_empty() && !self.is_quoted()
     }
 
     pub(super) fn is_quoted(self) -> bool {
@@ -94,7 +108,7 @@ impl<'a> Records<'a> {
     /// Replaces `cells` with those of the next record, and says whether there was one.
     #[inline]
     pub(super) fn next(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<bool> {
-        let (bytes, Dialect { delimiter, newline }) = (self.text.as_bytes(), self.dialect);
+        let (bytes, Dialect { delimiter, newline, .. }) = (self.text.as_bytes(), self.dialect);
         if self.offset >= bytes.len() {
             return Ok(false);
         }
@@ -186,6 +200,9 @@ struct Closing {
 /// except at the end of a cell, where it is more likely the end of a Windows path.
 #[inline]
 fn closing(bytes: &[u8], open: usize, dialect: Dialect) -> Option<Closing> {
+    if dialect.backslashes {
+        return closing_past_backslashes(bytes, open, dialect.newline);
+    }
     let ends_cell = |at: usize| {
         bytes.get(at).is_none_or(|&b| b == dialect.delimiter || b == b'\n' || b == b'\r')
     };
@@ -206,6 +223,21 @@ fn closing(bytes: &[u8], open: usize, dialect: Dialect) -> Option<Closing> {
             return Some(found);
         }
         found.quoting = Quoting::Escaped;
+    }
+}
+
+#[cold]
+fn closing_past_backslashes(bytes: &[u8], open: usize, newline: u8) -> Option<Closing> {
+    let mut found = Closing { at: open, quoting: Quoting::Plain, lines: 0 };
+    loop {
+        found.at += 1 + memchr3(b'"', b'\\', newline, &bytes[found.at + 1..])?;
+        match bytes[found.at..] {
+            [b'"', ..] => return Some(found),
+            [b'\\', b'"' | b'\\', ..] => {
+                (found.at, found.quoting) = (found.at + 1, Quoting::Backslashed)
+            }
+            _ => found.lines += u64::from(bytes[found.at] == newline),
+        }
     }
 }
 

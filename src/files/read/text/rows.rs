@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::layout::{Layout, described};
 use super::records::{Cell, Dialect, Records, is_empty_line};
+use super::sample::Row;
 use crate::files::words::counted;
 use crate::{Error, Result};
 
@@ -14,6 +15,8 @@ pub(super) struct Rules {
     dialect: Dialect,
     width: usize,
     header: Vec<String>,
+    /// How the comments above the table start, such as `#types`. Joined files repeat them.
+    markers: Vec<String>,
     empty_line_is_gap: bool,
     blank_row_is_gap: bool,
 }
@@ -61,11 +64,13 @@ impl Oddities {
 }
 
 impl Rules {
-    pub(super) fn new(dialect: Dialect, layout: &Layout) -> Self {
+    pub(super) fn new(dialect: Dialect, layout: &Layout, head: &[Row]) -> Self {
         let Layout { width, empty_line_is_gap, blank_row_is_gap, .. } = *layout;
         // In one column of states, a state may well have the column's name.
         let header = layout.header.clone().filter(|_| width > 1).unwrap_or_default();
-        Self { dialect, width, header, empty_line_is_gap, blank_row_is_gap }
+        let comments = head[..layout.start].iter().filter(|row| row.is_comment() && width > 1);
+        let markers = comments.map(|row| row.cells[0].trimmed().to_owned()).collect();
+        Self { dialect, width, header, markers, empty_line_is_gap, blank_row_is_gap }
     }
 
     /// Calls `visit` with the cells of each row, at least `width` of them, and its line.
@@ -104,16 +109,19 @@ impl Rules {
         let names = cells.iter().map(|cell| cell.trimmed().trim_start_matches('\u{feff}'));
         let is_row = if filled == 0 {
             if is_empty_line(cells) { self.empty_line_is_gap } else { self.blank_row_is_gap }
-        } else if names.eq(&self.header) {
+        } else if names.clone().eq(&self.header)
+            || first.starts_with('#') && names.skip(1).eq(&self.header)
+        {
             oddities.note(Oddity::RepeatedHeader, cells, line);
             false
-        } else if is_comment(first, cells, self.width) {
+        } else if is_comment(first, cells, self.width) || self.markers.iter().any(|m| m == first) {
             oddities.note(Oddity::Comment, cells, line);
             false
         } else if filled > self.width {
             return Err(Error::data(format!(
                 "{} has {filled} cells, but the table has {}; a cell that holds the delimiter \
-                 needs quotes, and --delimiter names another",
+                 needs quotes, --delimiter names another, and --skip-rows passes over titles, or \
+                 down to a second table",
                 described(cells, line),
                 counted(self.width as u64, "column")
             )));
@@ -144,7 +152,7 @@ impl Rules {
         let text = text.strip_suffix('\x1a').unwrap_or(text);
         let (mut records, mut cells) = (Records::new(text, self.dialect, line), Vec::new());
         // The last records that hold anything: where each starts and ends, and its line.
-        let mut tail = VecDeque::with_capacity(FOOTER_LINES + 1);
+        let mut tail = VecDeque::with_capacity(FOOTER_LINES + 2);
         loop {
             let (start, line) = (records.offset, records.line);
             if !records.next(&mut cells)? {
@@ -152,7 +160,7 @@ impl Rules {
             }
             if !is_empty_line(&cells) {
                 tail.push_back((start..records.offset, line));
-                tail.drain(..tail.len().saturating_sub(FOOTER_LINES));
+                tail.drain(..tail.len().saturating_sub(FOOTER_LINES + 1));
             }
         }
 
@@ -189,6 +197,13 @@ impl Rules {
                 break;
             }
         }
+        if let Some((cells, line)) = footer.get(FOOTER_LINES) {
+            return Err(Error::data(format!(
+                "its footer is longer than the limit of {FOOTER_LINES} lines, as {} is no row of \
+                 the table; remove it",
+                described(cells, *line)
+            )));
+        }
         footer.iter().rev().for_each(|(cells, line)| oddities.note(Oddity::Footer, cells, *line));
         Ok(&text[..end])
     }
@@ -203,7 +218,14 @@ fn is_same_series(a: &[Cell], b: &[Cell]) -> bool {
 fn is_comment(first: &str, cells: &[Cell], width: usize) -> bool {
     let is_alone = cells[1..].iter().all(|cell| cell.is_blank());
     let reads_as_prose = first == "#" || first.starts_with("# ");
+    // As in Zeek's `#close`, followed by a time.
+    let is_directive = width > 2
+        && cells.len() == 2
+        && first.len() > 1
+        && first.bytes().skip(1).all(|b| b.is_ascii_lowercase() || b == b'_');
     !cells[0].is_quoted()
         && first.starts_with('#')
-        && (reads_as_prose && (is_alone || cells.len() != width) || width > 1 && cells.len() == 1)
+        && (reads_as_prose && (is_alone || cells.len() != width)
+            || width > 1 && cells.len() == 1
+            || is_directive)
 }

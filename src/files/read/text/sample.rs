@@ -15,9 +15,10 @@ const SAMPLE_BYTES: usize = 1 << 17;
 /// A sample grows until it has this many lines.
 const LEAST_LINES: usize = 20;
 /// Title rows beyond about half of these need `--skip-rows`.
-const SAMPLE_ROWS: usize = 1000;
+pub(super) const SAMPLE_ROWS: usize = 1000;
+const HIVE_DELIMITER: u8 = 1;
 /// In order of preference: cells hold commas more often than they hold the others.
-const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+const DELIMITERS: [u8; 5] = [HIVE_DELIMITER, b'\t', b';', b'|', b','];
 
 /// Whole lines from the start of a file.
 pub(super) struct Sample {
@@ -26,6 +27,8 @@ pub(super) struct Sample {
     pub(super) offset: u64,
     pub(super) line: u64,
     pub(super) newline: u8,
+    /// As in [`Dialect`].
+    pub(super) backslashes: bool,
     /// The delimiter that a first line such as Excel's `sep=;` names.
     declared: Option<u8>,
 }
@@ -40,6 +43,15 @@ pub(super) struct Row<'a> {
 impl Row<'_> {
     pub(super) fn is_blank(&self) -> bool {
         self.cells.iter().all(|cell| cell.is_blank())
+    }
+
+    pub(super) fn is_comment(&self) -> bool {
+        self.cells[0].trimmed().starts_with('#')
+    }
+
+    /// Whether a cell such as `#` or `#fields` stands before one for each of `width` columns.
+    pub(super) fn has_marker(&self, width: usize) -> bool {
+        self.is_comment() && self.cells.len() == width + 1 && !self.cells[width].is_blank()
     }
 }
 
@@ -64,7 +76,9 @@ impl Sample {
                 }
                 let text = as_text(&bytes[..whole], line, newline)?.to_owned();
                 check_lines(&text, newline)?;
-                return Ok(Self { text, offset, line, newline, declared: None }.past_declaration());
+                let sample =
+                    Self { text, offset, line, newline, backslashes: false, declared: None };
+                return Ok(sample.past_declaration());
             } else {
                 size *= 8;
             }
@@ -83,10 +97,23 @@ impl Sample {
         self
     }
 
+    pub(super) fn dialect(&self, delimiter: u8) -> Dialect {
+        Dialect { delimiter, newline: self.newline, backslashes: self.backslashes }
+    }
+
+    /// Takes `\"` for an escape everywhere, if more rows then have the same number of cells.
+    pub(super) fn settle_escapes(&mut self) {
+        let best = |sample: &Self| DELIMITERS.into_iter().filter_map(|d| sample.agreement(d)).max();
+        if self.text.contains("\\\"") {
+            let without = best(self);
+            self.backslashes = true;
+            self.backslashes = best(self) > without;
+        }
+    }
+
     /// The records as far as they can be read. A fault is for the reading of the whole to report.
     pub(super) fn rows(&self, delimiter: u8) -> Vec<Row<'_>> {
-        let dialect = Dialect { delimiter, newline: self.newline };
-        let mut records = Records::new(&self.text, dialect, self.line);
+        let mut records = Records::new(&self.text, self.dialect(delimiter), self.line);
         let next = || {
             let mut row = Row { cells: Vec::new(), offset: records.offset, line: records.line };
             records.next(&mut row.cells).ok()?.then_some(row)
@@ -175,9 +202,20 @@ impl Sample {
     fn is_spaced_table(&self) -> bool {
         let mut rows = self.rows(b' ');
         rows.retain(|row| !row.is_blank());
-        let Some((header, body)) = rows.split_first() else {
+        let comments = rows.iter().take_while(|row| row.is_comment()).count();
+        let Some((header, body)) = rows[comments..].split_first() else {
             return false;
         };
+        // Below comments, the header may be one of them.
+        let is_named = |row: &Row| {
+            row.cells.len() - usize::from(row.has_marker(header.cells.len())) == header.cells.len()
+        };
+        let has_numbers = |row: &Row| row.cells.iter().any(|cell| form(cell.trimmed()).is_number());
+        if header.cells.len() > 2 && rows[..comments].iter().any(is_named) && has_numbers(header) {
+            return body
+                .iter()
+                .all(|row| row.is_comment() || row.cells.len() == header.cells.len());
+        }
         let ends_in_number =
             |row: &&Row| row.cells.last().is_some_and(|cell| form(cell.trimmed()).is_number());
         header.cells.len() > 1
