@@ -46,7 +46,12 @@ fn the_json_is_enough_to_work_kappa_out_again() {
 #[test]
 fn the_terminal_gets_sentences() {
     let text = sandbox().run(&["explain", "a.csv", "--series", "wave"]).ok().stdout;
-    assert!(text.starts_with("wave is periodic, with a period of 12"), "{text}");
+    let (first, rest) = text.split_once('\n').unwrap();
+    assert!(
+        first.starts_with("wave repeats every 12") && first.ends_with("above the trend."),
+        "{text}"
+    );
+    assert!(rest.starts_with("It is periodic, with a period of 12"), "{text}");
     assert!(text.contains("so κ = 1."), "{text}");
 }
 

@@ -50,7 +50,8 @@ fn a_table_needs_no_flags_and_the_inferred_ones_repeat_the_scan() {
     assert_eq!(
         first.stdout.lines().next().unwrap(),
         "host,column,verdict,kappa,period,period_unit,period_label,period_samples,season_length,\
-         periods,period_low,period_high,strength,regularity,p_value,q_value,cycles,points,missing,note"
+         periods,period_low,period_high,strength,regularity,p_value,q_value,cycles,points,missing,note,\
+         season_lengths,amplitude,peak"
     );
     let flags = first.stderr.split_whitespace().skip(1);
     let again = dir.run(&["scan", "in.csv"].into_iter().chain(flags).collect::<Vec<_>>()).ok();
@@ -156,4 +157,66 @@ fn rows_beyond_the_budget_use_a_temporary_file_and_leave_none() {
     std::fs::create_dir(dir.path("spill")).unwrap();
     assert_eq!(run("1MiB").stdout, held.stdout);
     assert_eq!(std::fs::read_dir(dir.path("spill")).unwrap().count(), 0);
+}
+
+#[test]
+fn rows_of_the_results_are_chosen_and_sorted() {
+    let dir = sandbox(&rows());
+    let hosts = |flags: &[&str]| column(&scan(&dir, flags), "host");
+    assert_eq!(hosts(&["--only", "noise,periodic"]), json!(["daily", "noisy"]));
+    assert_eq!(hosts(&["--only", "error"]), json!([]));
+    assert_eq!(hosts(&["--sort", "p_value:desc"]), json!(["noisy", "daily", "flat"]));
+    assert_eq!(hosts(&["--sort", "strength", "--prefix", "pk_"])[0], "daily");
+    assert_eq!(scan(&dir, &["--only", "periodic"])[0], scan(&dir, &[])[0]);
+    dir.run(&["scan", "in.csv", "--only", "cyclic"])
+        .fails(2, "\"cyclic\" is none: periodic, drift");
+    dir.run(&["scan", "in.csv", "--sort", "size"]).fails(2, "--sort names `size`");
+}
+
+#[test]
+fn since_and_until_take_times_and_durations_in_every_command() {
+    let dir = sandbox(&rows());
+    for (flags, points) in [
+        (&["--since", "2024-05-11"][..], 240),
+        (&["--since", "11/05/2024", "--until", "20240512"], 48),
+        (&["--until", "2024-05-02T02:00+02:00"], 25),
+        (&["--since", "7d", "--until", "1d"], 145),
+        (&["--since", "2030-01-01"], 0),
+    ] {
+        assert_eq!(scan(&dir, flags)[0]["points"], points, "{flags:?}");
+    }
+    let explained = ["explain", "in.csv", "--series", "daily", "--since", "5d", "--format", "json"];
+    assert_eq!(dir.run(&explained).ok().json()["points"], 121);
+    let annotated =
+        dir.run(&["annotate", "in.csv", "--since", "5d", "--format", "jsonl"]).ok().json_lines();
+    let scored = annotated.iter().filter(|row| !row["score"].is_null());
+    assert_eq!((annotated.len(), scored.count()), (1440, 363));
+    dir.run(&["scan", "in.csv", "--since", "soon"]).fails(2, "is neither a time");
+    dir.run(&["scan", "in.csv", "--since", "1d", "--until", "2d"]).fails(2, "later than --until");
+    dir.run(&["scan", "in.csv", "--no-time", "--since", "1d"]).fails(2, "needs a time column");
+}
+
+#[test]
+fn a_period_in_seconds_on_hourly_rows_gets_a_remark_and_one_in_steps_is_tested() {
+    let dir = sandbox(&rows());
+    let remarks = dir.run(&["scan", "in.csv", "--period", "24"]).ok().stderr;
+    assert!(remarks.contains("write 24h or 24steps"), "{remarks}");
+    assert_eq!(scan(&dir, &["--period", "24steps"])[0]["period_label"], "1d");
+    assert_eq!(
+        scan(&dir, &["--min-period", "30steps", "--max-period", "5d"])[0]["periods"],
+        json!([])
+    );
+}
+
+#[test]
+fn a_code_for_missing_is_a_gap_in_annotate_too() {
+    let mut rows = rows();
+    for row in &mut rows[600..620] {
+        *row = format!("{},-9999\n", row.rsplit_once(',').unwrap().0);
+    }
+    let rows = sandbox(&rows).run(&["annotate", "in.csv", "--format", "jsonl"]).ok().json_lines();
+    assert!(rows[600..620].iter().all(|row| row["score"].is_null()));
+    assert!(
+        rows[480..960].iter().all(|row| (6.0..13.0).contains(&row["expected"].as_f64().unwrap()))
+    );
 }

@@ -65,6 +65,12 @@ class Detection:
     """The share of the grid that has no value."""
     note: str | None
     """What was repaired, or is doubtful."""
+    season_lengths: list[int] | None
+    """Every period in whole steps, shortest first: ready for MSTL."""
+    amplitude: float | None
+    """From trough to peak of the strongest cycle."""
+    peak: str | None
+    """When that cycle peaks, such as `Dec`, `Sat`, `14:30` or `25%`."""
     rejected: list[Candidate]
     state_kind: Literal["phase", "value"] | None
     state_period: float | None
@@ -141,7 +147,8 @@ def detect(values: Any, time: Any = None, **options: Unpack[SeriesOptions]) -> D
             spacing. By default the index of a pandas Series if it holds times, and else the order
             of the values.
         **options: `min_period`, `max_period`, `period`, `alpha`, `tz`, `time_unit`,
-            `date_format`, `events` and `no_time`, as for `scan`.
+            `date_format`, `events`, `no_time`, `since`, `until`, `counter` and `gauge`, as
+            for `scan`.
 
     Raises:
         UsageError: If an option makes no sense, or `time` and `values` differ in length.

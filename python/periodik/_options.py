@@ -1,13 +1,14 @@
 """Keyword arguments, in the form that the extension takes. The defaults live in Rust."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from datetime import timedelta, tzinfo
+from datetime import date, timedelta, tzinfo
 from typing import Any, TypeAlias, TypedDict
 
 from ._errors import UsageError
 
 Columns: TypeAlias = Hashable | Sequence[Hashable] | None
 Length: TypeAlias = float | str | timedelta
+Moment: TypeAlias = Length | date
 
 
 class SeriesOptions(TypedDict, total=False):
@@ -18,6 +19,10 @@ class SeriesOptions(TypedDict, total=False):
     date_format: str | None
     events: bool
     tz: str | tzinfo | None
+    since: Moment | None
+    until: Moment | None
+    counter: bool
+    gauge: bool
     min_period: Length | None
     max_period: Length | None
     period: Length | Sequence[Length] | None
@@ -39,6 +44,13 @@ class ScanOptions(TableOptions, total=False):
     prefix: str | None
 
 
+class ResultOptions(ScanOptions, total=False):
+    """The options of `scan`, which chooses and orders its rows."""
+
+    only: str | Sequence[str] | None
+    sort: str | None
+
+
 class AnnotateOptions(ScanOptions, total=False):
     """The options of calls that flag anomalies."""
 
@@ -58,7 +70,12 @@ def prepare(kind: Any, options: Mapping[str, Any], **columns: Columns) -> dict[s
             if given.get(role):
                 raise UsageError(f"no_{role} cannot be used with {role}")
             given[role] = []
+    if given.get("counter") and given.get("gauge"):
+        raise UsageError("counter cannot be used with gauge")
     converters: dict[str, Callable[[Any], object]] = {
+        "since": _length,
+        "until": _length,
+        "only": texts,
         "min_period": _length,
         "max_period": _length,
         "period": _lengths,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import _native
 from ._errors import tell
-from ._options import AnnotateOptions, Columns, ScanOptions, TableOptions, prepare
+from ._options import AnnotateOptions, Columns, ResultOptions, TableOptions, prepare
 from ._wrap import wrap
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def scan(
     id: Columns = None,
     time: Columns = None,
     value: Columns = None,
-    **options: Unpack[ScanOptions],
+    **options: Unpack[ResultOptions],
 ) -> FrameT:
     """Judges every series of a frame, and gives a row for each, sorted by id.
 
@@ -46,20 +46,27 @@ def scan(
         date_format: How text dates are written: `dmy`, `mdy`, `ymd`, or such as `%d/%m/%Y`.
         events: The rows are the times of events, and have no value.
         tz: The zone whose wall clock the data may follow. By default the column's own.
+        since, until: Use only the rows from and up to a time, or a duration back from each
+            series' latest row.
+        counter, gauge: The values are, or are not, running totals. By default a guess for each.
         min_period, max_period: The range to search, each a number in the time's unit, a
-            timedelta, or text such as `90m` or `1mo`. By default two steps to half the span.
+            timedelta, or text such as `90m`, `1mo` or `12steps`. By default two steps to half
+            the span.
         period: One period or several to test, in place of a search.
         alpha: The most that the chance may be of finding a period where there is none (0.01).
         threads: How many threads to use (all cores). It never changes a result.
         memory: Bytes, or text such as `4GiB`, for regrouping rows before a temporary file is used.
         prefix: Goes in front of the name of every column that is added.
+        only: One verdict or several; only the rows that have one of them are given.
+        sort: The column to sort by: least first, but for `strength`, `amplitude` and
+            `regularity`. Add `:asc` or `:desc` to choose.
 
     Raises:
         UsageError: If an option makes no sense or names a column that is not there, or the
             columns cannot be inferred.
         DataError: If the frame cannot be read.
     """
-    given = prepare(ScanOptions, options, id=id, time=time, value=value)
+    given = prepare(ResultOptions, options, id=id, time=time, value=value)
     rows = wrap(frame)
     results, id_columns, remarks = _native.scan(rows.table, given)
     tell(remarks)

@@ -250,3 +250,22 @@ def test_time_across_the_columns_comes_back_in_long_form(kind):
     assert rows.column_names == ["host", "time", "value", *ADDED]
     assert rows["time"].to_pylist() == days * 2
     assert rows["value"].to_pylist() == cells.ravel().tolist()
+
+
+def test_rows_are_chosen_by_time_and_results_by_verdict(metrics):
+    found = periodik.scan(metrics, only=["periodic", "drift"], sort="host:desc")
+    assert list(found["host"]) == ["walk", "daily"]
+    assert [list(lengths) for lengths in found["season_lengths"]] == [[], [24]]
+    for since in ["2024-01-15", pd.Timestamp("2024-01-15"), pd.Timedelta(hours=167)]:
+        assert set(periodik.scan(metrics, since=since)["points"]) == {168}
+    daily = periodik.explain(metrics, series="daily", until="2024-01-14", period="24steps")
+    assert (daily.peak, daily.season_lengths, round(daily.amplitude)) == ("06:00", [24], 20)
+
+
+def test_the_guess_that_a_series_is_a_counter_can_be_overruled():
+    total = np.random.default_rng(1).random(200).cumsum()
+    assert "counter" in periodik.detect(total).note
+    assert periodik.detect(total, gauge=True).note is None
+    assert "counter" in periodik.detect(total - 50, counter=True).note
+    with pytest.raises(periodik.UsageError, match="counter cannot be used with gauge"):
+        periodik.detect(total, counter=True, gauge=True)

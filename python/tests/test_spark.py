@@ -97,6 +97,13 @@ def test_q_values_are_adjusted_across_the_whole_job(frame, table):
     assert_same(found, periodik.scan(table, **options), "site", "host")
 
 
+def test_rows_are_chosen_and_ordered_as_on_one_machine(frame, table):
+    options = {**NAMES, "since": "3w", "only": "periodic,drift", "sort": "strength", "gauge": True}
+    found = periodik.spark.scan(frame, q_values=True, **options).toArrow().to_pylist()
+    assert found == periodik.scan(table, **options).to_pylist()
+    assert {row["points"] for row in found} == {505}
+
+
 def test_q_values_follow_their_definition_with_ties_and_zeros(spark):
     p = np.concatenate([np.random.default_rng(0).random(3000) ** 3, [0, 0, 1e-310, 0.5, 0.5, 1, 1]])
     p.sort()
@@ -174,6 +181,8 @@ def test_the_schema_is_known_before_any_row_is_read(spark, frame):
     [
         ({**NAMES, "value": "lode"}, "unknown column `lode`"),
         ({**NAMES, "alpha": 7}, "alpha"),
+        ({**NAMES, "since": "soon"}, "neither a time"),
+        ({**NAMES, "sort": "size"}, "--sort"),
         ({**NAMES, "time": None, "no_time": True}, "no order"),
         ({"value": "load"}, "name the columns that tell series apart"),
     ],

@@ -10,6 +10,9 @@ pub(super) const RARE: f64 = 0.2;
 /// What that leaves for the usual reading.
 pub(super) const USUAL: f64 = 1.0 - RARE;
 
+/// The share for the periods that are known in advance, wherever one of them fits.
+pub(super) const SEASONS: f64 = 0.5;
+
 /// Runs `search` on a share of alpha, and scales its p-values to be read against the whole of it.
 pub(super) fn on_share(
     options: &Options,

@@ -7,12 +7,12 @@ use super::alpha::{RARE, USUAL, on_share};
 use super::grid::{Grid, detector};
 use super::naming::{is_locked_to_days, matching};
 use super::samples::{Samples, merge_for};
-use super::{Answer, Axis, Options, clocks, counters};
-use crate::detect::Period;
+use super::{Answer, Axis, Options, clocks, counters, derived, tiers};
 use crate::detect::candidates::{events, symbols, uneven};
+use crate::detect::{Findings, Period};
 use crate::series::{
-    Clock, Counter, DAY, Lattice, MONTH, Merge, PeriodUnit, Regular, Series, Timeline, Times,
-    Values, WEEK, Weekdays, fill_grid, increments, note_on_strays,
+    Clock, Counter, DAY, Fillers, Lattice, MONTH, Merge, PeriodUnit, Regular, Series, Timeline,
+    Times, Values, WEEK, Weekdays, fill_grid, increments, note_on_strays,
 };
 use crate::{Error, Result};
 
@@ -39,10 +39,11 @@ pub(super) fn search(series: &Series<'_>, options: &Options) -> Result<Answer> {
         (_, Values::Numbers(values)) => {
             if let Some(Regular { first, step, calendar }) = Regular::find(series, zone)
                 && !(unit == PeriodUnit::Seconds && step == DAY && has_blank_weekday(values))
+                && Fillers::find(values).is_none()
             {
                 let lattice = Lattice { start: first, step, is_exact: true };
                 let (values, clock, calendar) = (Cow::Borrowed(values), Clock::Elapsed, &calendar);
-                return counters::search(
+                return derived::search(
                     &Grid { values, times: None, lattice, clock, calendar, unit },
                     options,
                 );
@@ -58,6 +59,7 @@ pub(super) fn search(series: &Series<'_>, options: &Options) -> Result<Answer> {
     };
     notes.extend(note_on_strays(line.strays));
     let samples = Samples::on(line, series.values);
+    notes.extend_from_slice(&samples.notes);
     let mut task = Task { samples, values: series.values, unit, options, notes };
     let (mut findings, axis) = task.search()?;
     findings.notes.splice(..0, task.notes);
@@ -86,6 +88,9 @@ impl Task<'_> {
             Values::States(states) if is_crowded => return self.search_sequence(states),
             _ => {}
         }
+        if let Some(answer) = self.search_tiers()? {
+            return Ok(answer);
+        }
         let found = self.lattice();
         let (duplicates, fate) = match self.values {
             Values::States(_) if found.is_none() => (0, ""),
@@ -101,6 +106,40 @@ impl Task<'_> {
             (None, Values::States(states)) => self.search_sequence(states),
             (None, _) => self.search_uneven(),
         }
+    }
+
+    /// Numbers whose step changes are averaged to the coarsest. The finer stretches, which share
+    /// a little of alpha, add the periods that are too short for that.
+    fn search_tiers(&mut self) -> Result<Option<Answer>> {
+        let at = &self.samples.at;
+        let tiers = tiers::find(at);
+        let is_dense = |tier: &tiers::Tier| {
+            let slots = (at[tier.times.end - 1] - at[tier.times.start]) / tier.step;
+            slots <= MOST_SLOTS_PER_ROW * tier.times.len() as f64
+        };
+        if tiers.is_empty()
+            || !matches!(self.values, Values::Numbers(_))
+            || !tiers.iter().all(is_dense)
+        {
+            return Ok(None);
+        }
+        let mut answers = Vec::new();
+        for (rank, tier) in tiers.iter().enumerate() {
+            let (start, last) = (at[tier.times.start], at[tier.times.end - 1]);
+            let share = if rank == 0 { USUAL } else { RARE / (tiers.len() - 1) as f64 };
+            answers.push(on_share(self.options, share, |options| {
+                let samples = self.samples.between(start, last, self.values);
+                let lattice = Lattice { start, step: tier.step, is_exact: true };
+                Task { samples, options, notes: Vec::new(), ..*self }
+                    .search_lattice(Clock::Elapsed, lattice)
+            })?);
+        }
+        let steps: Vec<String> = tiers.iter().map(|tier| self.unit.label(tier.step)).collect();
+        self.notes.push(format!("mixed steps of {}: judged at each", steps.join(" and ")));
+        let points = self.samples.values.iter().filter(|value| value.is_finite()).count();
+        Ok(answers.into_iter().reduce(tiers::merge).map(|(findings, axis)| {
+            (Findings { points, ..findings }, Axis { is_exact: false, ..axis })
+        }))
     }
 
     /// The lattice to search on, and the clock by which the rows were taken. If most rows lie in
@@ -133,13 +172,12 @@ impl Task<'_> {
                 .then_some((clock, lattice));
         }
         let stretch = main_stretch(at, |times| fill(times) >= LEAST_JITTERED_FILL)?;
-        let mut line = self.samples.line.clone();
-        let (first, last, all) = (at[stretch.start], at[stretch.end - 1], line.rows.len());
-        line.keep(line.at.partition_point(|&t| t < first)..line.at.partition_point(|&t| t <= last));
-        let left_out = all - line.rows.len();
+        let kept = self.samples.between(at[stretch.start], at[stretch.end - 1], self.values);
+        let all = self.samples.line.rows.len();
+        let left_out = all - kept.line.rows.len();
         self.notes
             .push(format!("{left_out} of {all} rows lie far from the rest and were left out"));
-        self.samples = Samples::on(line, self.values);
+        self.samples = kept;
         self.lattice()
     }
 
@@ -160,8 +198,11 @@ impl Task<'_> {
             return self.search_grid(clock, lattice, self.options);
         }
         let prefers_wall = || {
-            let searched =
-                if Counter::find(values).is_some() { &increments(values) } else { values };
+            let searched = if Counter::of(values, self.options.is_counter).is_some() {
+                &increments(values)
+            } else {
+                values
+            };
             clocks::follows_wall_clock(calendar, at, searched, lattice.step)
         };
         self.on_either_clock(prefers_wall, |clock, options| {
@@ -233,13 +274,13 @@ impl Task<'_> {
         let grid = Grid { values: Cow::Owned(values), times, lattice, clock, calendar, unit };
         match self.values {
             Values::States(_) => grid.search_states(options),
-            _ => counters::search(&grid, options),
+            _ => derived::search(&grid, options),
         }
     }
 
     fn search_uneven(&self) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
-        let counter = Counter::find(values);
+        let counter = Counter::of(values, self.options.is_counter);
         let searched = if counter.is_some() { &self.samples.rates() } else { values };
         let prefers_wall = || {
             at.len() > 1

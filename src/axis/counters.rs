@@ -1,21 +1,24 @@
-//! The first step for any numbers on a grid: a running total is searched by its increments.
+//! The second step for any numbers on a grid: a running total is searched by its increments.
 
 use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;
-use super::{Answer, Axis, Options, months};
+use super::{Answer, Axis, Options, seasons};
 use crate::Result;
 use crate::detect::Background;
 use crate::series::Counter;
 
 /// Searches the numbers of a grid, or their increments if they are a counter.
 pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
-    let as_values = |options: &Options| months::search(grid, &grid.values, options);
-    let Some(counter) = Counter::find(&grid.values) else { return as_values(options) };
+    let as_values = |options: &Options| seasons::search(grid, &grid.values, options);
+    let Some(counter) = Counter::of(&grid.values, options.is_counter) else {
+        return as_values(options);
+    };
     // Resets on a schedule may be a sawtooth, whose increments have no period.
-    let may_be_sawtooth = counter.resets_regularly(grid.values.len());
+    let may_be_sawtooth =
+        options.is_counter.is_none() && counter.resets_regularly(grid.values.len());
     let share = if may_be_sawtooth { USUAL } else { 1.0 };
-    let (mut findings, axis) =
-        on_share(options, share, |options| months::search(grid, &grid.increments(), options))?;
+    let (findings, axis) =
+        on_share(options, share, |options| seasons::search(grid, &grid.increments(), options))?;
     if matches!(findings.background, Background::TooShort | Background::Constant) {
         // Nothing was searched, so no alpha was spent.
         return as_values(options);
@@ -23,9 +26,7 @@ pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
     if may_be_sawtooth && findings.significant.is_empty() {
         return on_share(options, RARE, as_values);
     }
-    findings.points = grid.values.iter().filter(|value| value.is_finite()).count();
-    findings.missing = 1.0 - findings.points as f64 / grid.values.len() as f64;
-    Ok(of_counter((findings, axis), &counter))
+    Ok(of_counter((grid.counted(findings), axis), &counter))
 }
 
 /// The answer for a counter, from that for its increments. A total that only rises is not noise.

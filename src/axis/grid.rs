@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::{Answer, Axis, Options};
 use crate::Result;
-use crate::detect::Detector;
 use crate::detect::candidates::{numbers, symbols};
+use crate::detect::{Detector, Findings};
 use crate::series::{Calendar, Clock, DAY, Lattice, PeriodUnit, WEEK, YEAR, increments};
 
 /// A series on one of its clocks, with NaN in the slots that have no value.
@@ -43,6 +43,12 @@ impl Grid<'_> {
             self.values.iter().map(|v| v.is_finite().then_some(*v as u32)).collect();
         let findings = symbols::find(&detector(options, self.unit, self.lattice.step)?, &states);
         Ok((findings.rescaled(self.lattice.step), Axis::even(self.clock, self.lattice)))
+    }
+
+    /// Findings that were made in values derived from the grid's, with the grid's own count.
+    pub(super) fn counted(&self, findings: Findings) -> Findings {
+        let points = self.values.iter().filter(|value| value.is_finite()).count();
+        Findings { points, missing: 1.0 - points as f64 / self.values.len() as f64, ..findings }
     }
 
     /// A late scrape has counted for longer, so its increment is scaled to one step.

@@ -6,24 +6,29 @@ mod alpha;
 mod choice;
 mod clocks;
 mod counters;
+mod daylight;
+mod derived;
 mod grid;
 mod months;
 mod naming;
+mod notes;
 mod options;
+mod peak;
+mod profile;
 mod samples;
+mod seasons;
+mod steps;
 #[cfg(test)]
 mod tests;
+mod tiers;
 
 pub(crate) use options::Options;
+pub(crate) use profile::Profile;
 pub(crate) use samples::Samples;
 
 use crate::Result;
 use crate::detect::{Detection, Findings, Period, decide};
-use crate::series::{Clock, Lattice, PeriodUnit, Series, Weekdays, Zone};
-use crate::stats::{Fold, bin_of, detrended};
-
-/// How many cycles are folded for the shape of a beat that wanders; more would blur it.
-const WANDERING_CYCLES: f64 = 3.0;
+use crate::series::{Clock, Lattice, PeriodUnit, Series, Values, Weekdays, Zone};
 
 /// The findings in the series' own unit, and the axis on which they were made.
 type Answer = (Findings, Axis);
@@ -40,7 +45,13 @@ pub(crate) struct Analysis {
     pub period_samples: Option<f64>,
     /// `period_samples` rounded, or 1 with no period; `None` for events and uneven times.
     pub season_length: Option<u64>,
+    /// The shape of the strongest cycle.
+    pub profile: Option<Profile>,
+    /// Which of the named periods could not be tested. It is among the notes too.
+    pub advice: Vec<String>,
     pub axis: Axis,
+    /// Whether the user said if it is a counter, so that nothing may guess otherwise.
+    pub is_declared: bool,
     /// The zone that was asked for in place of the series' own.
     pub zone: Option<Zone>,
 }
@@ -93,9 +104,16 @@ impl Axis {
 /// If the options do not suit its time axis, or the detector refuses it.
 pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis> {
     let unit = series.times.unit();
+    let options = &*steps::resolved(series, options)?;
     let (mut findings, axis) = choice::search(series, options)?;
     naming::round_to_calendar(&mut findings, unit, options)?;
-    let detection = decide(findings);
+    let advice = notes::on_untestable(options, unit, &axis, findings.span);
+    findings.notes.extend_from_slice(&advice);
+    let mut detection = decide(findings);
+    detection.notes.extend(notes::on_refusal(&detection, unit, options.alpha));
+    let strongest = detection.periods.first();
+    let profile =
+        strongest.map(|period| Profile::new(series, options.zone.as_ref(), &axis, period));
     let period_samples = detection.period().zip(axis.step).map(|(length, step)| length / step);
     let mut analysis = Analysis {
         detection,
@@ -103,7 +121,10 @@ pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis
         label: None,
         period_samples,
         season_length: axis.step.map(|_| period_samples.map_or(1, |steps| steps.round() as u64)),
+        profile,
+        advice,
         axis,
+        is_declared: options.is_counter.is_some(),
         zone: options.zone.clone(),
     };
     analysis.label = analysis.detection.periods.first().map(|period| analysis.label_of(period));
@@ -113,36 +134,35 @@ pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis
 impl Analysis {
     /// One of the periods, for people.
     pub(crate) fn label_of(&self, period: &Period) -> String {
-        naming::label(period, self.unit, naming::span(&self.detection))
+        naming::label(period, self.unit, naming::span(&self.detection), self.axis.step)
     }
 
-    /// The series' mean in each of `bins` parts of its strongest cycle, with the trend taken out;
-    /// for events, their number. Empty with no period.
-    pub(crate) fn cycle_shape(&self, series: &Series<'_>, bins: usize) -> Vec<f64> {
-        let Some(period) = self.detection.periods.first().filter(|_| bins > 0) else {
-            return Vec::new();
-        };
-        let samples = Samples::new(series, self.zone.as_ref());
-        let readings =
-            samples.line.calendar.readings(self.axis.clock_of(period.length), &samples.at);
-        let cycles: Vec<f64> = readings.iter().map(|reading| reading / period.length).collect();
-        let middle = cycles[cycles.len() / 2];
-        let is_folded = |at: f64| !period.wanders || (at - middle).abs() <= WANDERING_CYCLES / 2.0;
-        let places = cycles.iter().map(|&at| is_folded(at).then(|| bin_of(at, bins)));
-        if matches!(series.values, crate::series::Values::Events) {
-            let mut counts = vec![0.0; bins];
-            places.flatten().for_each(|bin| counts[bin] += 1.0);
-            return counts;
+    /// Every period in whole steps, shortest first; `None` for events and uneven times.
+    pub(crate) fn season_lengths(&self) -> Option<Vec<u64>> {
+        let step = self.axis.step?;
+        let periods = self.detection.periods.iter();
+        let mut lengths: Vec<u64> = periods.map(|p| (p.length / step).round() as u64).collect();
+        lengths.sort_unstable();
+        lengths.dedup();
+        Some(lengths)
+    }
+
+    /// A small picture in `parts` heights: of the strongest cycle, or else of the whole series.
+    pub(crate) fn thumbnail(&self, series: &Series<'_>, parts: usize) -> Vec<f64> {
+        if let Some(profile) = &self.profile {
+            return profile.outline(parts);
         }
-        let values = if self.axis.is_counter { samples.rates() } else { samples.values.clone() };
-        let width = self.period_samples.map_or(values.len(), |steps| steps.round() as usize);
-        let pairs = places.zip(detrended(&values, width));
-        let fold = Fold::new(bins, pairs.filter_map(|(bin, value)| Some((bin?, value))));
-        // A bin with no sample repeats the last that has one.
-        let filled = |bin: usize| {
-            let earlier = (0..bins).map(|back| fold.mean((bin + bins - back) % bins));
-            earlier.into_iter().find(|mean| mean.is_finite()).unwrap_or(0.0)
-        };
-        (0..bins).map(filled).collect()
+        let Samples { at, values, .. } = Samples::new(series, self.zone.as_ref());
+        match (series.values, at.as_slice()) {
+            (Values::Events, [first, .., last]) => {
+                let before = |part: usize| {
+                    at.partition_point(|time| {
+                        (time - first) / (last - first) < part as f64 / parts as f64
+                    })
+                };
+                (0..parts).map(|part| (before(part + 1) - before(part)) as f64).collect()
+            }
+            _ => profile::outline(&values, parts),
+        }
     }
 }

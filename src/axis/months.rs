@@ -1,8 +1,8 @@
-//! The second step for any numbers on a grid: cycles that follow the calendar's unequal months.
+//! The last step for any numbers on a grid: cycles that follow the calendar's unequal months.
 
 use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;
-use super::naming::{matching, round_to};
+use super::naming::matching;
 use super::{Answer, Axis, Options};
 use crate::Result;
 use crate::detect::Findings;
@@ -36,7 +36,13 @@ pub(super) fn is_monthly(length: f64) -> bool {
 
 /// Searches `values` on the grid's own clock, and on a month clock if they show a monthly cycle.
 /// On the grid's clock such a cycle is smeared, or reads as a multiple.
-pub(super) fn search(grid: &Grid<'_>, values: &[f64], options: &Options) -> Result<Answer> {
+/// If there is one, `without` becomes the values without it.
+pub(super) fn search(
+    grid: &Grid<'_>,
+    values: &[f64],
+    options: &Options,
+    without: &mut Option<Vec<f64>>,
+) -> Result<Answer> {
     let Some(days) = Days::of(grid) else { return grid.search(values, options) };
     let on_grid = |values: &[f64]| on_share(options, USUAL, |options| grid.search(values, options));
     let (plain, axis) = on_grid(values)?;
@@ -59,15 +65,16 @@ pub(super) fn search(grid: &Grid<'_>, values: &[f64], options: &Options) -> Resu
     });
     let strongest = in_months.max_by(|a, b| a.1.period.strength.total_cmp(&b.1.period.strength));
     let Some((length, mut found)) = strongest else { return Ok((plain, axis)) };
-    round_to(&mut found.period, length);
+    found.period.round_to(length);
     found.fallback = None;
     found.period.strength *= (1.0 - short().map(|period| period.strength).sum::<f64>()).max(0.0);
 
     // The other periods are those that the grid shows once the monthly shape is taken out.
     let bins = (length.max(MONTH) / step).round() as usize;
     let shape = mean_shape(&by_month, bins, &slots);
-    let (mut others, _) =
-        on_grid(&values.iter().zip(shape).map(|(value, mean)| value - mean).collect::<Vec<_>>())?;
+    let without =
+        without.insert(values.iter().zip(shape).map(|(value, mean)| value - mean).collect());
+    let (mut others, _) = on_grid(without)?;
     others.significant.retain(|other| !is_same_cycle(other.period.length, length, ECHO_TOLERANCE));
     others.for_each_period(|period| period.strength *= 1.0 - found.period.strength);
     // The spectrum and the rejected candidates are those of the search that found the strongest.
@@ -133,11 +140,13 @@ impl Days {
     /// slot's place on it. `None` if they do on none.
     fn best_month_clock(&self, values: &[f64]) -> Option<(Clock, Vec<Option<usize>>)> {
         let per_month = MONTH_SLOTS * self.per_day;
+        // A trend changes alike in every month too, and jumps where a month clock skips days.
+        let changes: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let changes = detrended(&changes, per_month);
         let tried = Clock::monthly(self.workdays).map(|clock| {
             let places = self.places(clock);
-            let changes = places.iter().skip(1).zip(values.windows(2));
-            let binned =
-                changes.filter_map(|(at, pair)| Some(((*at)? % per_month, pair[1] - pair[0])));
+            let placed = places.iter().skip(1).zip(&changes);
+            let binned = placed.filter_map(|(at, &change)| Some(((*at)? % per_month, change)));
             (Fold::new(per_month, binned).prominence(), clock, places)
         });
         let best = tried.into_iter().reduce(|a, b| if b.0 > a.0 { b } else { a })?;

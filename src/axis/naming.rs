@@ -3,7 +3,7 @@
 use super::Options;
 use crate::Result;
 use crate::detect::{Detection, Findings, Period};
-use crate::series::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
+use crate::series::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR, label_in_months};
 
 /// The lengths that an estimate is rounded to when it cannot be told from them.
 const CALENDAR: [f64; 9] =
@@ -17,6 +17,12 @@ const HARMLESS_DRIFT: f64 = 0.02;
 
 /// However wide its interval, an estimate is never moved by more than this share.
 const MOST_ROUNDING: f64 = 0.05;
+
+/// A shape that follows the season moves by up to this share of its cycle: six hours of a day.
+const SEASONAL_SLIP: f64 = 0.25;
+
+/// How far that may move the estimate of each unit, as a share. A day stops half way to the sidereal one.
+const CHANGING_SHAPE: [(f64, f64); 3] = [(DAY, 118.0 / DAY), (WEEK, 0.01), (YEAR, 0.01)];
 
 /// The length of a periodic series.
 pub(super) fn span(detection: &Detection) -> f64 {
@@ -47,11 +53,15 @@ pub(super) fn is_locked_to_days(period: &Period, span: f64) -> bool {
     matching(period, span, lengths).is_some()
 }
 
-/// Sets the length, and stretches the interval to hold it.
-pub(super) fn round_to(period: &mut Period, length: f64) {
-    period.length = length;
-    period.low = period.low.min(length);
-    period.high = period.high.max(length);
+/// Rounds a period to the day, week or year, if it `is_asked` for and only the shape's changes with
+/// the season or the wall clock can have moved the estimate off it.
+pub(super) fn settle(period: &mut Period, span: f64, is_asked: impl Fn(f64) -> bool) {
+    for (unit, reach) in CHANGING_SHAPE {
+        let off = (period.length / unit - 1.0).abs();
+        if off <= reach && off * span / unit <= SEASONAL_SLIP && is_asked(unit) {
+            period.round_to(unit);
+        }
+    }
 }
 
 /// Rounds each period to the calendar unit that it cannot be told from, if there is one in range.
@@ -71,15 +81,22 @@ pub(super) fn round_to_calendar(
         if let Some(length) = matching(period, span, lengths.iter().copied())
             && range.contains(&length)
         {
-            round_to(period, length);
+            period.round_to(length);
         }
+        settle(period, span, |unit| asked.periods.is_empty() && range.contains(&unit));
     });
     Ok(())
 }
 
 /// The plainest way to write the period that its uncertainty allows.
-pub(super) fn label(period: &Period, unit: PeriodUnit, span: f64) -> String {
+pub(super) fn label(period: &Period, unit: PeriodUnit, span: f64, step: Option<f64>) -> String {
     let is_settled = unit == PeriodUnit::Seconds && CALENDAR.contains(&period.length);
     let slack = if is_settled { 0.0 } else { slack(period, span).min(0.01 * period.length) };
-    unit.label_within(period.length, slack.max(period.length * 1e-6))
+    let slack = slack.max(period.length * 1e-6);
+    let is_in_months = unit == PeriodUnit::Seconds && step.is_some_and(|step| step % MONTH == 0.0);
+    match is_in_months && period.length + slack < 2.0 * YEAR && (period.length - YEAR).abs() > slack
+    {
+        true => label_in_months(period.length, slack),
+        false => unit.label_within(period.length, slack),
+    }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Options {
     pub periods: Vec<Length>,
     /// The zone whose wall clock the series may follow, in place of the column's own.
     pub zone: Option<Zone>,
+    /// Whether the values are a running total; `None` to guess.
+    pub is_counter: Option<bool>,
     /// Whether to keep the spectrum and the runner-up's evidence.
     pub explains: bool,
 }
@@ -26,6 +28,7 @@ impl Default for Options {
             max_period: None,
             periods: Vec::new(),
             zone: None,
+            is_counter: None,
             explains: false,
         }
     }
@@ -35,6 +38,7 @@ impl Options {
     /// Checks that the options make sense for periods in `unit`.
     pub(crate) fn validate(&self, unit: PeriodUnit) -> Result<()> {
         if let (Some(min), Some(max)) = (self.min_period, self.max_period)
+            && min.is_in_steps() == max.is_in_steps()
             && min.measured_in(unit)? > max.measured_in(unit)?
         {
             return Err(Error::usage(format!(
@@ -47,7 +51,14 @@ impl Options {
                 zone.name()
             )));
         }
-        self.detector(unit, 1.0)?.validate()
+        // One limit in steps and one in time can be compared only for a given series.
+        Self { min_period: None, ..self.clone() }.detector(unit, 1.0)?.validate()?;
+        Self { max_period: None, ..self.clone() }.detector(unit, 1.0)?.validate()
+    }
+
+    /// Every length that was given.
+    pub(super) fn lengths(&self) -> impl Iterator<Item = Length> {
+        self.min_period.iter().chain(&self.max_period).chain(&self.periods).copied()
     }
 
     /// A detector for samples that are `step` of `unit` apart.

@@ -1,6 +1,6 @@
 //! A series' distinct times, each with one value.
 
-use crate::series::{Merge, Series, Timeline, Values, Zone, increments};
+use crate::series::{Fillers, Merge, Series, Timeline, Values, Zone, increments};
 use crate::stats::median;
 
 /// A series in time order, with rows of one time merged.
@@ -13,6 +13,8 @@ pub(crate) struct Samples {
     pub values: Vec<f64>,
     /// How many rows repeat a time with another value than the row before.
     pub conflicts: usize,
+    /// What was taken as gaps.
+    pub notes: Vec<String>,
 }
 
 impl Samples {
@@ -21,7 +23,10 @@ impl Samples {
     }
 
     pub(super) fn on(line: Timeline, values: Values<'_>) -> Self {
-        let ordered: Vec<f64> = line.rows.iter().map(|&row| value_of(values, row)).collect();
+        let mut ordered: Vec<f64> = line.rows.iter().map(|&row| value_of(values, row)).collect();
+        let fillers = matches!(values, Values::Numbers(_)).then(|| Fillers::find(&ordered));
+        let notes =
+            fillers.flatten().map(|fillers| fillers.blank(&mut ordered)).unwrap_or_default();
         let (mut at, mut merged) = (Vec::with_capacity(ordered.len()), Vec::new());
         let (mut rest, mut conflicts) = (ordered.as_slice(), 0);
         for times in line.at.chunk_by(|a, b| a == b) {
@@ -31,7 +36,14 @@ impl Samples {
             merged.push(merge_for(values).of(run));
             conflicts += run.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > 0.0).count();
         }
-        Self { line, at, values: merged, conflicts }
+        Self { line, at, values: merged, conflicts, notes }
+    }
+
+    /// The samples from `first` to `last`, both included.
+    pub(super) fn between(&self, first: f64, last: f64, values: Values<'_>) -> Self {
+        let mut line = self.line.clone();
+        line.keep(line.at.partition_point(|&t| t < first)..line.at.partition_point(|&t| t <= last));
+        Self::on(line, values)
     }
 
     /// How many rows repeat the time of another.

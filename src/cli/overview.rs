@@ -7,15 +7,15 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 
 use super::shared::OutputArgs;
+use crate::table::VERDICTS;
 use crate::{Error, Result};
 
 /// The bars of a sparkline, from the trough to the peak.
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SPARKLINE_WIDTH: usize = 12;
-const VERDICTS: [&str; 6] = ["periodic", "drift", "noise", "constant", "too_short", "error"];
 
-/// Writes `results`, whose first `ids` columns tell the series apart. `shapes` holds one folded
-/// cycle for each row, empty where there is none.
+/// Writes `results`, whose first `ids` columns tell the series apart. `shapes` holds each
+/// periodic row's cycle.
 pub(super) fn write(
     output: &OutputArgs,
     results: &RecordBatch,
@@ -28,7 +28,9 @@ pub(super) fn write(
         found.ok_or_else(|| Error::data(format!("the results have no column `{name}`")))
     };
     let verdicts = cast(&column("verdict")?, &DataType::Utf8)?;
-    let sparklines = (0..results.num_rows()).map(|row| sparkline(shapes.get(row)?));
+    let rows = verdicts.as_string::<i32>().iter().zip(shapes);
+    let sparklines =
+        rows.map(|(verdict, shape)| sparkline(shape).filter(|_| verdict == Some("periodic")));
     let details: [(&str, ArrayRef); 6] = [
         ("period", column("period_label")?),
         ("cycle", Arc::new(sparklines.collect::<StringArray>())),

@@ -7,6 +7,7 @@ use super::overview;
 use super::series::{self, SeriesArgs};
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
 use crate::files::{self, Format, Output};
+use crate::table::ScanOptions;
 use crate::{Error, Result, plot, table};
 
 const EXAMPLES: &str = "\
@@ -14,6 +15,7 @@ Examples:
   periodik scan export.csv
   periodik scan metrics/ --id host,metric --time ts --value mean -o periods.parquet
   periodik scan sales.csv --period 1w,1y --date-format dmy
+  periodik scan sales.csv --since 3y --only periodic --sort amplitude
   periodik scan stars.csv --id star --time mjd --value mag --min-period 0.1
   periodik scan logins.jsonl --events --id user
   periodik scan machines.csv --id machine --value mode";
@@ -30,7 +32,15 @@ pub(super) struct Args {
     #[command(flatten)]
     output: OutputArgs,
 
-    /// Also write an overview page that sorts and filters, with a thumbnail of each cycle
+    /// Give only the rows with these verdicts: periodic, drift, noise, constant, too_short, error
+    #[arg(long, value_name = "VERDICT,...", help_heading = "Output")]
+    only: Vec<String>,
+
+    /// Sort by this column, with :asc or :desc if you wish [default: the ids]
+    #[arg(long, value_name = "COLUMN", help_heading = "Output")]
+    sort: Option<String>,
+
+    /// Also write an overview page that sorts and filters, with a thumbnail of each series
     #[arg(long, value_name = "FILE.html", value_parser = page, help_heading = "Output")]
     report: Option<PathBuf>,
 }
@@ -42,7 +52,8 @@ fn page(name: &str) -> Result<PathBuf, &'static str> {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let options = args.series.options()?;
+    let options = args.series.options()?.only(&args.only);
+    let options = args.sort.iter().fold(options, ScanOptions::sort);
     args.output.check()?;
     Output::check(args.report.as_deref())?;
     let source = args.series.open(&args.input)?;
@@ -55,7 +66,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         table::scan_source(&source, &layout, &options, keeps_shapes, &on_progress)?
     };
     scan.remarks.iter().for_each(remark);
-    if scan.table.num_rows() == 0 {
+    if scan.judged == 0 {
         return Err(Error::data("the table has no rows"));
     }
     if let Some(path) = &args.report {

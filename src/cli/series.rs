@@ -55,7 +55,23 @@ pub(super) struct SeriesArgs {
     #[arg(long, value_name = "ZONE", help_heading = SERIES)]
     tz: Option<String>,
 
-    /// The shortest period: a number in the time's unit, or 90m, 1d, 1mo [default: two steps]
+    /// Use only the rows from this time on, or from a duration such as 7d before a series' latest
+    #[arg(long, value_name = "T", allow_negative_numbers = true, help_heading = SERIES)]
+    since: Option<String>,
+
+    /// Use only the rows up to this time, or up to a duration before a series' latest
+    #[arg(long, value_name = "T", allow_negative_numbers = true, help_heading = SERIES)]
+    until: Option<String>,
+
+    /// The values are running totals, to be judged by their increments [default: a guess]
+    #[arg(long, conflicts_with = "events", help_heading = SERIES)]
+    counter: bool,
+
+    /// The values are no running totals
+    #[arg(long, conflicts_with_all = ["counter", "events"], help_heading = SERIES)]
+    gauge: bool,
+
+    /// The shortest period: a number in the time's unit, or 90m, 1d, 1mo, 12steps [default: two steps]
     #[arg(long, value_name = "P", allow_negative_numbers = true, help_heading = SEARCH)]
     min_period: Option<Length>,
 
@@ -103,6 +119,10 @@ impl SeriesArgs {
         options = set(options, self.date_format.as_ref(), ScanOptions::date_format);
         options = set(options, Some(&self.value).filter(|v| !v.is_empty()), ScanOptions::value);
         options = set(options, self.tz.as_ref(), ScanOptions::tz);
+        options = set(options, self.since.as_ref(), ScanOptions::since);
+        options = set(options, self.until.as_ref(), ScanOptions::until);
+        options = set(options, self.counter.then_some(()), |options, ()| options.counter());
+        options = set(options, self.gauge.then_some(()), |options, ()| options.gauge());
         options = set(options, self.min_period, ScanOptions::min_period);
         options = set(options, self.max_period, ScanOptions::max_period);
         options = set(options, self.alpha, ScanOptions::alpha);

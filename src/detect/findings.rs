@@ -48,6 +48,13 @@ pub(crate) struct Significant {
     pub fallback: Option<Box<Significant>>,
 }
 
+impl Period {
+    /// Sets the length, and stretches the interval to hold it.
+    pub(crate) fn round_to(&mut self, length: f64) {
+        (self.length, self.low, self.high) = (length, self.low.min(length), self.high.max(length));
+    }
+}
+
 impl Significant {
     pub fn new(period: Period, observations: Observations) -> Self {
         Self { period, observations, note: None, fallback: None }

@@ -36,7 +36,7 @@ pub(crate) fn fit(
         return Ok((rows, None));
     }
     let (mut fit, mut wanders) = history.best_fit();
-    if history.is_steep_trend(&fit) {
+    if !analysis.is_declared && history.is_steep_trend(&fit) {
         history = History::new(&samples, analysis, false);
         (fit, wanders) = history.best_fit();
     }
@@ -44,10 +44,12 @@ pub(crate) fn fit(
     for (i, at) in samples.at.iter().enumerate() {
         let expectation = history.expectation(&fit, i);
         while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
-            let x = fit.transform.apply(expectation.basis.quantity(values[row]));
+            // A code for "missing" is a gap here as it was in the search.
+            let value = if samples.values[i].is_nan() { f64::NAN } else { values[row] };
+            let x = fit.transform.apply(expectation.basis.quantity(value));
             let expected = expectation.level + expectation.seasonal;
             let deviation = fit.noise.measure.deviation(x, expected, fit.transform);
-            rows[row] = expectation.row(values[row], deviation, fit.transform, history.states());
+            rows[row] = expectation.row(value, deviation, fit.transform, history.states());
         }
     }
     let is_kept = tracks && analysis.detection.verdict != Verdict::TooShort;

@@ -40,6 +40,8 @@ pub fn svg(detection: &Detection, values: &[f64]) -> Result<String> {
         label: None,
         period_samples: detection.period(),
         season_length: None,
+        profile: None,
+        advice: Vec::new(),
         axis: Axis {
             clock: Clock::Elapsed,
             step: Some(1.0),
@@ -47,6 +49,7 @@ pub fn svg(detection: &Detection, values: &[f64]) -> Result<String> {
             month_clock: None,
             is_counter: false,
         },
+        is_declared: false,
         zone: None,
     };
     let series = Series { times: Times::Rows, values: Values::Numbers(values) };

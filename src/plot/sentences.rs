@@ -2,10 +2,32 @@
 
 use super::Explanation;
 use super::course::Quantity;
+use crate::series::PeriodUnit;
 use crate::{Candidate, Evidence, Period, Rejection, StateKind, Verdict};
 
 /// A longer ring is written with an ellipsis.
 const MOST_WRITTEN_STATES: usize = 8;
+
+/// The labels that have a word of their own.
+const NAMED_PERIODS: [(&str, &str); 6] = [
+    ("1h", "hour"),
+    ("1d", "day"),
+    ("1w", "week"),
+    ("1mo", "month"),
+    ("3mo", "quarter"),
+    ("1y", "year"),
+];
+
+/// An amount to two digits, such as 0.25, 130 or 50k.
+pub(super) fn amount(value: f64) -> String {
+    let rounded: f64 = format!("{value:.1e}").parse().unwrap_or(value);
+    let sizes = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    match sizes.into_iter().find(|size| rounded.abs() >= size.0) {
+        _ if rounded != 0.0 && !(1e-4..1e15).contains(&rounded.abs()) => format!("{rounded:e}"),
+        Some((size, letter)) => format!("{}{letter}", rounded / size),
+        None => rounded.to_string(),
+    }
+}
 
 /// A p-value to two digits.
 pub(super) fn chance(p: f64) -> String {
@@ -135,10 +157,33 @@ impl Explanation {
             Quantity::State | Quantity::Event => format!("has a strength of {share}"),
         };
         vec![
-            format!("{} is periodic, with a period of {}.", self.title, self.measured(first)),
+            self.in_brief(first),
+            format!("It is periodic, with a period of {}.", self.measured(first)),
             format!("That cycle is seen {cycles:.1} times, and {weight}."),
             format!("{rival} is unlikely to repeat so well (p {}).", chance(first.p_value)),
         ]
+    }
+
+    /// What the strongest cycle means, with no statistics.
+    fn in_brief(&self, period: &Period) -> String {
+        let label = self.analysis.label_of(period);
+        let every = NAMED_PERIODS.iter().find(|named| named.0 == label);
+        let every = every.map_or(label.as_str(), |named| named.1);
+        let unit = if self.analysis.unit == PeriodUnit::Rows { " rows" } else { "" };
+        let about = if period.wanders { "about " } else { "" };
+        let repeats = format!("{} repeats {about}every {every}{unit}", self.title);
+        let profile = self.analysis.profile.as_ref();
+        let when = profile.and_then(|profile| profile.peak).map(|peak| peak.in_words());
+        let height = profile.and_then(|profile| profile.above_trend).map(amount);
+        let rate = if self.course.quantity == Quantity::Rise { " a step" } else { "" };
+        match (when, height) {
+            (Some(when), Some(height)) => {
+                format!("{repeats} and peaks {when}, {height}{rate} above the trend.")
+            }
+            (Some(when), None) => format!("{repeats} and peaks {when}."),
+            (None, Some(height)) => format!("{repeats} and peaks {height}{rate} above the trend."),
+            (None, None) => format!("{repeats}."),
+        }
     }
 
     fn measured(&self, period: &Period) -> String {

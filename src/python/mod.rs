@@ -52,7 +52,8 @@ mod _native {
     use super::live::LiveGraph;
     #[pymodule_export]
     use super::series::{
-        Explanation, Model, annotate, annotate_schema, explain, fit, layout, scan, scan_schema,
+        Explanation, Model, annotate, annotate_schema, explain, fit, layout, scan, scan_order,
+        scan_schema,
     };
 
     #[pymodule_export]

@@ -44,6 +44,13 @@ impl Options {
             "across" => scan.across(value.extract()?),
             "events" => scan.events(value.extract()?),
             "tz" => scan.tz(text()?),
+            "since" => scan.since(text()?),
+            "until" => scan.until(text()?),
+            "counter" | "gauge" if !value.extract::<bool>()? => scan,
+            "counter" => scan.counter(),
+            "gauge" => scan.gauge(),
+            "only" => scan.only(texts()?),
+            "sort" => scan.sort(text()?),
             "min_period" => scan.min_period(text()?.parse::<Length>()?),
             "max_period" => scan.max_period(text()?.parse::<Length>()?),
             "period" => {

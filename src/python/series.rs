@@ -37,6 +37,16 @@ pub(super) fn scan_schema(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<
     Ok(table::scan_schema(&rows.schema, &Options::new(options)?.scan)?.into())
 }
 
+/// The place of the column that `sort` names among a scan's, and whether its greatest comes first.
+#[pyfunction]
+pub(super) fn scan_order(
+    rows: Table,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<Option<(usize, bool)>> {
+    let scan = Options::new(options)?.scan;
+    Ok(table::Selection::new(&*table::scan_schema(&rows.schema, &scan)?, &scan)?.order)
+}
+
 #[pyfunction]
 pub(super) fn annotate(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, Remarks)> {
     run(options, move |scan, threshold| {
@@ -59,6 +69,7 @@ fn unpack(annotated: Annotated) -> (Table, Remarks) {
 pub(super) fn layout(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(String, Remarks)> {
     run(options, move |scan, _| {
         let layout = Layout::infer(&rows.source()?, &scan)?;
+        table::check_window(&layout, &scan)?;
         let named = json!({
             "id": layout.id_names(),
             "time": layout.time_names(),
@@ -95,6 +106,9 @@ fn first_row(results: &RecordBatch, id_columns: usize) -> Map<String, Value> {
         _ if cells.is_null(0) => Value::Null,
         DataType::Float64 => json!(cells.as_primitive::<Float64Type>().value(0)),
         DataType::Int64 => json!(cells.as_primitive::<Int64Type>().value(0)),
+        DataType::List(item) if item.data_type() == &DataType::Int64 => {
+            json!(cells.as_list::<i32>().value(0).as_primitive::<Int64Type>().values()[..])
+        }
         DataType::List(_) => {
             json!(cells.as_list::<i32>().value(0).as_primitive::<Float64Type>().values()[..])
         }

@@ -108,8 +108,8 @@ impl Clock {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Month {
     /// How many months since 1970 came before it.
-    number: i64,
-    first: i64,
+    pub number: i64,
+    pub first: i64,
     /// The first day of the next.
     pub end: i64,
 }

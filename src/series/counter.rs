@@ -3,6 +3,9 @@
 /// A counter has at least this many rises in all, and for each reset.
 const FEWEST_RISES: usize = 8;
 
+/// A fall of more than this many mean rises is no slip of a meter.
+const LARGE_FALL: f64 = 8.0;
+
 /// What marks a series as a running total.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Counter {
@@ -11,11 +14,18 @@ pub(crate) struct Counter {
 }
 
 impl Counter {
+    /// The counter that the user has `declared` the values to be or not to be, or else a guess.
+    pub(crate) fn of(values: &[f64], declared: Option<bool>) -> Option<Self> {
+        let Some(is_counter) = declared else { return Self::find(values) };
+        let falls = (1..values.len()).filter(|&i| values[i] < values[i - 1] / 2.0);
+        is_counter.then(|| Self { resets: falls.collect() })
+    }
+
     /// Recognises a counter among values in time order. Ramps, and teeth that repeat exactly, are
-    /// not counters: their increments say nothing.
-    pub(crate) fn find(values: &[f64]) -> Option<Self> {
+    /// not counters: their increments say nothing. Nor is a level that is cut back again and again.
+    fn find(values: &[f64]) -> Option<Self> {
         let (mut resets, mut peaks) = (Vec::new(), Vec::new());
-        let (mut rises, mut dips) = (0, 0);
+        let (mut rises, mut dips, mut cuts, mut risen) = (0, 0, 0, 0.0);
         let (mut least, mut most) = (f64::INFINITY, 0.0f64);
         let mut previous: Option<(usize, f64)> = None;
         for (i, &value) in values.iter().enumerate().filter(|pair| pair.1.is_finite()) {
@@ -28,6 +38,7 @@ impl Counter {
             let Some((j, before)) = previous.replace((i, value)) else { continue };
             if value >= before {
                 rises += usize::from(value > before);
+                risen += value - before;
                 let rate = (value - before) / (i - j) as f64;
                 (least, most) = (least.min(rate), most.max(rate));
             } else if value < before / 2.0 {
@@ -35,12 +46,14 @@ impl Counter {
                 peaks.push(before);
             } else {
                 dips += 1;
+                let lasts = values.get(i + 1).is_some_and(|&next| next < before.midpoint(value));
+                cuts += usize::from(lasts && before - value > LARGE_FALL * risen / rises as f64);
             }
         }
         let is_ramp = most - least <= most * 0.02;
         let repeats = peaks.len() >= 2 && peaks.iter().all(|p| (p / peaks[0] - 1.0).abs() < 1e-9);
         let rises_enough = rises >= FEWEST_RISES * resets.len().max(1) && rises >= 50 * dips;
-        (rises_enough && !is_ramp && !repeats).then_some(Self { resets })
+        (rises_enough && !is_ramp && !repeats && cuts < 2).then_some(Self { resets })
     }
 
     /// Whether the resets come on a schedule throughout a series of `length` values.

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
-/// The stretches with values. The first and last samples have one.
+/// The stretches with values. The first and last samples have one, unless it was padded.
 #[derive(Clone)]
 pub(crate) struct Coverage {
     pub len: usize,
@@ -37,6 +37,15 @@ impl Coverage {
         let spread =
             mean(&|run| (middle(run) - centre).powi(2) + ((run.len() as f64).powi(2) - 1.0) / 12.0);
         Self { len: values.len(), runs, count, centre, spread }
+    }
+
+    /// The same with a gap at the end, if it is shorter than `len`.
+    pub fn padded(mut self, len: usize) -> Self {
+        if len > self.len {
+            self.runs.push(len..len);
+            self.len = len;
+        }
+        self
     }
 
     pub fn has_gaps(&self) -> bool {

@@ -70,6 +70,18 @@ impl PeriodUnit {
     }
 }
 
+/// So many steps as a duration, counted in the step's own unit: 7 days are `7d`, and not `1w`.
+pub(crate) fn steps_as_duration(count: f64, step: f64) -> String {
+    let is_whole = |unit: &&(f64, &[&str])| (step / unit.0).fract() == 0.0;
+    let (unit, names) = UNITS.iter().find(is_whole).unwrap_or(&UNITS[7]);
+    format!("{}{}", count * step / unit, names[0])
+}
+
+/// A length in months, for a series that has no finer step.
+pub(crate) fn label_in_months(length: f64, slack: f64) -> String {
+    rounded(length / MONTH, slack / MONTH) + "mo"
+}
+
 /// `value` with the fewest decimals that stay within `slack` of it, and at most six digits.
 fn rounded(value: f64, slack: f64) -> String {
     let most = (5.0 - value.abs().log10().floor()).clamp(0.0, 300.0) as i32;
@@ -124,7 +136,8 @@ fn duration_label(seconds: f64, slack: f64) -> String {
     parts.iter().filter(|part| part.0 > 0).map(|(count, name)| format!("{count}{name}")).collect()
 }
 
-/// The length of a period: a number in the time axis's own unit, or a duration.
+/// The length of a period: a number in the time axis's own unit, a duration, or a number of
+/// sampling steps such as `12steps`.
 ///
 /// A duration is written as `90m`, `7h30m`, `1d` or `1mo`, with the units `ns`, `us`, `ms`, `s`,
 /// `m`, `h`, `d`, `w`, `mo`, `q` and `y`. It needs an axis of timestamps or dates, where a bare
@@ -141,14 +154,41 @@ fn duration_label(seconds: f64, slack: f64) -> String {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Length {
     amount: f64,
-    is_duration: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Bare,
+    Duration,
+    Steps,
 }
 
 impl Length {
-    /// The length in `unit`.
+    /// A number of sampling steps, which may differ from series to series.
+    pub fn steps(count: f64) -> Self {
+        Self { amount: count, kind: Kind::Steps }
+    }
+
+    pub(crate) fn is_in_steps(self) -> bool {
+        self.kind == Kind::Steps
+    }
+
+    /// Whether it is a number with no unit.
+    pub(crate) fn is_bare(self) -> bool {
+        self.kind == Kind::Bare
+    }
+
+    /// The same length, for a series with this `step`.
+    pub(crate) fn with_step(self, step: f64, unit: PeriodUnit) -> Self {
+        let kind = if unit == PeriodUnit::Seconds { Kind::Duration } else { Kind::Bare };
+        if self.is_in_steps() { Self { amount: self.amount * step, kind } } else { self }
+    }
+
+    /// The length in `unit`. A step counts as 1, until [`Self::with_step`] has said otherwise.
     pub(crate) fn measured_in(self, unit: PeriodUnit) -> Result<f64> {
         let axis = match unit {
-            _ if !self.is_duration => return Ok(self.amount),
+            _ if self.kind != Kind::Duration => return Ok(self.amount),
             PeriodUnit::Seconds => return Ok(self.amount),
             PeriodUnit::Time => "the times are plain numbers; give a number in their unit",
             PeriodUnit::Rows => "there is no time column; give a number of rows",
@@ -159,13 +199,13 @@ impl Length {
 
 impl From<f64> for Length {
     fn from(amount: f64) -> Self {
-        Self { amount, is_duration: false }
+        Self { amount, kind: Kind::Bare }
     }
 }
 
 impl From<Duration> for Length {
     fn from(duration: Duration) -> Self {
-        Self { amount: duration.as_secs_f64(), is_duration: true }
+        Self { amount: duration.as_secs_f64(), kind: Kind::Duration }
     }
 }
 
@@ -175,15 +215,22 @@ impl FromStr for Length {
     fn from_str(text: &str) -> Result<Self> {
         let length = match text.trim().parse::<f64>() {
             Ok(amount) => Some(Self::from(amount)),
-            Err(_) => parse_duration(text).map(|amount| Self { amount, is_duration: true }),
+            Err(_) => parse_steps(text).map(Self::steps).or_else(|| {
+                parse_duration(text).map(|amount| Self { amount, kind: Kind::Duration })
+            }),
         };
         length.filter(|length| length.amount.is_finite() && length.amount > 0.0).ok_or_else(|| {
             Error::usage(format!(
                 "{text:?} is not a period: give a number above 0, or a duration such as 90m, \
-                 7h30m, 1d, 1w, 1mo or 1y"
+                 7h30m, 1d, 1w, 1mo or 1y, or steps such as 12steps"
             ))
         })
     }
+}
+
+fn parse_steps(text: &str) -> Option<f64> {
+    let text = text.trim().to_lowercase();
+    text.strip_suffix("steps").or(text.strip_suffix("step"))?.trim().parse().ok()
 }
 
 fn parse_duration(text: &str) -> Option<f64> {
@@ -206,10 +253,10 @@ fn parse_duration(text: &str) -> Option<f64> {
 
 impl fmt::Display for Length {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_duration {
-            f.pad(&duration_label(self.amount, self.amount * 1e-9))
-        } else {
-            self.amount.fmt(f)
+        match self.kind {
+            Kind::Bare => self.amount.fmt(f),
+            Kind::Duration => f.pad(&duration_label(self.amount, self.amount * 1e-9)),
+            Kind::Steps => f.pad(&format!("{}steps", self.amount)),
         }
     }
 }
@@ -250,7 +297,7 @@ mod tests {
         for text in ["1y", "11y", "3mo", "1mo", "4w", "1w", "3.5d", "1d", "25h", "7h30m", "10m"] {
             assert_eq!(text.parse::<Length>().unwrap().to_string(), text);
         }
-        for text in ["23h56m4s", "1m30s", "90.5s", "1s", "20ms", "2.5us", "37.02"] {
+        for text in ["23h56m4s", "1m30s", "90.5s", "1s", "20ms", "2.5us", "37.02", "12steps"] {
             assert_eq!(text.parse::<Length>().unwrap().to_string(), text);
         }
     }

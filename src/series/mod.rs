@@ -4,6 +4,7 @@ mod calendar;
 mod cells;
 mod counter;
 mod coverage;
+mod fillers;
 mod lattice;
 mod length;
 mod strays;
@@ -16,9 +17,12 @@ pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Month, Weekdays};
 pub(crate) use cells::Cells;
 pub(crate) use counter::{Counter, increments};
 pub(crate) use coverage::Coverage;
+pub(crate) use fillers::Fillers;
 pub(crate) use lattice::{Lattice, Merge, fill_grid};
 pub use length::Length;
-pub(crate) use length::{DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR};
+pub(crate) use length::{
+    DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR, label_in_months, steps_as_duration,
+};
 pub(crate) use strays::{note_on_strays, without_strays};
 pub(crate) use timeline::{Anchor, Regular, Timeline};
 pub(crate) use zone::Zone;

@@ -2,6 +2,7 @@
 
 pub(crate) mod fft;
 mod fold;
+mod gram;
 pub(crate) mod nufft;
 pub(crate) mod peaks;
 mod smooth;
@@ -10,5 +11,6 @@ pub(crate) mod tails;
 pub(crate) mod vector;
 
 pub(crate) use fold::{Fold, bin_of};
+pub(crate) use gram::{Gram, Nested, Regression};
 pub(crate) use smooth::{detrended, tamed};
 pub(crate) use summary::{mean_and_error, mean_and_variance, median, quantile, variance};

@@ -6,6 +6,7 @@
 use std::f64::consts::{PI, TAU};
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::function::beta::checked_beta_reg;
 
 use super::vector::quick_ln;
 
@@ -53,6 +54,12 @@ pub(crate) fn gamma_surprisal(shape: f64, x: f64) -> f64 {
     }
     let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
     normal_surprisal(w + ln((x - shape) / shape.sqrt() / w) / w) + BIAS / shape
+}
+
+/// The p-value of an F test: the chance that `added` regressors leave this `share` of the residual
+/// sum of squares or less, where `free` degrees of freedom remain.
+pub(crate) fn f_tail(added: usize, free: usize, share: f64) -> f64 {
+    checked_beta_reg(free as f64 / 2.0, added as f64 / 2.0, share).unwrap_or(1.0)
 }
 
 /// A lower bound on the surprisal of `hits` or more in `tries`, each with this `chance` (Chernoff's).

@@ -18,9 +18,11 @@ mod options;
 pub(crate) mod parallel;
 mod scan;
 mod scan_row;
+mod select;
 mod source;
 #[cfg(test)]
 mod testing;
+mod window;
 
 pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate_schema, fit};
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
@@ -45,4 +47,10 @@ pub(crate) use options::check_threads;
 pub(crate) use options::parse_memory;
 pub(crate) use scan::scan_source;
 pub(crate) use scan_row::{ScanRow, check_names, scan_batch};
+#[cfg(feature = "python")]
+pub(crate) use select::Selection;
+#[cfg(feature = "cli")]
+pub(crate) use select::VERDICTS;
 pub(crate) use source::{Batches, Source};
+#[cfg(feature = "python")]
+pub(crate) use window::check_window;

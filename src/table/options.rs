@@ -91,6 +91,10 @@ pub struct ScanOptions {
     pub(crate) across: Option<bool>,
     pub(crate) events: bool,
     pub(crate) tz: Option<String>,
+    pub(crate) since: Option<String>,
+    pub(crate) until: Option<String>,
+    pub(crate) only: Vec<String>,
+    pub(crate) sort: Option<String>,
     search: axis::Options,
     threads: Option<usize>,
     pub(crate) memory: usize,
@@ -110,6 +114,10 @@ impl Default for ScanOptions {
             across: None,
             events: false,
             tz: None,
+            since: None,
+            until: None,
+            only: Vec::new(),
+            sort: None,
             search: axis::Options::default(),
             threads: None,
             memory: DEFAULT_MEMORY,
@@ -196,6 +204,47 @@ impl ScanOptions {
     #[must_use]
     pub fn tz(self, zone: impl Into<String>) -> Self {
         Self { tz: Some(zone.into()), ..self }
+    }
+
+    /// Uses only the rows from this time on, such as `2024-03-01`; or from a duration, such as
+    /// `7d`, before each series' latest row.
+    #[must_use]
+    pub fn since(self, time: impl Into<String>) -> Self {
+        Self { since: Some(time.into()), ..self }
+    }
+
+    /// Uses only the rows up to this time, written as for [`since`](Self::since). A date includes
+    /// its whole day.
+    #[must_use]
+    pub fn until(self, time: impl Into<String>) -> Self {
+        Self { until: Some(time.into()), ..self }
+    }
+
+    /// Takes each series as a running total, and judges its increments. Default: a guess for each.
+    #[must_use]
+    pub fn counter(mut self) -> Self {
+        self.search.is_counter = Some(true);
+        self
+    }
+
+    /// Takes no series as a running total.
+    #[must_use]
+    pub fn gauge(mut self) -> Self {
+        self.search.is_counter = Some(false);
+        self
+    }
+
+    /// A scan gives only the rows with these verdicts. `q_value` still allows for all the series.
+    #[must_use]
+    pub fn only(self, verdicts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { only: owned(verdicts).unwrap_or_default(), ..self }
+    }
+
+    /// A scan's rows are sorted by this column: least first, but for `strength`, `amplitude` and
+    /// `regularity`. Add `:asc` or `:desc` to choose. Default: by id.
+    #[must_use]
+    pub fn sort(self, column: impl Into<String>) -> Self {
+        Self { sort: Some(column.into()), ..self }
     }
 
     /// The shortest period to report. Default: two typical steps.

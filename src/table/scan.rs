@@ -6,6 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
 use super::scan_row::{Scan, ScanRow, scan_batch, schema_for};
+use super::select::Selection;
 use super::{Engine, InMemory, Item, Layout, Long, OnProgress, ScanOptions, Source};
 use crate::axis::{self, Analysis};
 use crate::{Error, Result};
@@ -52,7 +53,9 @@ pub fn scan(schema: SchemaRef, batches: &[RecordBatch], options: &ScanOptions) -
 /// Unless `options` has [`id`](ScanOptions::id) or [`no_id`](ScanOptions::no_id), or if it names
 /// a column that is not there.
 pub fn scan_schema(schema: &Schema, options: &ScanOptions) -> Result<SchemaRef> {
-    schema_for(&Layout::named_ids(schema, options)?, options)
+    let results = schema_for(&Layout::named_ids(schema, options)?, options)?;
+    Selection::new(&results, options)?;
+    Ok(results)
 }
 
 /// Scans any source. The remarks are those that the layout does not have.
@@ -63,18 +66,22 @@ pub(crate) fn scan_source(
     keeps_shapes: bool,
     on_progress: OnProgress<'_>,
 ) -> Result<Scan> {
-    schema_for(&layout.id_fields(), options)?;
+    let selection = Selection::new(&*schema_for(&layout.id_fields(), options)?, options)?;
     let search = options.analysis()?;
     let outcome = Engine::new(source, layout, options).progress(on_progress).run(|item| {
         let analysis = item.analyse(&search);
         let mut row = ScanRow::new(item, &analysis);
         if let (true, Ok(series), Ok(analysis)) = (keeps_shapes, &item.series, &analysis) {
-            row.shape =
-                analysis.cycle_shape(series, SHAPE_BINS).iter().map(|&y| y as f32).collect();
+            row.shape = relative(&analysis.thumbnail(series, SHAPE_BINS));
         }
         Ok(row)
     })?;
-    scan_batch(layout, options, outcome)
+    selection.apply(scan_batch(layout, options, outcome)?)
+}
+
+/// Heights above the first, so that single precision keeps a small swing on a high base.
+fn relative(heights: &[f64]) -> Vec<f32> {
+    heights.iter().map(|height| (height - heights[0]) as f32).collect()
 }
 
 impl Item<'_> {

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use arrow::array::{
     ArrayRef, Float64Array, Int64Array, ListArray, RecordBatch, StringArray, new_null_array,
 };
-use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Int64Type, Schema, SchemaRef};
 
 use super::columns::unmarked;
 use super::{Item, Layout, Outcome, ScanOptions};
 use crate::axis::Analysis;
 use crate::{Error, Result};
+
+/// The columns up to `note`. An id may have the name of a later one, which then gives way, so that
+/// a new column never makes a table unfit to scan.
+const FIRST_COLUMNS: usize = 19;
 
 /// What [`scan`](super::scan()) found.
 #[derive(Clone, Debug)]
@@ -22,8 +26,10 @@ pub struct Scan {
     pub remarks: Vec<String>,
     /// How many of the table's first columns are ids.
     pub(crate) id_columns: usize,
-    /// For each row, its strongest cycle folded; empty where there is none or none was asked for.
+    /// For each row, its strongest cycle, or else the whole series; empty if none was asked for.
     pub(crate) shapes: Vec<Vec<f32>>,
+    /// How many series were judged, of which the table may hold only some.
+    pub(crate) judged: usize,
 }
 
 /// What is kept of one series' analysis.
@@ -43,6 +49,10 @@ pub(crate) struct ScanRow {
     points: Option<usize>,
     missing: Option<f64>,
     note: String,
+    advice: Vec<String>,
+    season_lengths: Option<Vec<u64>>,
+    amplitude: Option<f64>,
+    peak: Option<String>,
     pub shape: Vec<f32>,
 }
 
@@ -71,6 +81,10 @@ impl ScanRow {
             points: Some(found.points),
             missing: Some(found.missing),
             note: notes.join("; "),
+            advice: analysis.advice.clone(),
+            season_lengths: analysis.season_lengths(),
+            amplitude: analysis.profile.as_ref().and_then(|profile| profile.amplitude),
+            peak: analysis.profile.as_ref().and_then(|profile| Some(profile.peak?.to_string())),
             shape: Vec::new(),
         }
     }
@@ -90,18 +104,33 @@ pub(crate) fn scan_batch(
     };
     let ids: Vec<_> = layout.id_fields().into_iter().zip(&outcome.ids).map(retyped).collect();
     let columns = outcome.ids.into_iter().chain(added.into_iter().map(|(_, cells)| cells));
+    let advice = || outcome.results.iter().filter(|row| !row.advice.is_empty());
+    let mut remarks = outcome.remarks;
+    remarks.extend(advice().take(1).flat_map(|row| &row.advice).map(
+        |text| match advice().count() {
+            1 => text.clone(),
+            count => format!("{text} ({count} series have such a note)"),
+        },
+    ));
     Ok(Scan {
         table: RecordBatch::try_new(schema_for(&ids, options)?, columns.collect())?,
-        remarks: outcome.remarks,
+        remarks,
+        judged: outcome.results.len(),
         id_columns: ids.len(),
         shapes: outcome.results.into_iter().map(|row| row.shape).collect(),
     })
 }
 
 pub(super) fn schema_for(ids: &[FieldRef], options: &ScanOptions) -> Result<SchemaRef> {
-    let added = added_columns(&[], StringArray::new_null(0), "", options).map(|(name, cells)| {
-        Field::new(format!("{}{name}", options.prefix), cells.data_type().clone(), true)
-    });
+    let added = added_columns(&[], StringArray::new_null(0), "", options).into_iter().enumerate();
+    let field = |(place, (name, cells)): (usize, (&str, ArrayRef))| {
+        let mut name = format!("{}{name}", options.prefix);
+        while place >= FIRST_COLUMNS && ids.iter().any(|id| *id.name() == name) {
+            name.insert_str(0, "periodik_");
+        }
+        Field::new(name, cells.data_type().clone(), true)
+    };
+    let added: Vec<Field> = added.map(field).collect();
     check_names(ids.iter().map(|id| id.name()), added.iter().map(Field::name))?;
     let own = ids.iter().map(|id| unmarked(id).with_nullable(true));
     Ok(Arc::new(Schema::new(own.chain(added).collect::<Vec<_>>())))
@@ -128,7 +157,7 @@ fn added_columns(
     scanned: StringArray,
     unit: &str,
     options: &ScanOptions,
-) -> [(&'static str, ArrayRef); 19] {
+) -> [(&'static str, ArrayRef); 22] {
     let numbers =
         |cell: fn(&ScanRow) -> Option<f64>| rows.iter().map(cell).collect::<Float64Array>();
     let floats = |cell| -> ArrayRef { Arc::new(numbers(cell)) };
@@ -140,6 +169,9 @@ fn added_columns(
         Arc::new(rows.iter().map(cell).collect::<StringArray>())
     };
     let periods = rows.iter().map(|row| Some(row.periods.iter().copied().map(Some)));
+    let seasons = rows.iter().map(|row| {
+        Some(row.season_lengths.as_ref()?.iter().map(|&steps| i64::try_from(steps).ok()))
+    });
     let q_value: ArrayRef = match options.q_values {
         true => Arc::new(q_values(&numbers(|row| row.p_value))),
         false => new_null_array(&DataType::Float64, rows.len()),
@@ -164,6 +196,9 @@ fn added_columns(
         ("points", counts(|row| Some(row.points? as u64))),
         ("missing", floats(|row| row.missing)),
         ("note", texts(|row| Some(row.note.as_str()).filter(|note| !note.is_empty()))),
+        ("season_lengths", Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(seasons))),
+        ("amplitude", floats(|row| row.amplitude)),
+        ("peak", texts(|row| row.peak.as_deref())),
     ]
 }
 

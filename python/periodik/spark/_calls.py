@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from .. import _native
-from .._options import AnnotateOptions, Columns, ScanOptions, prepare
+from .._options import AnnotateOptions, Columns, ResultOptions, prepare
 from ._plan import Plan, quoted
 from ._q_values import with_q_values
 from ._task import Task
@@ -27,9 +27,9 @@ def scan(
     value: Columns = None,
     *,
     q_values: bool = False,
-    **options: Unpack[ScanOptions],
+    **options: Unpack[ResultOptions],
 ) -> DataFrame:
-    """Judges every series of a Spark DataFrame, and gives a row for each, in no set order.
+    """Judges every series of a Spark DataFrame, and gives a row for each, in no order but `sort`.
 
     The columns and options are those of `periodik.scan`. Timestamps follow the session's time
     zone unless `tz` is given, and each task uses `spark.task.cpus` threads unless `threads` is.
@@ -44,14 +44,27 @@ def scan(
     Raises:
         UsageError: At once, if an option makes no sense or a column is not there.
     """
-    plan = Plan.make(frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+    plan = Plan.make(frame, prepare(ResultOptions, options, id=id, time=time, value=value))
     given = {**plan.options, "q_values": False}
     id_count = len(given["id"])
     added = _native.scan_schema(plan.no_rows(), given).without_first(id_count)
+    order = _native.scan_order(plan.no_rows(), given)
+    # Rows are chosen and ordered at the end, so that q-values allow for all of them.
+    only = [name.strip().lower() for names in given.pop("only", []) for name in names.split(",")]
+    given.pop("sort", None)
     task = Task("scan", given, plan.names, list(range(len(plan.names))), plan.zone)
     results = _run(plan.series, task, id_count, added)
     prefix = given.get("prefix", "")
-    return with_q_values(results, f"{prefix}p_value", f"{prefix}q_value") if q_values else results
+    if q_values:
+        results = with_q_values(results, f"{prefix}p_value", f"{prefix}q_value")
+    if only:
+        results = results.where(sql.col(quoted(f"{prefix}verdict", results)).isin(only))
+    if order is None:
+        return results
+    place, descends = order
+    key, *ids = (sql.col(quoted(results.columns[at], results)) for at in [place, *range(id_count)])
+    first = key.desc_nulls_last() if descends else key.asc_nulls_last()
+    return results.orderBy(first, *(column.asc_nulls_last() for column in ids))
 
 
 def annotate(

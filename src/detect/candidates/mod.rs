@@ -2,6 +2,7 @@
 //!
 //! Each `find` tests periods against its own null hypothesis and gives `Findings`, never a verdict.
 
+pub(crate) mod calendar;
 mod estimate;
 pub(crate) mod events;
 pub(crate) mod harmonics;

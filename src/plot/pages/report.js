@@ -19,12 +19,14 @@ function element(tag, content, className = "") {
   return made;
 }
 
-function thumbnail(shape) {
+// One cycle of a periodic series, and the whole course of any other.
+function thumbnail({ shape, verdict }) {
   const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const [picture, line] = [make("svg"), make("polyline")];
   const point = (letter, i) => `${(i * 120) / (shape.length - 1)},${"z".charCodeAt() - letter.charCodeAt()}`;
   picture.setAttribute("viewBox", "-2 -2 124 29");
   line.setAttribute("points", [...shape].map(point).join(" "));
+  picture.setAttribute("class", verdict);
   picture.append(line);
   return picture;
 }
@@ -33,7 +35,7 @@ const columns = [
   ...data.names.map((heading, i) => ({ heading, key: (s) => s.names[i], style: "name" })),
   { heading: "verdict", key: (s) => VERDICTS.indexOf(s.verdict), show: (s) => element("span", s.verdict, `verdict ${s.verdict}`) },
   { heading: "periods", key: (s) => s.period, show: (s) => s.label, style: "periods" },
-  { heading: "cycle", show: (s) => (s.shape ? thumbnail(s.shape) : "") },
+  { heading: "cycle or course", show: (s) => (s.shape ? thumbnail(s) : "") },
   { heading: "strength", key: (s) => (s.label ? s.strength : null), format: (n) => n.toFixed(2), style: "number", descends: true },
   { heading: "p-value", key: (s) => s.p, format: chance, style: "number" },
   { heading: "points", key: (s) => s.points, format: grouped, style: "number", descends: true },
@@ -64,8 +66,8 @@ function status(drawn, matching) {
   if (series.length < data.total) {
     lines.push(`This page holds only the strongest ${grouped(series.length)} of the ${grouped(data.total)} scanned.`);
   }
-  if (data.counts.periodic > data.thumbnails) {
-    lines.push(`Cycles are drawn only for the strongest ${grouped(data.thumbnails)}.`);
+  if (series.length > data.thumbnails) {
+    lines.push(`Pictures are drawn only for the strongest ${grouped(data.thumbnails)}.`);
   }
   return lines.join(" ");
 }

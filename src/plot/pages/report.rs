@@ -14,9 +14,12 @@ use crate::table::Scan;
 use crate::table::columns::spelled_batch;
 use crate::{Error, Result};
 
-/// The page lists this many series at most, and has the cycles of this many: about 10 MB in all.
+/// The page lists this many series at most, and has the pictures of this many: about 10 MB in all.
 const MOST_LISTED: usize = 100_000;
 const MOST_THUMBNAILS: usize = 5_000;
+
+/// The digits that a number keeps: more than the page shows, so that it is not rounded twice.
+const DIGITS: usize = 6;
 
 /// The page for `scan`, whose added columns start with `prefix` and whose periods are in `unit`.
 pub(crate) fn report(title: &str, scan: &Scan, prefix: &str, unit: PeriodUnit) -> Result<String> {
@@ -73,9 +76,9 @@ fn data(
             names.iter().map(|name| name.value(row).to_string()).collect::<Vec<_>>(),
             verdicts.value(row),
             first.into_iter().chain(others).collect::<Vec<_>>().join(", "),
-            lengths.first().map(|&length| rounded(length, 5)),
-            number(strengths, row).map(|strength| rounded(strength, 3)),
-            number(p_values, row).map(|p| rounded(p, 2)),
+            lengths.first().map(|&length| rounded(length, DIGITS)),
+            number(strengths, row).map(|strength| rounded(strength, DIGITS)),
+            number(p_values, row).map(|p| rounded(p, DIGITS)),
             number(points.as_primitive(), row).map(|count| count as u64),
             if notes.is_valid(row) { notes.value(row) } else { "" },
             shape.map(|shape| thumbnail(shape)).unwrap_or_default(),

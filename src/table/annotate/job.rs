@@ -230,7 +230,7 @@ fn remarks_on(summaries: &[Summary]) -> Vec<String> {
         }),
         rows(
             summaries.iter().map(|summary| summary.unplaced).sum(),
-            "left with nulls, for a time that is missing or far from the rest",
+            "left with nulls, for a time that is missing or far from the rest, or a value taken as a gap",
         ),
         rows(
             summaries.iter().map(|summary| summary.late).sum(),

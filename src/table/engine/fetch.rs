@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use ahash::AHashMap;
 
 use super::item::{Group, Item};
-use super::{Judged, Outcome, collect};
+use super::{Judged, Outcome, collect, within};
 use crate::table::decode::{Block, Decoder};
 use crate::table::layout::{listed, quoted};
 use crate::table::parallel::{self, lock, unlock};
+use crate::table::window::Window;
 use crate::table::{Layout, ScanOptions, Source};
 use crate::{Error, Result};
 
@@ -22,6 +23,8 @@ pub(crate) fn fetch<T: Send>(
     id: Option<&str>,
     judge: impl Fn(&Item<'_>) -> Result<T> + Sync,
 ) -> Result<Outcome<T>> {
+    let window = Window::new(layout, options)?;
+    let judge = |item: &Item<'_>| within::judge(item, window.as_ref(), layout.has_lists(), &judge);
     let decoder = Decoder::new(source, layout, false)?;
     let is_wanted: Mutex<AHashMap<Box<[u8]>, bool>> = Mutex::default();
     let pieces: Mutex<BTreeMap<(usize, usize), Vec<Group>>> = Mutex::default();

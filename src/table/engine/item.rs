@@ -99,6 +99,11 @@ pub(crate) struct Item<'a> {
 }
 
 impl Item<'_> {
+    /// The same item with other rows.
+    pub(super) fn with<'b>(&'b self, series: Series<'b>, rows: &'b [RowId]) -> Item<'b> {
+        Item { series: Ok(series), notes: self.notes.clone(), rows, ..*self }
+    }
+
     /// The ids as text, the same whatever their width or encoding; `None` for a null.
     pub(crate) fn id(&self) -> Vec<Option<String>> {
         self.keys.texts(self.key)

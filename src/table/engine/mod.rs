@@ -13,6 +13,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod wide;
+mod within;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -27,6 +28,7 @@ pub(crate) use row_store::RowStore;
 
 use super::decode::Decoder;
 use super::parallel::{lock, unlock};
+use super::window::Window;
 use super::{Layout, ScanOptions, Source};
 use crate::Result;
 use item::Group;
@@ -82,7 +84,11 @@ impl<'a> Engine<'a> {
         self,
         judge: impl Fn(&Item<'_>) -> Result<T> + Sync,
     ) -> Result<Outcome<T>> {
-        let judge = |item: &Item<'_>| self.options.check_cancelled().and_then(|()| judge(item));
+        let window = Window::new(self.layout, self.options)?;
+        let judge = |item: &Item<'_>| {
+            self.options.check_cancelled()?;
+            within::judge(item, window.as_ref(), self.layout.has_lists(), &judge)
+        };
         let run = Run {
             source: self.source,
             options: self.options,

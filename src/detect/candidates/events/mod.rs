@@ -6,6 +6,7 @@ mod drifting;
 mod lattice;
 pub(super) mod locked;
 mod rates;
+mod schedule;
 mod search;
 
 use super::estimate::record;

@@ -1,7 +1,7 @@
 //! Takes beacons out of the events one by one, then looks for cycles in the rate of the rest.
 
 use super::locked::{Arc, ArcSearch};
-use super::{drifting, lattice, rates};
+use super::{drifting, lattice, rates, schedule};
 use crate::detect::Detector;
 use crate::detect::candidates::estimate::Estimate;
 use crate::detect::candidates::harmonics::is_same_cycle;
@@ -9,8 +9,11 @@ use crate::detect::candidates::scope::{self, MOST_GIVEN_CYCLES, SpanScope};
 use crate::detect::findings::FEWEST_POINTS;
 use crate::stats::tails::surprisal_of;
 
-/// The tests that share the false alarms: locked beats, drifting beats and rates.
-const TESTS: f64 = 3.0;
+/// The share of the false alarms for a schedule, which needs little as it is seldom in doubt.
+const SCHEDULE_SHARE: f64 = 0.01;
+
+/// The tests that share the others: locked beats, drifting beats and rates.
+const TESTS: f64 = 3.0 / (1.0 - SCHEDULE_SHARE);
 
 /// The most beacons that are taken out, echoes included.
 const MOST_ROUNDS: usize = 6;
@@ -23,6 +26,25 @@ type Found = Vec<(Estimate, Vec<f64>)>;
 
 /// The significant beats, or else the best candidate. The `detector`'s lengths are in spans.
 pub(super) fn beats(detector: &Detector, times: &[f64], scope: SpanScope) -> Found {
+    let mut found = single_beats(detector, times, scope);
+    let is_significant = |beat: &Estimate| beat.surprisal >= surprisal_of(detector.alpha);
+    if detector.periods.is_empty()
+        && let Some(schedule) = schedule::find(times, 0.5 / scope.nyquist, &detector.calendar_units)
+        && let beat = schedule.beat.among(SCHEDULE_SHARE.recip())
+        && is_significant(&beat)
+    {
+        found.retain(|(other, _)| is_significant(other));
+        if found.is_empty() || found.iter().any(|(other, _)| schedule.explains(other)) {
+            found.retain(|(other, _)| !schedule.explains(other));
+            // Whatever else was found is a pattern in the jobs' attendance, and comes second.
+            let others: f64 = found.iter().map(|(other, _)| other.strength).sum();
+            found.insert(0, (beat.scaled(1.0, (1.0 - others).max(0.5)), times.to_vec()));
+        }
+    }
+    found
+}
+
+fn single_beats(detector: &Detector, times: &[f64], scope: SpanScope) -> Found {
     /// A wider arc is a swell in the rate, and has no beats to take out.
     const WIDEST_PULSE: f64 = 0.125;
     let resolution = 0.5 / scope.nyquist;

@@ -6,7 +6,7 @@ use super::noise::Periodogram;
 use super::search::SpectralSearch;
 use super::search::multiples::LONGEST_MULTIPLE;
 use super::wandering::energy;
-use crate::detect::candidates::harmonics::{ROUNDING, is_faint, whole_ratio};
+use crate::detect::candidates::harmonics::{ROUNDING, is_calendar_unit, is_faint, whole_ratio};
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Period, Rejection};
@@ -75,7 +75,10 @@ fn take_cycles_that_matter(search: &mut SpectralSearch) -> (Vec<Cycle>, f32) {
         let is_doubtful =
             cycle.frequency * scope.span < DOUBTFUL.0 && !frequencies.iter().any(divides);
         let share = if is_doubtful { DOUBTFUL.1 } else { MINOR_SHARE };
-        let is_minor = !is_named && cycle.variance() < (share * total).min(MINOR_RATIO * strongest);
+        let is_expected =
+            is_named || is_calendar_unit(cycle.frequency.recip(), &search.detector.calendar_units);
+        let is_minor =
+            !is_expected && cycle.variance() < (share * total).min(MINOR_RATIO * strongest);
         if !cycle.is_within(scope) {
             search.reject(cycle.frequency, cycle.p_value, Rejection::OutOfRange);
         } else if is_minor || !stands_out(&cycle) {

@@ -80,6 +80,15 @@ pub(crate) fn classify(harmonics: &[Harmonic], period: f64, units: &[f64]) -> St
     if is_mixture(harmonics, total) { Structure::Mixed(top.number) } else { Structure::Whole }
 }
 
+/// Whether a named `period` is only a multiple of a shorter one. The user expects it, so it is not
+/// if its own harmonics hold a good share of the variance, however unsure they are.
+pub(crate) fn is_multiple(harmonics: &[Harmonic], period: f64) -> bool {
+    let Structure::Repeats(m) = classify(harmonics, period, &[]) else { return false };
+    let total: f32 = harmonics.iter().map(|h| h.variance).sum();
+    let own = harmonics.iter().filter(|h| !h.number.is_multiple_of(m)).map(|h| h.variance);
+    own.sum::<f32>() < LARGE_SHARE * total || only_repeats(harmonics, m, period, total)
+}
+
 /// How a known cycle stands to one `m` times as long, whose own harmonics are significant. `harmonics` holds both.
 pub(crate) fn relate(harmonics: &[Harmonic], m: usize, period: f64, units: &[f64]) -> Structure {
     let total: f32 = harmonics.iter().map(|h| h.variance).sum();

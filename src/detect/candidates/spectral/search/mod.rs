@@ -5,7 +5,7 @@ pub(super) mod multiples;
 pub(super) mod propose;
 
 use super::comb::significance::surprisal;
-use super::comb::structure::{NOTABLE_SCORE, Structure, classify};
+use super::comb::structure::{NOTABLE_SCORE, classify, is_multiple};
 use super::comb::{Comb, alias};
 use super::condition::View;
 use super::cycle::Cycle;
@@ -247,10 +247,9 @@ impl<'a> SpectralSearch<'a> {
             }
             let tested =
                 self.test(Comb::fixed(&self.periodogram, frequency, origin, NAMED_HARMONICS, None));
-            let harmonics = tested.comb.harmonics();
             if !self.passes(tested.surprisal) {
                 self.reject(frequency, p_value(tested.surprisal), Rejection::NotSignificant);
-            } else if matches!(classify(harmonics, frequency.recip(), &[]), Structure::Repeats(_)) {
+            } else if is_multiple(tested.comb.harmonics(), frequency.recip()) {
                 self.reject(frequency, p_value(tested.surprisal), Rejection::Multiple);
             } else {
                 self.accept(tested);

@@ -1,3 +1,6 @@
+mod business;
+mod pipelines;
+
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -246,7 +249,7 @@ fn totals(rises: &[f64], resets: &[usize]) -> Vec<f64> {
 }
 
 #[test]
-fn a_series_that_could_follow_another_clock_keeps_a_share_of_alpha_for_it() {
+fn a_dated_series_keeps_shares_of_alpha_for_the_calendar_and_for_another_clock() {
     let zone = berlin();
     // Hours over a change of the wall clock, and days over enough months for a month clock.
     for (step, stamps) in [(3600, Stamps::Zoned(&zone)), (86_400, Stamps::Naive)] {
@@ -257,8 +260,8 @@ fn a_series_that_could_follow_another_clock_keeps_a_share_of_alpha_for_it() {
             let options = Options { alpha, ..Options::default() };
             analyse(&stamped(&times, stamps, &values), &options).unwrap().detection
         };
-        assert!((with(0.01).p_value.unwrap() / alone - 1.25).abs() < 1e-6);
-        assert!(with(1.3 * alone).is_periodic() && !with(1.2 * alone).is_periodic());
+        assert!((with(0.01).p_value.unwrap() / alone - 2.5).abs() < 1e-6);
+        assert!(with(2.6 * alone).is_periodic() && !with(2.4 * alone).is_periodic());
     }
 }
 
@@ -334,7 +337,7 @@ fn the_cycle_is_folded_from_midnight() {
     let times = steps("2024-01-01", 3600, 500);
     let values = noisy(&times, 0.3, |time| pulse(time % 86_400 == 6 * 3600));
     let series = naive(&times, &values);
-    let shape = judged(series).cycle_shape(&series, 24);
+    let shape = judged(series).thumbnail(&series, 24);
     assert_eq!(
         shape.iter().map(|value| *value > 5.0).collect::<Vec<_>>(),
         (0..24).map(|hour| hour == 6).collect::<Vec<_>>()

@@ -1,0 +1,70 @@
+//! Rolling means, sums and extremes, whose spectrum has humps that pass for lines.
+//!
+//! What enters a window leaves it one width later, so the changes oppose each other at that lag
+//! and at no other. Windows that do not overlap are free of this.
+
+use super::{Source, changes};
+use crate::axis::grid::Grid;
+use crate::detect::Findings;
+use crate::stats::vector::{self, dot};
+
+/// Humps gave no smaller p-value in simulations. One period beyond it leaves the series as it is.
+const BEYOND_DOUBT: f64 = 1e-8;
+
+/// The slowest hump has a period of under this many widths.
+const SLOWEST_HUMP: f64 = 6.0;
+
+/// Fresh noise in each row gives neighbouring changes a correlation of −½. A window leaves none.
+const LEAST_SMOOTHNESS: f32 = -0.25;
+
+/// A rolling mean gives −½ at its width, and a rolling maximum somewhat less. The correlation must
+/// be under the first figure, and the second number of standard errors from zero.
+const OPPOSITION: (f32, f32) = (-0.25, 3.5);
+
+/// Changes that are this alike a period apart belong to a true cycle, such as a square wave.
+const RECURRENCE: f32 = 0.3;
+
+/// The narrowest window that makes humps, and the widest that is sought, which bounds the cost.
+const WIDTHS: (usize, usize) = (3, 1500);
+
+/// The windows that do not overlap, if the periods that were `found` may be a rolling window's.
+pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
+    let is_doubtful = found.periods().all(|period| period.p_value > BEYOND_DOUBT);
+    let periods = || found.periods().map(|period| period.length / grid.lattice.step);
+    let longest = periods().reduce(f64::max).filter(|_| is_doubtful)?;
+    let known = |change: f64| if change.is_finite() { change as f32 } else { 0.0 };
+    let mut steps: Vec<f32> = changes(&grid.values).map(known).collect();
+    let mean = vector::mean(&steps);
+    steps.iter_mut().for_each(|step| *step -= mean);
+    let smoothness = correlation(&steps, 1);
+    if smoothness.is_nan() || smoothness < LEAST_SMOOTHNESS {
+        return None;
+    }
+    // A second window, or a walk under the first, leaves the changes smooth too.
+    let white = vector::combine(&steps[1..], &steps, |step, before| step - smoothness * before);
+    let lags = WIDTHS.0..=WIDTHS.1.min(white.len() / 3);
+    let energy = dot(&white, &white);
+    let opposition = |lag: usize| (lag, dot(&white, &white[lag..]) / energy);
+    let (width, _) = lags.map(opposition).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let bar = OPPOSITION.0.min(-OPPOSITION.1 / ((white.len() - width) as f32).sqrt());
+    let recurs = |lag: usize| correlation(&white, lag) > RECURRENCE;
+    if correlation(&white, width) > bar
+        || longest > SLOWEST_HUMP * width as f64
+        || periods().any(|period| recurs(period as usize) || recurs(period as usize + 1))
+    {
+        return None;
+    }
+    Some(Source {
+        values: grid.values.iter().copied().step_by(width).collect(),
+        first: 0.0,
+        step: width as f64,
+        made: format!("a rolling window of {width} steps"),
+    })
+}
+
+/// The correlation of values about zero with those `lag` later.
+fn correlation(values: &[f32], lag: usize) -> f32 {
+    let later = values.get(lag..).unwrap_or_default();
+    let earlier = &values[..later.len()];
+    dot(earlier, later) / (dot(earlier, earlier).sqrt() * dot(later, later).sqrt())
+}

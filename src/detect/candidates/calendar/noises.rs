@@ -1,0 +1,122 @@
+//! The noises that a season must beat, from white to twice integrated, and their Kalman filter.
+
+/// A shock of `variance` enters a slope, which keeps `memory` of its last value. The level adds
+/// the slope to `carry` of its own last value, and is seen through `white` noise.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Noise {
+    variance: f64,
+    memory: f64,
+    carry: f64,
+    white: f64,
+}
+
+const fn white_and_walk(variance: f64) -> Noise {
+    Noise { variance, memory: 0.0, carry: 1.0, white: 1.0 }
+}
+
+const fn autoregressive(memory: f64) -> Noise {
+    Noise { variance: 1.0, memory, carry: 0.0, white: 0.0 }
+}
+
+const fn integrated(memory: f64) -> Noise {
+    Noise { carry: 1.0, ..autoregressive(memory) }
+}
+
+const fn twice_integrated(variance: f64) -> Noise {
+    Noise { memory: 1.0, ..white_and_walk(variance) }
+}
+
+/// Neighbours are about as far apart as a few dozen values can tell. Without the integrated ones,
+/// the bends of a smooth walk pass for a season.
+pub(super) const LADDER: [Noise; 15] = [
+    white_and_walk(0.0),
+    white_and_walk(0.03),
+    white_and_walk(0.15),
+    white_and_walk(0.7),
+    white_and_walk(4.0),
+    integrated(0.0),
+    autoregressive(0.35),
+    autoregressive(0.65),
+    integrated(0.35),
+    integrated(0.6),
+    integrated(0.85),
+    integrated(0.98),
+    twice_integrated(0.001),
+    twice_integrated(0.03),
+    twice_integrated(1.0),
+];
+
+impl Noise {
+    /// Replaces each column of `rows` by its standardised innovations, which are white under this
+    /// noise. The rows were taken at the ascending `places`. Gives ln of the determinant of the
+    /// noise's covariance there.
+    pub fn whiten(self, rows: &mut [f64], places: &[usize]) -> f64 {
+        let Self { variance, memory, carry, white } = self;
+        let width = rows.len() / places.len();
+        let (mut levels, mut slopes) = (vec![0.0; width], vec![0.0; width]);
+        let steady = if memory < 1.0 { variance / (1.0 - memory * memory) } else { 0.0 };
+        // The variances of the level and the slope, and their covariance.
+        let (mut of_level, mut of_slope, mut shared) = (0.0, steady, 0.0);
+        let (mut now, mut ln_determinant) = (0, 0.0);
+        for (row, &place) in rows.chunks_exact_mut(width).zip(places) {
+            for _ in std::mem::replace(&mut now, place + 1)..=place {
+                of_slope = memory * memory * of_slope + variance;
+                of_level = carry * (carry * of_level + 2.0 * memory * shared) + of_slope;
+                shared = carry * memory * shared + of_slope;
+                for (level, slope) in levels.iter_mut().zip(&mut slopes) {
+                    *slope *= memory;
+                    *level = carry * *level + *slope;
+                }
+            }
+            let spread = of_level + white;
+            let (level_gain, slope_gain) = (of_level / spread, shared / spread);
+            let scale = spread.sqrt().recip();
+            for ((cell, level), slope) in row.iter_mut().zip(&mut levels).zip(&mut slopes) {
+                let innovation = *cell - *level;
+                *level += level_gain * innovation;
+                *slope += slope_gain * innovation;
+                *cell = scale * innovation;
+            }
+            of_slope -= slope_gain * shared;
+            shared -= level_gain * shared;
+            of_level -= level_gain * of_level;
+            ln_determinant += spread.ln();
+        }
+        ln_determinant
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The covariance of two values, summed over the shocks that reach both.
+    fn covariance(noise: Noise, a: usize, b: usize) -> f64 {
+        let response = |shock: i32, at: usize| -> f64 {
+            let through = |t: i32| noise.memory.powi(t - shock) * noise.carry.powi(at as i32 - t);
+            (shock.max(0)..=at as i32).map(through).sum()
+        };
+        let earliest = if noise.memory < 1.0 { -2000 } else { 0 };
+        let shared: f64 = (earliest..20).map(|shock| response(shock, a) * response(shock, b)).sum();
+        noise.variance * shared + if a == b { noise.white } else { 0.0 }
+    }
+
+    #[test]
+    fn the_filter_whitens_each_noise_across_gaps() {
+        const N: usize = 6;
+        let places = [0, 1, 4, 5, 6, 11];
+        for noise in LADDER {
+            let mut filter: Vec<f64> = (0..N * N).map(|i| f64::from(i / N == i % N)).collect();
+            let ln_determinant = noise.whiten(&mut filter, &places);
+            let table: Vec<f64> =
+                (0..N * N).map(|k| covariance(noise, places[k / N], places[k % N])).collect();
+            for (i, j) in (0..N * N).map(|k| (k / N, k % N)) {
+                let term = |k: usize| filter[i * N + k / N] * table[k] * filter[j * N + k % N];
+                let whitened: f64 = (0..N * N).map(term).sum();
+                assert!((whitened - f64::from(i == j)).abs() < 1e-8, "{noise:?}");
+            }
+            let diagonal: f64 = (0..N).map(|i| filter[i * N + i].ln()).sum();
+            assert!((ln_determinant + 2.0 * diagonal).abs() < 1e-9, "{noise:?}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A quick and rough form of the test, which saves the proper one where it has no hope.
+
+use super::regression::{shapes, waves};
+use crate::series::Coverage;
+use crate::stats::tails::gamma_surprisal;
+use crate::stats::vector::{self, dot};
+
+/// The surprisal of a season of up to `most` harmonics in noise that remembers one step.
+/// NaN is a gap; the first and last values are known.
+pub(super) fn surprisal(values: &[f64], period: f64, most: usize) -> f64 {
+    let rest = about_line(values);
+    let (count, bins) = (rest.len() as f32, period.round() as usize);
+    let means = fold(&rest, period, bins);
+    let repeats = count / bins as f32;
+    let lagged = dot(&means, &means[1..]) + means[0] * means[bins - 1];
+    let memory = (dot(&rest, &rest[1..]) - repeats * lagged)
+        / (dot(&rest, &rest) - repeats * dot(&means, &means));
+    let memory = if memory > 0.0 { memory.min(1.0) } else { 0.0 };
+    let white = vector::combine(&rest[1..], &rest, |value, before| value - memory * before);
+
+    let means = fold(&white, period, bins);
+    let level = vector::mean(&means);
+    let total = f64::from(dot(&white, &white) - count * level * level);
+    let power = |harmonic: usize| {
+        let turns = waves(harmonic as f64 / bins as f64).zip(&means);
+        let add = |sum: [f64; 2], ([cos, sin], &mean): ([f64; 2], &f32)| {
+            [sum[0] + cos * f64::from(mean), sum[1] + sin * f64::from(mean)]
+        };
+        let [a, b] = turns.fold([0.0; 2], add);
+        2.0 * (a * a + b * b) / bins as f64
+    };
+    let test = |(order, share): (usize, f64)| {
+        let (terms, squares) = match 2 * order + 1 >= bins {
+            true => (bins - 1, f64::from(dot(&means, &means) - bins as f32 * level * level)),
+            false => (2 * order, (1..=order).map(power).sum()),
+        };
+        let left = (1.0 - f64::from(repeats) * squares / total).max(f64::from(f32::EPSILON));
+        let ratio = -(f64::from(count) - terms as f64 / 2.0 - 2.0) * left.ln();
+        gamma_surprisal(terms as f64 / 2.0, ratio / 2.0) + share.ln()
+    };
+    shapes(most).map(test).fold(f64::NEG_INFINITY, f64::max)
+}
+
+/// The order of magnitude of some values, by which they are brought within single precision.
+pub(super) fn size(values: &[f64]) -> f64 {
+    let some =
+        values.iter().step_by(values.len() / 8 + 1).chain(values.iter().find(|v| v.is_normal()));
+    some.filter(|value| value.is_normal()).map(|value| value.abs()).reduce(f64::max).unwrap_or(1.0)
+}
+
+/// The values over their [`size`], less their least-squares line, with the gaps bridged.
+pub(super) fn about_line(values: &[f64]) -> Vec<f32> {
+    let scale = size(values).recip();
+    let mut rest = vector::combine(values, values, |value, _| ((value - values[0]) * scale) as f32);
+    if !vector::sum(&rest).is_finite() {
+        Coverage::of(values).bridge(&mut rest);
+    }
+    let middle = (values.len() - 1) as f32 / 2.0;
+    let ramp: Vec<f32> = (0..values.len() as i32).map(|i| i as f32 - middle).collect();
+    let (mean, slope) = (vector::mean(&rest), dot(&rest, &ramp) / dot(&ramp, &ramp));
+    rest.iter_mut().zip(&ramp).for_each(|(value, time)| *value -= mean + slope * time);
+    rest
+}
+
+/// The mean at each of the first `bins` steps of a cycle.
+fn fold(values: &[f32], period: f64, bins: usize) -> Vec<f32> {
+    let (mut sums, share) = (vec![0.0; bins], bins as f32 / values.len() as f32);
+    let starts = (0..).map(|cycle| (f64::from(cycle) * period + 0.5) as usize);
+    for start in starts.take_while(|&start| start < values.len()) {
+        sums.iter_mut().zip(&values[start..]).for_each(|(sum, value)| *sum += share * value);
+    }
+    sums
+}

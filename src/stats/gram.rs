@@ -1,0 +1,132 @@
+//! Least squares from the cross products of the columns.
+
+use multiversion::multiversion;
+
+/// A column adds nothing if the earlier ones leave under this share of its sum of squares.
+const DEPENDENT: f64 = 1e-8;
+
+/// A fit leaves at least this share of the response's sum of squares, which is rounding error.
+const ROUNDING: f64 = 1e-13;
+
+/// The cross products of some regressors and of a response, which is the last column.
+#[derive(Clone)]
+pub(crate) struct Gram {
+    width: usize,
+    /// The lower triangle, by rows.
+    products: Vec<f64>,
+}
+
+/// What the first few regressors make of the response.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Nested {
+    /// The residual sum of squares.
+    pub residual: f64,
+    /// How many of the regressors are independent.
+    pub rank: usize,
+    /// ln of the determinant of their cross products.
+    pub ln_determinant: f64,
+}
+
+/// The Cholesky factor of some regressors, in order, with the response as its last row.
+pub(crate) struct Regression {
+    width: usize,
+    factor: Vec<f64>,
+    total: f64,
+}
+
+impl Gram {
+    /// The cross products of `rows`, each `width` long.
+    pub(crate) fn of(rows: &[f64], width: usize) -> Self {
+        Self { width, products: cross_products(rows, width) }
+    }
+
+    /// Regresses the response on these columns.
+    pub(crate) fn regress(&self, columns: impl IntoIterator<Item = usize>) -> Regression {
+        let columns: Vec<usize> = columns.into_iter().chain([self.width - 1]).collect();
+        let width = columns.len();
+        let product = |a: usize, b: usize| self.products[a.max(b) * self.width + a.min(b)];
+        let mut factor = vec![0.0; width * width];
+        for (i, &a) in columns.iter().enumerate() {
+            let (above, row) = factor.split_at_mut(i * width);
+            for (j, earlier) in above.chunks_exact(width).enumerate() {
+                let known: f64 = row[..j].iter().zip(earlier).map(|(x, y)| x * y).sum();
+                if earlier[j] > 0.0 {
+                    row[j] = (product(a, columns[j]) - known) / earlier[j];
+                }
+            }
+            let left = product(a, a) - row[..i].iter().map(|x| x * x).sum::<f64>();
+            if left > DEPENDENT * product(a, a) {
+                row[i] = left.sqrt();
+            }
+        }
+        Regression { width, factor, total: product(self.width - 1, self.width - 1) }
+    }
+}
+
+/// Rows are taken a block at a time and turned into columns, whose products vectorise.
+#[multiversion(targets("x86_64+avx2"))]
+fn cross_products(rows: &[f64], width: usize) -> Vec<f64> {
+    const BLOCK: usize = 32;
+    let (mut products, mut columns) = (vec![0.0; width * width], vec![[0.0; BLOCK]; width]);
+    for block in rows.chunks(BLOCK * width) {
+        for (k, row) in block.chunks_exact(width).enumerate() {
+            columns.iter_mut().zip(row).for_each(|(column, &cell)| column[k] = cell);
+        }
+        columns.iter_mut().for_each(|column| column[block.len() / width..].fill(0.0));
+        for (i, (sums, a)) in products.chunks_exact_mut(width).zip(&columns).enumerate() {
+            for (sum, b) in sums[..=i].iter_mut().zip(&columns) {
+                let mut lanes = [0.0; 4];
+                for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
+                    lanes = std::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
+                }
+                *sum += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+            }
+        }
+    }
+    products
+}
+
+impl Regression {
+    fn at(&self, row: usize, column: usize) -> f64 {
+        self.factor[row * self.width + column]
+    }
+
+    /// The fit by the first `count` regressors.
+    pub(crate) fn first(&self, count: usize) -> Nested {
+        let pivots = || (0..count).map(|i| self.at(i, i)).filter(|&pivot| pivot > 0.0);
+        let explained: f64 = (0..count).map(|i| self.at(self.width - 1, i).powi(2)).sum();
+        Nested {
+            residual: (self.total - explained).max(ROUNDING * self.total),
+            rank: pivots().count(),
+            ln_determinant: 2.0 * pivots().map(f64::ln).sum::<f64>(),
+        }
+    }
+
+    /// The coefficients in that fit; 0 for a regressor that adds nothing.
+    pub(crate) fn coefficients(&self, count: usize) -> Vec<f64> {
+        let mut coefficients = vec![0.0; count];
+        for i in (0..count).rev().filter(|&i| self.at(i, i) > 0.0) {
+            let later: f64 = (i + 1..count).map(|j| self.at(j, i) * coefficients[j]).sum();
+            coefficients[i] = (self.at(self.width - 1, i) - later) / self.at(i, i);
+        }
+        coefficients
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_fitted_and_a_repeated_column_adds_nothing() {
+        let points = [(0.0, 1.0), (1.0, 4.0), (2.0, 5.0), (3.0, 8.0)];
+        let rows: Vec<f64> = points.iter().flat_map(|&(x, y)| [1.0, x, 2.0 * x, y]).collect();
+        let regression = Gram::of(&rows, 4).regress(0..3);
+        let (mean, line) = (regression.first(1), regression.first(3));
+        assert!((mean.residual - 25.0).abs() < 1e-9 && (line.residual - 0.8).abs() < 1e-9);
+        assert_eq!(line.rank, 2);
+        assert!((line.ln_determinant - 20f64.ln()).abs() < 1e-9);
+        let expected = [1.2, 2.2, 0.0];
+        assert!(regression.coefficients(3).iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9));
+    }
+}

@@ -1,0 +1,162 @@
+//! The stretch of time that `--since` and `--until` keep of each series.
+
+use jiff::tz::Offset;
+use jiff::{Span, Timestamp};
+
+use super::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Written};
+use super::{Layout, ScanOptions};
+use crate::series::{MONTH, NO_TIME, PeriodUnit, Stamps, Times, Zone, without_strays};
+use crate::{Error, Length, Result};
+
+/// One end of the stretch, which is itself inside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Bound {
+    /// On an axis of plain numbers.
+    Number(f64),
+    /// Nanoseconds since 1970: on the wall clock, unless an offset was written.
+    Instant { nanos: i128, is_utc: bool },
+    /// Seconds before the series' latest row.
+    Back(f64),
+}
+
+pub(super) struct Window {
+    since: Option<Bound>,
+    until: Option<Bound>,
+    zone: Option<Zone>,
+}
+
+impl Window {
+    /// `None` if every row is kept.
+    pub(super) fn new(layout: &Layout, options: &ScanOptions) -> Result<Option<Self>> {
+        let read = |text: &Option<String>, flag| {
+            text.as_ref().map(|text| bound(text.trim(), flag, layout))
+        };
+        let since = read(&options.since, "--since").transpose()?;
+        let until = read(&options.until, "--until").transpose()?;
+        let is_empty = match since.zip(until) {
+            Some((Bound::Number(first), Bound::Number(last))) => first > last,
+            Some((Bound::Back(first), Bound::Back(last))) => first < last,
+            Some((
+                Bound::Instant { nanos: first, is_utc },
+                Bound::Instant { nanos, is_utc: too },
+            )) => is_utc == too && first > nanos,
+            _ => false,
+        };
+        if is_empty {
+            return Err(Error::usage("--since is later than --until, so no row is left"));
+        }
+        let zone = options.analysis()?.zone;
+        Ok(since.or(until).map(|_| Self { since, until, zone }))
+    }
+
+    /// Whether each row lies inside. One with no time is kept, to be counted as such.
+    pub(super) fn holds(&self, times: Times<'_>) -> Vec<bool> {
+        match times {
+            Times::Rows => Vec::new(),
+            Times::Numbers(times) => {
+                let number =
+                    |bound| if let Some(Bound::Number(at)) = bound { at } else { f64::NAN };
+                let (first, last) = (number(self.since), number(self.until));
+                times.iter().map(|&time| !(time < first || time > last)).collect()
+            }
+            Times::Instants { ticks, per_second, zone: stamps } => {
+                let nanos =
+                    |tick: i64| i128::from(tick) * i128::from(NANOS) / i128::from(per_second);
+                let [first, last] = [self.since, self.until].map(|bound| match bound? {
+                    Bound::Back(seconds) => Some((before(nanos(latest(ticks)?), seconds), true)),
+                    Bound::Instant { nanos, is_utc } => Some((nanos, is_utc)),
+                    Bound::Number(_) => None,
+                });
+                let holds = |(row, &tick): (usize, &i64)| {
+                    let offset = || match (&self.zone, stamps) {
+                        (_, Stamps::Naive) => 0,
+                        (Some(zone), _) | (None, Stamps::Zoned(zone)) => {
+                            zone.offset_at(tick / per_second)
+                        }
+                        (None, Stamps::Offsets(offsets)) => offsets[row],
+                    };
+                    let read = |is_utc: bool| {
+                        nanos(tick)
+                            + if is_utc { 0 } else { i128::from(offset()) * i128::from(NANOS) }
+                    };
+                    tick == NO_TIME
+                        || first.is_none_or(|(first, is_utc)| read(is_utc) >= first)
+                            && last.is_none_or(|(last, is_utc)| read(is_utc) <= last)
+                };
+                ticks.iter().enumerate().map(holds).collect()
+            }
+        }
+    }
+}
+
+/// The latest time that is no stray, such as the year 9999.
+fn latest(ticks: &[i64]) -> Option<i64> {
+    let mut known: Vec<i64> = ticks.iter().copied().filter(|&tick| tick != NO_TIME).collect();
+    known.sort_unstable();
+    let kept = without_strays(&known.iter().map(|&tick| tick as f64).collect::<Vec<_>>());
+    known[kept].last().copied()
+}
+
+/// So many seconds earlier. Whole months are the calendar's, so that `1y` back is the same date.
+fn before(nanos: i128, seconds: f64) -> i128 {
+    let by_calendar = || {
+        let months = Span::new().try_months((seconds / MONTH) as i64).ok()?;
+        let now = Offset::UTC.to_datetime(Timestamp::from_nanosecond(nanos).ok()?);
+        Some(Offset::UTC.to_timestamp(now.checked_sub(months).ok()?).ok()?.as_nanosecond())
+    };
+    let plain = nanos.saturating_sub((seconds * NANOS as f64).round() as i128);
+    (seconds % MONTH == 0.0).then(by_calendar).flatten().unwrap_or(plain)
+}
+
+fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
+    let refuse = |why: &str| Error::usage(format!("{flag} {text:?} {why}"));
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
+    match layout.period_unit() {
+        PeriodUnit::Rows => Err(refuse("needs a time column; name one with --time")),
+        PeriodUnit::Time => number
+            .map(Bound::Number)
+            .ok_or_else(|| refuse("is no number, and the times are plain numbers")),
+        PeriodUnit::Seconds => {
+            let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
+            let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
+            let found = back.map(Bound::Back).or_else(|| instant(text, flag == "--until", layout));
+            found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
+                refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
+            })
+        }
+    }
+}
+
+/// A time in any usual spelling, or in the column's own. As an `end`, a date is its whole day.
+fn instant(text: &str, is_end: bool, layout: &Layout) -> Option<Bound> {
+    let own = layout.date_format().and_then(|format| DateFormat::parse(&format).ok());
+    let dated = |format: &DateFormat, written: Written| {
+        Some((format.day_number(written.day).filter(|_| written.day != Day::Absent)?, written))
+    };
+    let usual = DateFormat::Usual(None);
+    let digits = || dated(&usual, dates::read_digits(text.parse().ok()?)?);
+    let (day, written) = [Some(&usual), own.as_ref()]
+        .into_iter()
+        .flatten()
+        .find_map(|format| dated(format, format.read(text)?))
+        .or_else(digits)?;
+    let second = day * DAY_SECONDS - i64::from(written.offset.unwrap_or(0));
+    let is_whole_day = is_end && written.nanos == 0 && !text.contains(':');
+    let within = if is_whole_day { DAY_SECONDS * NANOS - 1 } else { written.nanos };
+    let nanos = i128::from(second) * i128::from(NANOS) + i128::from(within);
+    Some(Bound::Instant { nanos, is_utc: written.offset.is_some() })
+}
+
+/// A number as the time column's are read, if that holds epochs.
+fn epoch(number: f64, layout: &Layout) -> Option<Bound> {
+    let per_tick = NANOS / layout.time_unit()?.per_second()?;
+    let whole = (number as i128).saturating_mul(per_tick.into());
+    let nanos = whole.saturating_add((number.fract() * per_tick as f64) as i128);
+    Some(Bound::Instant { nanos, is_utc: true })
+}
+
+/// Refuses a `--since` or an `--until` that does not suit the table, before any of it is judged.
+#[cfg(feature = "python")]
+pub(crate) fn check_window(layout: &Layout, options: &ScanOptions) -> Result<()> {
+    Window::new(layout, options).map(drop)
+}
