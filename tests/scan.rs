@@ -199,8 +199,10 @@ fn since_and_until_take_times_and_durations_in_every_command() {
 #[test]
 fn a_period_in_seconds_on_hourly_rows_gets_a_remark_and_one_in_steps_is_tested() {
     let dir = sandbox(&rows());
-    let remarks = dir.run(&["scan", "in.csv", "--period", "24"]).ok().stderr;
-    assert!(remarks.contains("write 24h or 24steps"), "{remarks}");
+    for command in ["scan", "annotate"] {
+        let remarks = dir.run(&[command, "in.csv", "--period", "24"]).ok().stderr;
+        assert!(remarks.contains("write 24h or 24steps"), "{remarks}");
+    }
     assert_eq!(scan(&dir, &["--period", "24steps"])[0]["period_label"], "1d");
     assert_eq!(
         scan(&dir, &["--min-period", "30steps", "--max-period", "5d"])[0]["periods"],
@@ -219,4 +221,17 @@ fn a_code_for_missing_is_a_gap_in_annotate_too() {
     assert!(
         rows[480..960].iter().all(|row| (6.0..13.0).contains(&row["expected"].as_f64().unwrap()))
     );
+}
+
+#[test]
+fn the_report_has_a_picture_of_each_series_and_its_p_value_in_full() {
+    let dir = sandbox(&rows());
+    let found = scan(&dir, &["--report", "page.html"]);
+    let page = dir.read("page.html");
+    let data = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: Value = serde_json::from_str(data).unwrap();
+    let listed = data["rows"].as_array().unwrap();
+    assert!(listed.iter().all(|row| row[8].as_str().unwrap().len() == 48), "{data}");
+    let shown = listed.iter().find(|row| row[0][0] == "noisy").unwrap()[5].as_f64().unwrap();
+    assert!((shown - found[2]["p_value"].as_f64().unwrap()).abs() < 1e-6);
 }

@@ -107,7 +107,7 @@ pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis
     let options = &*steps::resolved(series, options)?;
     let (mut findings, axis) = choice::search(series, options)?;
     naming::round_to_calendar(&mut findings, unit, options)?;
-    let advice = notes::on_untestable(options, unit, &axis, findings.span);
+    let advice = notes::on_untestable(options, unit, &axis, &findings);
     findings.notes.extend_from_slice(&advice);
     let mut detection = decide(findings);
     detection.notes.extend(notes::on_refusal(&detection, unit, options.alpha));

@@ -60,12 +60,20 @@ pub(super) fn on_untestable(
     options: &Options,
     unit: PeriodUnit,
     axis: &Axis,
-    span: f64,
+    findings: &Findings,
 ) -> Vec<String> {
-    let Some(step) = axis.step.filter(|_| span > 0.0) else { return Vec::new() };
+    /// Uneven times can show a period under their mean gap, but not one that is this far under it.
+    const FINEST_UNEVEN: f64 = 1e-3;
+    let span = findings.span;
+    if span == 0.0 {
+        return Vec::new();
+    }
+    let step = axis.step.unwrap_or_else(|| (span / findings.points as f64 / DAY).round() * DAY);
     let advise = |period: &Length| {
         let length = period.measured_in(unit).ok()?;
-        if seasons::fits(length / step, span / step) {
+        let is_far_under =
+            unit == PeriodUnit::Seconds && period.is_bare() && length < FINEST_UNEVEN * step;
+        if axis.step.map_or(!is_far_under, |step| seasons::fits(length / step, span / step)) {
             return None;
         }
         if length >= 2.0 * step {

@@ -28,7 +28,7 @@ pub(crate) enum Peak {
     TimeOfDay(u32),
     /// Minutes after the hour, the first time in the hour.
     Minute(u32),
-    /// A share of the cycle, counted from the first row.
+    /// A share of the cycle, counted from the first row, or from the trough if its beats wander.
     Share(f64),
 }
 

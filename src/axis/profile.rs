@@ -26,7 +26,7 @@ pub(crate) struct Profile {
     /// From trough to peak, and from the trend to the peak. `None` for events and text states.
     pub amplitude: Option<f64>,
     pub above_trend: Option<f64>,
-    /// `None` for text states, and for beats that wander.
+    /// `None` for text states, and for events that keep no clock.
     pub peak: Option<Peak>,
 }
 
@@ -92,7 +92,10 @@ impl Profile {
                 if is_whole && course.at.is_none() { bins } else { per_cycle },
             ),
         };
-        if period.wanders {
+        let is_dated = series.times.unit() == PeriodUnit::Seconds;
+        let start = is_dated.then(|| start_of(calendar, axis, length, *first)).flatten();
+        let wanders = period.wanders && start.is_none();
+        if wanders {
             let middle = cycles(count / 2);
             let is_far = |i: &usize| (cycles(*i) - middle).abs() > WANDERING_CYCLES / 2.0;
             (0..count).filter(is_far).for_each(|i| heights[i] = f64::NAN);
@@ -107,17 +110,19 @@ impl Profile {
             (known().fold(f64::NAN, f64::min), known().sum::<f64>() / known().count() as f64);
         let high =
             top.filter(|_| is_numbers).map(|top| heights[top]).filter(|high| high.is_finite());
-        let is_dated = series.times.unit() == PeriodUnit::Seconds;
         // A series that ignores daylight saving keeps its first offset.
         let wall =
             |at: f64| at + calendar.offset(if clock == Clock::Elapsed { *first } else { at });
-        let start = is_dated.then(|| start_of(calendar, axis, length, *first)).flatten();
-        let peak = top.filter(|_| !period.wanders && (is_numbers || is_events)).map(|top| {
+        // Beats that wander have no start but their own, so they are counted from the trough.
+        let trough = heights.iter().position(|&height| height == low).filter(|_| wanders);
+        let turn =
+            trough.map_or((start.unwrap_or(0.0) * bins as f64 + 1e-6) as usize, |at| bins - at);
+        let peak = top.filter(|_| is_numbers || is_events && !wanders).map(|top| {
             let row = places.iter().position(|&place| place == top).filter(|_| start.is_some());
             let named = row.and_then(|row| Peak::at(calendar, length, wall(time(row))));
-            named.unwrap_or(Peak::Share(top as f64 / bins as f64))
+            named.unwrap_or(Peak::Share(((top + turn) % bins) as f64 / bins as f64))
         });
-        heights.rotate_right((start.unwrap_or(0.0) * bins as f64 + 1e-6) as usize % bins);
+        heights.rotate_right(turn % bins);
         Self {
             heights,
             amplitude: high.map(|y| y - low),

@@ -58,7 +58,7 @@ impl Fillers {
     }
 }
 
-/// Whether a number is written as codes are: −99, 999.9, −8888, 65535, or huge.
+/// Whether a number is written as codes are: −99, 999.9, −8888, −1000, 65535, or huge.
 fn is_code(value: f64) -> bool {
     let size = value.abs();
     let is = |code: f64| (size / code - 1.0).abs() < PRECISION;
@@ -70,7 +70,11 @@ fn is_code(value: f64) -> bool {
         && size.is_finite()
         && (size > LIMITS[7]
             || LIMITS.into_iter().any(is)
-            || value < 0.0 && (is(999.25) || is_repeated(8.0, 4) || is_repeated(7.0, 4))
+            || value < 0.0
+                && (is(999.25)
+                    || size % 1000.0 == 0.0
+                    || is_repeated(8.0, 4)
+                    || is_repeated(7.0, 4))
             || is_repeated(9.0, if value < 0.0 { 2 } else { 3 }))
 }
 
@@ -121,7 +125,9 @@ mod tests {
 
     #[test]
     fn codes_are_repeated_and_far_from_the_rest() {
-        for code in [-9999.0, -99.0, 999.9, f64::from(-999.9f32), 65_535.0, -1e30, 9.97e36] {
+        for code in
+            [-9999.0, -99.0, -32_000.0, 999.9, f64::from(-999.9f32), 65_535.0, -1e30, 9.97e36]
+        {
             assert_eq!(with(&[code, code]).unwrap().codes, [code]);
         }
         assert_eq!(with(&[-9999.0, -8888.0, -8888.0, -9999.0]).unwrap().codes, [-9999.0, -8888.0]);

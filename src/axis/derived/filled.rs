@@ -141,7 +141,7 @@ fn at_knots(grid: &Grid<'_>, knots: Vec<usize>, share: f64, made: &str) -> Optio
         values.resize(values.len().max(slot + 1), f64::NAN);
         values[slot] = grid.values[knot];
     }
-    Some(Source { values, first, step, made: made.to_owned() })
+    Some(Source::new(grid, values, (first, step), made))
 }
 
 /// Whether the values repeat exactly, at least twice.

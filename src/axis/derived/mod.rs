@@ -5,6 +5,7 @@
 mod filled;
 mod ramp;
 mod rolling;
+mod weekends;
 
 use std::borrow::Cow;
 
@@ -23,8 +24,15 @@ struct Source {
     /// The place of the first and their step, in samples of the series.
     first: f64,
     step: f64,
-    /// What was done to them, for the note.
-    made: String,
+    note: String,
+}
+
+impl Source {
+    /// `made` says what was done to the values.
+    fn new(grid: &Grid<'_>, values: Vec<f64>, (first, step): (f64, f64), made: &str) -> Self {
+        let label = grid.unit.label(step * grid.lattice.step);
+        Self { values, first, step, note: format!("{made}: judged at steps of {label}") }
+    }
 }
 
 /// Searches the numbers of a grid, at their true step.
@@ -40,7 +48,7 @@ pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
             Findings { span, notes, background: Background::Drift, ..Findings::default() };
         return Ok((grid.counted(findings), Axis::even(grid.clock, grid.lattice)));
     }
-    if let Some(source) = filled::source(grid) {
+    if let Some(source) = filled::source(grid).or_else(|| weekends::source(grid)) {
         return search_source(grid, source, options);
     }
     let answer = counters::search(grid, options)?;
@@ -63,7 +71,7 @@ fn search_source(grid: &Grid<'_>, source: Source, options: &Options) -> Result<A
         ..*grid
     };
     let (mut findings, axis) = counters::search(&coarse, options)?;
-    let mut note = format!("{}: judged at steps of {}", source.made, grid.unit.label(step));
+    let mut note = source.note;
     if matches!(findings.background, Background::TooShort | Background::Constant) {
         findings.background = Background::Drift;
         note += ", which are too few";

@@ -54,12 +54,13 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     {
         return None;
     }
-    Some(Source {
-        values: grid.values.iter().copied().step_by(width).collect(),
-        first: 0.0,
-        step: width as f64,
-        made: format!("a rolling window of {width} steps"),
-    })
+    let apart = grid.values.iter().copied().step_by(width).collect();
+    Some(Source::new(
+        grid,
+        apart,
+        (0.0, width as f64),
+        &format!("a rolling window of {width} steps"),
+    ))
 }
 
 /// The correlation of values about zero with those `lag` later.

@@ -51,6 +51,22 @@ fn months_copied_to_days_are_judged_as_months() {
 }
 
 #[test]
+fn weekends_that_copy_friday_are_closed_up_and_those_of_a_shut_shop_are_not() {
+    let (times, mut prices) = (steps("2024-01-01", 86_400, 200), walk(1, 200));
+    for day in (0..200).filter(|&day| !is_weekday(times[day])) {
+        prices[day] = prices[day - 1];
+    }
+    let analysis = judged(naive(&times, &prices));
+    assert_eq!((analysis.detection.verdict, analysis.detection.points), (Verdict::Drift, 200));
+    assert_notes(&analysis, "days off forward-filled: judged on 5 days a week");
+
+    let is_open = |day: usize| day % 7 < 4;
+    let sales: Vec<f64> = (0..200).map(|day| pulse(is_open(day)) * (50.0 + prices[day])).collect();
+    let analysis = judged(naive(&times, &sales));
+    assert_eq!((analysis.season_length, analysis.detection.notes.len()), (Some(7), 0));
+}
+
+#[test]
 fn a_square_wave_is_not_taken_for_filled() {
     let analysis = judged(in_rows(&filled(&[1.0, 4.0].repeat(3), 20)));
     assert_eq!((analysis.season_length, analysis.detection.notes.len()), (Some(40), 0));

@@ -46,6 +46,7 @@ struct Summary {
     late: usize,
     /// How many rows have a value but no score.
     unplaced: usize,
+    advice: Vec<String>,
 }
 
 enum Trouble {
@@ -181,6 +182,7 @@ impl<'a> Job<'a> {
             }
             None => item
                 .analyse(search)
+                .inspect(|analysis| summary.advice.clone_from(&analysis.advice))
                 .and_then(|analysis| model::fit(series, &analysis, keeps_model))
                 .map_err(Trouble::Failed)?,
         };
@@ -237,5 +239,6 @@ fn remarks_on(summaries: &[Summary]) -> Vec<String> {
             "older than the model's latest: scored, but not learnt from",
         ),
     ];
-    remarks.into_iter().flatten().collect()
+    let advice = summaries.iter().map(|summary| &summary.advice).find(|advice| !advice.is_empty());
+    remarks.into_iter().flatten().chain(advice.into_iter().flatten().cloned()).collect()
 }
