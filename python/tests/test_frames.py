@@ -259,7 +259,9 @@ def test_rows_are_chosen_by_time_and_results_by_verdict(metrics):
     for since in ["2024-01-15", pd.Timestamp("2024-01-15"), pd.Timedelta(hours=167)]:
         assert set(periodik.scan(metrics, since=since)["points"]) == {168}
     daily = periodik.explain(metrics, series="daily", until="2024-01-14", period="24steps")
-    assert (daily.peak, daily.season_lengths, round(daily.amplitude)) == ("06:00", [24], 20)
+    means = metrics["load"][: 14 * 24].to_numpy().reshape(14, 24).mean(axis=0)
+    assert (daily.peak, daily.season_lengths) == (f"{means.argmax():02}:00", [24])
+    assert daily.amplitude == pytest.approx(np.ptp(means), abs=0.1)
 
 
 def test_the_guess_that_a_series_is_a_counter_can_be_overruled():
