@@ -216,3 +216,18 @@ fn columns_with_no_names_are_times_only_beside_a_label_or_with_the_flag() {
     let row = dir.run(&["scan", "years.csv", "--across", "--format", "jsonl"]).ok().json();
     assert_eq!(row["period_label"], "1y");
 }
+
+#[test]
+fn months_need_their_years_which_may_have_any_name_and_place() {
+    let (dir, months) = (Sandbox::new(), "Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec");
+    let cells = "1,3,6,8,9,9,8,6,4,2,1,0";
+    let rows: String =
+        (0..20).map(|n| format!("{cells},{},{}\n", 1800 + 7 * n, 2000 + n)).collect();
+    dir.write("in.csv", format!("{months},Summe,Jahr\n{rows}"));
+    let out = dir.run(&["scan", "in.csv", "--format", "jsonl"]).ok();
+    assert!(out.stderr.contains("--time Jahr,month"), "{}", out.stderr);
+    assert_eq!(out.json()["period_label"], "1y");
+
+    dir.write("in.csv", format!("{months}\n{}", format!("{cells}\n").repeat(20)));
+    dir.run(&["scan", "in.csv"]).fails(2, "no other column says which");
+}

@@ -133,7 +133,10 @@ impl Args {
         let Some((model, path)) = model.zip(self.save_model.as_deref()) else { return Ok(()) };
         let mut file = Output::create(Some(path))?;
         let task = format!("cannot write {}", path.display());
-        model.write(&mut file).map_err(|cause| Error::io(task, cause))?;
+        match file.is_terminal() {
+            true => file.write_json(&model.to_json())?,
+            false => model.write(&mut file).map_err(|cause| Error::io(task, cause))?,
+        }
         file.commit()
     }
 }

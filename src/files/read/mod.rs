@@ -37,6 +37,8 @@ use crate::{Error, Result};
 
 /// The most rows in a batch of a columnar file.
 const BATCH_ROWS: usize = 1 << 16;
+/// Batches of wide tables and of long lists have fewer rows, to hold about this many values.
+const BATCH_VALUES: usize = 1 << 22;
 /// The most columns in a table.
 const MAX_COLUMNS: usize = 200_000;
 /// Remarks of one kind are given this many times, and then counted.

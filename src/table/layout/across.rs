@@ -203,7 +203,15 @@ impl<'a> Table<'a> {
                     month.into_iter().chain(day.map(|day| (day.index, None))).collect(),
                 )
             }
-            _ if !self.is_a_series_a_row(&headings, kept, &own)? => return Ok(None),
+            _ if !self.is_a_series_a_row(&headings, kept, &own)? => {
+                return match headings.family {
+                    Family::Months | Family::Clock if own.is_empty() => Err(Error::usage(
+                        "the columns are parts of a year or a day, and no other column says which; \
+                         give --across if each row is a series, or --no-across if each column is",
+                    )),
+                    _ => Ok(None),
+                };
+            }
             (Family::Dates, ..) => {
                 ("time", Arc::new(StringArray::from(headings.texts.clone())) as _, Vec::new())
             }
@@ -300,13 +308,12 @@ impl<'a> Table<'a> {
     }
 
     fn year_key(&self, kept: &[&Column]) -> Result<Option<(usize, Option<&'static str>)>> {
-        let named = kept.iter().filter(|column| column.is_year());
-        // In any language, if it comes first.
-        let first = kept
-            .iter()
-            .filter(|c| c.index == 0 && c.kind == Kind::Integer && c.id_hint() == Hint::None);
-        for column in named.chain(first) {
-            if are_years(&self.sample.numbers(column)?) {
+        let unnamed = kept.iter().filter(|c| c.kind.is_number() && c.id_hint() == Hint::None);
+        for column in kept.iter().filter(|column| column.is_year()).chain(unnamed) {
+            let years = self.sample.numbers(column)?;
+            // In any language they follow one another, as yearly totals of that size do not.
+            let follow = share(years.windows(2), |pair| (pair[1] - pair[0]).abs() <= 1.0) > 0.5;
+            if are_years(&years) && (column.is_year() || follow) {
                 return Ok(Some((column.index, Some("year"))));
             }
         }

@@ -61,16 +61,19 @@ impl Column {
         for column in &mut columns {
             before = addition(&column.words, before);
             column.addition = before;
-            // One that may be the time, an id or the value is read, so that it fails with its cause.
-            if column.marked("unreadable").is_some()
-                && column.kind != Kind::Instant
-                && [column.time_hint(), column.id_hint()] == [Hint::None; 2]
-                && !matches!(column.words.as_str(), "y" | "value")
-            {
+            // One that may be needed is read, so that it fails with its cause.
+            if column.marked("unreadable").is_some() && !column.suggests_role() {
                 column.kind = Kind::Other;
             }
         }
         columns
+    }
+
+    /// Whether its type or its name suggests the time, an id or the value.
+    pub(super) fn suggests_role(&self) -> bool {
+        self.kind == Kind::Instant
+            || [self.time_hint(), self.id_hint()] != [Hint::None; 2]
+            || matches!(self.words.as_str(), "y" | "value")
     }
 
     /// What it holds, for a message.

@@ -120,7 +120,7 @@ fn read<'a>(name: &'a str, format: &DateFormat) -> Option<(Family, i64, &'a str)
     // R puts an X before a heading that starts with a digit.
     let rest = name.trim_start_matches(|c: char| !c.is_ascii_digit());
     let has_pattern = matches!(format, DateFormat::Pattern(_));
-    if let Ok(number) = rest.strip_suffix('h').unwrap_or(rest).parse::<u64>()
+    if let Ok(number) = rest.trim_end_matches(".0").trim_end_matches('h').parse::<u64>()
         && !has_pattern
     {
         let word = name[..name.len() - rest.len()].trim_matches(|c: char| !c.is_alphabetic());

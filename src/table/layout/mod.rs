@@ -33,7 +33,7 @@ use crate::series::PeriodUnit;
 use crate::{Error, Result};
 use columns::{Column, columns_flag, flag};
 use notation::Time;
-use roles::{Roles, has_lists};
+use roles::{Roles, has_lists, set_aside_unreadable};
 use sample::Sample;
 
 /// More inferred value columns than this are counted and not named.
@@ -70,11 +70,20 @@ impl Layout {
     /// Finds the layout, and checks that the options fit it.
     pub(crate) fn infer(source: &dyn Source, options: &ScanOptions) -> Result<Self> {
         let source = &Flattened::new(source);
-        let columns = Column::all(&source.schema());
+        let mut columns = Column::all(&source.schema());
         if columns.is_empty() {
             return Err(Error::data("the table has no columns"));
         }
-        let layout = options.install(|| Self::from_columns(source, options, &columns))??;
+        let layout = options.install(|| {
+            Self::from_columns(source, options, &columns).or_else(|error| {
+                let remarks = set_aside_unreadable(source, options, &mut columns)?;
+                if remarks.is_empty() {
+                    return Err(error);
+                }
+                let layout = Self::from_columns(source, options, &columns).map_err(|_| error)?;
+                Ok(Self { remarks: [layout.remarks, remarks].concat(), ..layout })
+            })
+        })??;
         options.analysis()?.validate(layout.period_unit())?;
         Ok(layout)
     }
@@ -120,7 +129,7 @@ impl Layout {
         roles.values = Some(values.clone());
         let scanned = values.iter().map(|column| table.value_from(column, &ids));
         let scanned = scanned.collect::<Result<Vec<_>>>()?;
-        if needs_values {
+        if !names_values {
             table.check_values(&scanned, time.is_some())?;
         }
 

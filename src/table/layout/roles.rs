@@ -1,8 +1,9 @@
 //! The columns that the user has named, and those that are left to inference.
 
 use super::columns::{Column, Hint, resolve};
-use crate::table::ScanOptions;
+use super::sample::Sample;
 use crate::table::columns::cells::Kind;
+use crate::table::{ScanOptions, Source};
 use crate::{Error, Result};
 
 /// Integer columns this far along with no telling name are taken to be values, unread.
@@ -103,4 +104,30 @@ pub(super) fn has_lists(roles: &Roles<'_>, columns: &[Column]) -> Result<bool> {
         }
         (list, _) => Ok(list.is_some()),
     }
+}
+
+/// Takes out of inference the text that cannot be decoded, unless its name or the user gives it a
+/// role. Gives a remark for each such column.
+pub(super) fn set_aside_unreadable(
+    source: &dyn Source,
+    options: &ScanOptions,
+    columns: &mut [Column],
+) -> Result<Vec<String>> {
+    /// With more such columns, it is the file that is damaged.
+    const MOST: usize = 8;
+    let mut spare = Roles::named(columns, options)?.free(columns);
+    spare.retain(|column| {
+        matches!(column.kind, Kind::Text | Kind::Bytes) && !column.suggests_role()
+    });
+    let mut unreadable = Vec::new();
+    if Sample::take(source, &spare).is_err() {
+        let failure =
+            |&column: &&Column| Some((column.index, Sample::take(source, &[column]).err()?));
+        unreadable.extend(spare.iter().filter_map(failure).take(MOST));
+    }
+    let set_aside = |(index, cause): (usize, Error)| {
+        columns[index].kind = Kind::Other;
+        format!("left out column `{}`: {cause}", columns[index].name())
+    };
+    Ok(unreadable.into_iter().map(set_aside).collect())
 }

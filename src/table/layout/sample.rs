@@ -17,6 +17,9 @@ use crate::table::columns::{Projection, map_leaves, unnest};
 /// The most rows taken from one part, and the least taken in all.
 const ROWS: usize = 1 << 15;
 
+/// A sample of many columns has fewer rows, to hold about this many cells of each part.
+const CELLS: usize = 1 << 22;
+
 /// How many cells are enough to tell how a column is written.
 const SPREAD_CELLS: usize = 2000;
 
@@ -34,8 +37,9 @@ pub(super) struct Sample {
 impl Sample {
     pub(super) fn take(source: &dyn Source, columns: &[&Column]) -> Result<Self> {
         let projection = Projection::new(columns.iter().map(|column| column.index));
+        let most = (CELLS / columns.len().max(1)).clamp(SPREAD_CELLS, ROWS);
         let read = |part: usize| -> Result<(usize, Head)> {
-            Ok((part, Head::read(source, &projection, part)?))
+            Ok((part, Head::read(source, &projection, part, most)?))
         };
         let parts = if columns.is_empty() { 0 } else { source.parts() };
         let mut spread = vec![0, parts / 2, parts.saturating_sub(1)];
@@ -45,7 +49,7 @@ impl Sample {
         let mut heads: BTreeMap<usize, Head> = heads.into_iter().collect::<Result<_>>()?;
         let mut rows: usize = heads.values().map(|head| head.rows).sum();
         for part in 0..parts {
-            if rows < ROWS && !heads.contains_key(&part) {
+            if rows < most && !heads.contains_key(&part) {
                 let (_, head) = read(part)?;
                 rows += head.rows;
                 heads.insert(part, head);
@@ -115,15 +119,20 @@ struct Head {
 }
 
 impl Head {
-    fn read(source: &dyn Source, projection: &Projection, part: usize) -> Result<Self> {
+    fn read(
+        source: &dyn Source,
+        projection: &Projection,
+        part: usize,
+        most: usize,
+    ) -> Result<Self> {
         let mut head = Self::default();
         for batch in projection.read(source, part)? {
             let batch = batch?;
-            let rows = batch.num_rows().min(ROWS - head.rows);
+            let rows = batch.num_rows().min(most - head.rows);
             let columns = projection.columns(&batch.slice(0, rows));
             head.batches.push(columns.iter().map(shortened).collect::<Result<_>>()?);
             head.rows += rows;
-            if head.rows == ROWS {
+            if head.rows == most {
                 return Ok(head);
             }
         }

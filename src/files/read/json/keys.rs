@@ -17,6 +17,10 @@ use crate::{Error, Result};
 /// The most keys in a nested object, and the most by which a file's keys may outnumber a row's.
 pub(super) const MAX_KEYS: usize = 1000;
 
+/// The most by which the keys of a nested object may outnumber those in its fullest row. Each takes
+/// room in every row.
+pub(super) const MAX_SPARE_KEYS: usize = 200;
+
 pub(super) struct Key {
     pub(super) name: String,
     /// The line and the place where it first appears, which order the columns.
@@ -24,6 +28,8 @@ pub(super) struct Key {
     /// What its values would be decoded as.
     pub(super) data_type: DataType,
     pub(super) has_numbers: bool,
+    /// The most keys within one of its values.
+    fullest: usize,
     /// Why it has no type, and is kept as JSON text.
     pub(super) untyped: Option<Untyped>,
     /// Its strings, which may spell numbers. Numbers count too, but not by their spelling.
@@ -99,6 +105,7 @@ impl Keys {
                 data_type: DataType::Null,
                 has_numbers: false,
                 untyped: None,
+                fullest: 0,
                 tally,
             });
         }
@@ -113,12 +120,20 @@ impl Keys {
         let mut merged = Self { widest, ..Self::default() };
         for other in all {
             let key = merged.find(&other.name, other.first)?;
+            let fullest = key.fullest.max(other.fullest);
             key.untyped = key.untyped.into_iter().chain(other.untyped).min();
             if key.untyped.is_none() {
                 key.widen(Some(other.data_type), other.first.0);
             }
+            key.fullest = fullest;
             key.has_numbers |= other.has_numbers;
             key.tally.add(other.tally);
+        }
+        // Only now is the fullest row known.
+        for key in &mut merged.keys {
+            if nested_keys(&key.data_type) > key.fullest + MAX_SPARE_KEYS {
+                key.untyped.get_or_insert(Untyped::TooManyKeys);
+            }
         }
         Ok(merged.keys)
     }
@@ -127,6 +142,7 @@ impl Keys {
 impl Key {
     fn widen(&mut self, other: Option<DataType>, line: u64) {
         if other.as_ref() != Some(&self.data_type) {
+            self.fullest = self.fullest.max(other.as_ref().map_or(0, nested_keys));
             match other.and_then(|other| widened(&self.data_type, &other)) {
                 None => self.untyped = Some(Untyped::Shapes(line)),
                 Some(wider) if nested_keys(&wider) > MAX_KEYS => {
@@ -190,9 +206,11 @@ fn widened(a: &DataType, b: &DataType) -> Option<DataType> {
         (DataType::List(a), DataType::List(b)) => {
             Some(DataType::new_list(widened(a.data_type(), b.data_type())?, true))
         }
+        (DataType::Struct(many), DataType::Struct(_)) if many.len() > MAX_KEYS => Some(a.clone()),
         (DataType::Struct(a), DataType::Struct(b)) => {
             let mut fields = a.to_vec();
-            for other in b {
+            // Past the limit the type is of no use, and the search takes ever longer.
+            for other in b.iter().take(MAX_KEYS + 1) {
                 match fields.iter_mut().find(|field| field.name() == other.name()) {
                     Some(field) => {
                         let wider = widened(field.data_type(), other.data_type())?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 
-use self::keys::{Key, Keys, MAX_KEYS, Untyped, member_text};
+use self::keys::{Key, Keys, MAX_KEYS, MAX_SPARE_KEYS, Untyped, member_text};
 use super::chunks::{Cutter, Span};
 use super::content::{Content, changed};
 use super::dataset::unnamed_batch;
@@ -17,7 +17,7 @@ use super::find::extension;
 use super::schema::{NOT_NUMERIC, tagged};
 use super::text::builder::Builder;
 use super::text::column::{Kind, Nulls};
-use super::{FileTable, Opened, Opening, ReadOptions, Reading, Role, text};
+use super::{BATCH_VALUES, FileTable, Opened, Opening, ReadOptions, Reading, Role, text};
 use crate::files::words::reason;
 use crate::table::Batches;
 use crate::{Error, Result};
@@ -134,7 +134,9 @@ fn settle(
     if let Some(untyped) = key.untyped {
         let why = match untyped {
             Untyped::Shapes(_) => "holds values of different shapes".to_owned(),
-            Untyped::TooManyKeys => format!("holds more than the limit of {MAX_KEYS} keys"),
+            Untyped::TooManyKeys => format!(
+                "holds more than the limit of {MAX_KEYS} keys, or {MAX_SPARE_KEYS} more than its fullest row"
+            ),
         };
         if role == Some(Role::Value) {
             let place = if let Untyped::Shapes(line) = untyped {
@@ -172,22 +174,20 @@ fn settle(
 }
 
 impl JsonLines {
-    fn batch(&self, part: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
+    fn batch(&self, text: &str, rows: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
         let (untyped, typed): (Vec<_>, Vec<_>) =
             columns.iter().partition(|(column, _)| self.untyped.contains(column));
-        let (_, mut arrays, rows) = self.decode(part, &typed)?.into_parts();
+        let (_, mut arrays, _) = self.decode(text, rows, &typed)?.into_parts();
         for (column, _) in untyped {
-            let (text, key) =
-                (self.chunks[part].0.text(&self.content)?, self.fields[column].name());
+            let key = self.fields[column].name();
             let cells: StringArray =
-                records(&text, 0).map(|(_, row)| member_text(row, key)).collect();
+                records(text, 0).map(|(_, row)| member_text(row, key)).collect();
             arrays.insert(columns.partition_point(|&(other, _)| other < column), Arc::new(cells));
         }
         unnamed_batch(arrays, rows)
     }
 
-    fn decode(&self, part: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
-        let (span, rows) = &self.chunks[part];
+    fn decode(&self, text: &str, rows: usize, columns: &[(usize, Reading)]) -> Result<RecordBatch> {
         let fields = columns.iter().map(|&(column, reading)| {
             let stored = &self.columns[column].0;
             let as_text = reading != Reading::Typed && !stored.is_nested();
@@ -195,7 +195,7 @@ impl JsonLines {
             Field::new(self.fields[column].name(), data_type, true)
         });
         if columns.is_empty() {
-            return unnamed_batch(Vec::new(), *rows);
+            return unnamed_batch(Vec::new(), rows);
         }
         let undecodable = |cause| Error::data(reason(&cause));
         let mut decoder =
@@ -203,9 +203,9 @@ impl JsonLines {
                 .with_batch_size(rows + 1)
                 .with_coerce_primitive(true)
                 .build_decoder()?;
-        decoder.decode(&self.content.bytes(span.bytes.clone())?).map_err(undecodable)?;
+        decoder.decode(text.as_bytes()).map_err(undecodable)?;
         let batch = decoder.flush().map_err(undecodable)?;
-        let batch = batch.filter(|batch| batch.num_rows() == *rows).ok_or_else(changed)?;
+        let batch = batch.filter(|batch| batch.num_rows() == rows).ok_or_else(changed)?;
 
         let typed = |(array, &(column, reading)): (&ArrayRef, &(usize, Reading))| {
             let Some(kind) = self.columns[column].1.filter(|_| reading == Reading::Typed) else {
@@ -217,7 +217,7 @@ impl JsonLines {
             }
             builder.finish()
         };
-        unnamed_batch(batch.columns().iter().zip(columns).map(typed).collect(), *rows)
+        unnamed_batch(batch.columns().iter().zip(columns).map(typed).collect(), rows)
     }
 }
 
@@ -231,7 +231,19 @@ impl FileTable for JsonLines {
     }
 
     fn read(&self, part: usize, columns: &[(usize, Reading)]) -> Result<Batches<'_>> {
-        Ok(Box::new(std::iter::once(self.batch(part, columns))))
+        let (span, rows) = &self.chunks[part];
+        let (text, columns) = (span.text(&self.content)?, columns.to_vec());
+        // A key takes room in every row, even in those that lack it.
+        let most = (BATCH_VALUES / columns.len().max(1)).max(1);
+        let (mut start, mut left) = (0, *rows);
+        Ok(Box::new(std::iter::from_fn(move || {
+            let (rest, rows) = (&text[start..], Some(left.min(most)).filter(|&rows| rows > 0)?);
+            let next = (rows < left).then(|| records(rest, 0).nth(rows)).flatten();
+            let length =
+                next.map_or(rest.len(), |(_, row)| row.as_ptr().addr() - rest.as_ptr().addr());
+            (start, left) = (start + length, left - rows);
+            Some(self.batch(&rest[..length], rows, &columns))
+        })))
     }
 
     fn locate(&self, part: usize, row: usize) -> String {

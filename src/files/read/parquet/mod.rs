@@ -17,7 +17,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::content::Content;
 use super::guard::damaged;
-use super::{BATCH_ROWS, FileTable, Reading, check_width};
+use super::{BATCH_ROWS, BATCH_VALUES, FileTable, Reading, check_width};
 use crate::Result;
 use crate::table::Batches;
 
@@ -25,8 +25,6 @@ use crate::table::Batches;
 const PIECE_ROWS: usize = if cfg!(test) { 1 << 10 } else { 1 << 21 };
 /// Each piece steps over the page headers of those before it, which bounds their number.
 const MAX_PIECES: usize = 128;
-/// Batches of wide tables and of long lists have fewer rows, to hold about this many values.
-const BATCH_VALUES: usize = 1 << 22;
 
 struct Parquet {
     content: Content,

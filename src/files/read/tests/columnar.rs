@@ -171,3 +171,21 @@ fn zstd_may_start_with_a_skippable_frame() {
     let skipped = [&b"\x50\x2a\x4d\x18\x04\0\0\0"[..], &[0; 4], &packed].concat();
     assert_eq!(read(skipped).shown(), "y:Int64[1]");
 }
+
+#[test]
+fn text_that_cannot_be_decoded_blocks_a_scan_only_if_it_is_needed() {
+    let columns: [(&str, ArrayRef); 2] = [
+        ("y", Arc::new(Int32Array::from_iter_values(0..20))),
+        ("remark", Arc::new(StringArray::from(vec!["spoilt"; 20]))),
+    ];
+    let mut bytes = parquet(&RecordBatch::try_from_iter(columns).unwrap(), 20);
+    let at = bytes.windows(6).position(|text| text == b"spoilt").unwrap();
+    bytes[at] = 0xff;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let dataset = open(&[file.path().into()], &ReadOptions::default(), &|_, _| ()).unwrap();
+    let infer = |options| crate::table::Layout::infer(&dataset, &options);
+    let remarks = infer(crate::table::ScanOptions::new()).unwrap().remarks;
+    assert!(remarks[1].starts_with("left out column `remark`: cannot read"), "{remarks:?}");
+    assert!(infer(crate::table::ScanOptions::new().value(["remark"])).is_err());
+}

@@ -61,6 +61,12 @@ fn a_key_with_no_one_type_is_kept_as_text_and_blocks_nothing() {
     let keys = read(rows);
     assert_eq!(shown(&keys.table.slice(1499, 1)), "t:Int64[1499] m:Utf8[{\"k1499\":1}]");
     assert!(keys.remarks().contains("more than the limit of 1000 keys"));
+    let is_text = |count| {
+        let rows: String =
+            (0..count).map(|t| format!("{{\"t\":{t},\"m\":{{\"k{t}\":1}}}}\n")).collect();
+        read(rows).table["m"].data_type().is_string()
+    };
+    assert_eq!([201, 202].map(is_text), [false, true]);
 }
 
 #[test]

@@ -56,7 +56,10 @@ impl Tally {
     #[inline]
     pub(crate) fn observe(&mut self, cell: &str, line: u64, nulls: &Nulls) {
         let form = if nulls.has(cell) { Form::Missing } else { number::form(cell) };
-        if matches!(form, Form::Word | Form::Boolean) && self.takes_measure(cell, line, nulls) {
+        if matches!(form, Form::Word | Form::Boolean)
+            && (!self.has_several_words || Measure::may_be(cell))
+            && self.takes_measure(cell, line, nulls)
+        {
             return;
         }
         if self.counts[form as usize] == 0 {
@@ -66,12 +69,9 @@ impl Tally {
     }
 
     /// Sets a word aside if it is a measure.
-    #[inline]
+    #[inline(never)]
     fn takes_measure(&mut self, cell: &str, line: u64, nulls: &Nulls) -> bool {
-        // Names start with a letter, and most dates have a dash after the year.
-        let bytes = cell.as_bytes();
-        let is_plain = bytes[0].is_ascii_alphabetic() || bytes.get(4) == Some(&b'-');
-        let Some(measure) = (!is_plain).then(|| Measure::of(cell)).flatten() else {
+        let Some(measure) = Measure::may_be(cell).then(|| Measure::of(cell)).flatten() else {
             if !self.has_several_words {
                 self.has_several_words = self.word.get_or_insert_with(|| cell.to_owned()) != cell;
             }

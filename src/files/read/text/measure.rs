@@ -31,6 +31,8 @@ const MULTIPLES: [(&str, f64); 9] = [
     ("T", 1e12), ("Tri", 1e12),
 ];
 const LONGEST_SUFFIX: usize = 12;
+/// Hashes and UUIDs are longer.
+const LONGEST_CELL: usize = 31;
 /// A column with more suffixes than this holds words.
 const MOST_SUFFIXES: usize = 32;
 /// A column with more different cells than this is no set of labels such as `5 min` and `1 h`.
@@ -45,9 +47,20 @@ pub(super) struct Measure<'a> {
 }
 
 impl<'a> Measure<'a> {
+    /// A first look, at which names, dates and times already fail.
+    #[inline]
+    pub(super) fn may_be(cell: &str) -> bool {
+        match *cell.as_bytes() {
+            [first, ..] if first.is_ascii_alphabetic() || cell.len() > LONGEST_CELL => false,
+            [b'0'..=b'9', .., before, b'0'..=b'9'] => before == b'm',
+            [b'0'..=b'9', _, _, _, b'-', ..] => false,
+            _ => true,
+        }
+    }
+
     /// None for a bare number, and for the likes of `12A`, `3rd`, `2 PM` and `2024 Jan`.
     pub(super) fn of(cell: &'a str) -> Option<Self> {
-        let bound = cell.chars().next().filter(|sign| "<>≤≥".contains(*sign));
+        let bound = cell.chars().next().filter(|sign| matches!(sign, '<' | '>' | '≤' | '≥'));
         let rest = &cell[bound.map_or(0, char::len_utf8)..];
         let rest = if bound.is_some() { rest.trim_start_matches(['=', ' ']) } else { rest };
         if !rest.starts_with(|c: char| c.is_ascii_digit() || "+-−.$€£".contains(c)) {
@@ -59,6 +72,9 @@ impl<'a> Measure<'a> {
         let digits = if is_power { &rest[..rest.rfind('m')?] } else { rest };
         let number = digits.trim_end_matches(|c: char| !c.is_ascii_digit());
         let (after, suffix) = (&rest[number.len()..], rest[number.len()..].trim_start());
+        if number.bytes().any(|byte| byte.is_ascii_alphabetic() && byte | 0x20 != b'e') {
+            return None;
+        }
         let is_set_off = number.contains(['.', ',']) || !after.starts_with(char::is_alphabetic);
         let is_known = || {
             suffix.len() > 1 && in_base_unit(suffix).1 != 1.0 || ["s", "k", "W"].contains(&suffix)
@@ -84,7 +100,10 @@ fn in_base_unit(suffix: &str) -> ((&str, &str), f64) {
     let singular = unit.strip_suffix('s').unwrap_or(unit);
     let duration = DURATIONS.iter().find(|(name, _)| *name == singular).map(|&(_, f)| ("s", f));
     let prefixed = PREFIXES.iter().find_map(|&(prefix, factor)| {
-        Some((unit.strip_prefix(prefix).filter(|base| UNITS.contains(base))?, factor))
+        // Set off by a space, as in `1.2K req/s`, a prefix may stand before any word.
+        let rest = unit.strip_prefix(prefix)?;
+        let word = rest.strip_prefix(' ').filter(|_| factor > 1.0);
+        Some((word.or(UNITS.contains(&rest).then_some(rest))?, factor))
     });
     let (base, factor) = duration.or(prefixed).unwrap_or((unit, 1.0));
     ((base, per), factor)

@@ -101,7 +101,9 @@ fn survey(content: Content, sample: &Sample, opening: &mut Opening) -> Result<Op
             watch.observe(cells, line);
             for (tally, cell) in tallies.iter_mut().zip(cells) {
                 let trimmed = cell.trimmed();
-                tally.padded += u64::from(cell.is_padded(trimmed));
+                if cell.is_padded(trimmed) {
+                    tally.padded += 1;
+                }
                 tally.observe(trimmed, line, &nulls);
             }
         });

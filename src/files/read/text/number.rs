@@ -87,6 +87,10 @@ pub(super) fn form(cell: &str) -> Form {
     let whole = digits(unsigned);
     let is_padded = whole > 1 && unsigned[0] == b'0';
     match unsigned[whole..] {
+        // Most ids end here.
+        [first, .., last] if whole == 0 && first.is_ascii_alphabetic() && last.is_ascii_digit() => {
+            Form::Word
+        }
         _ if whole == 0 => uncommon_form(cell),
         [] if is_padded || whole > 18 && cell.parse::<i64>().is_err() => Form::Code,
         [] if unsigned == b"0" => Form::Zero,

@@ -75,6 +75,11 @@ impl<'a> Cell<'a> {
         self.trimmed().is_empty()
     }
 
+    #[inline]
+    pub(super) fn starts_with_digit(self) -> bool {
+        self.raw.as_bytes().first().is_some_and(u8::is_ascii_digit)
+    }
+
     /// Whether [`Cell::text`] drops spaces.
     #[inline]
     pub(super) fn is_padded(self, trimmed: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Notices another table's header among the rows, under which other things would be read as ours.
 
 use super::layout::described;
+use super::number::{Form, form};
 use super::profile::{Look, Profile};
 use super::records::Cell;
 use super::sample::Row;
@@ -35,11 +36,16 @@ impl<'a> Watch<'a> {
     #[inline]
     pub(super) fn observe(&mut self, cells: &[Cell], line: u64) {
         let last_line = self.last_line.replace(line);
-        let probed =
-            self.probe.and_then(|probe| cells.get(probe)).map_or("0", |cell| cell.trimmed());
-        if !probed.starts_with(|c: char| c.is_ascii_digit() || c == '-') && self.found.is_none() {
-            // One word may be a failed reading, unless a blank line or a comment sets it off.
-            let is_set_off = last_line.is_some_and(|last| line > last + 1);
+        // One word may be a failed reading, unless a blank line or a comment sets it off.
+        let is_set_off = last_line.is_some_and(|last| line > last + 1);
+        let Some(probed) = self.probe.and_then(|probe| cells.get(probe)) else { return };
+        if probed.starts_with_digit() {
+            return;
+        }
+        let text = probed.trimmed();
+        let may_be_name =
+            text.bytes().next().is_some_and(|byte| byte > b'9') && form(text) == Form::Word;
+        if (may_be_name || is_set_off && text.is_empty()) && self.found.is_none() {
             self.examine(cells, line, is_set_off);
         }
     }
