@@ -28,6 +28,7 @@ mod axis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod cycles;
 mod detect;
 pub mod dynamics;
 mod error;
@@ -39,6 +40,8 @@ mod model;
 pub mod plot;
 #[cfg(feature = "python")]
 mod python;
+mod ring;
+mod segment;
 mod series;
 mod stats;
 pub mod table;

@@ -51,7 +51,7 @@ fn a_table_needs_no_flags_and_the_inferred_ones_repeat_the_scan() {
         first.stdout.lines().next().unwrap(),
         "host,column,verdict,kappa,period,period_unit,period_label,period_samples,season_length,\
          periods,period_low,period_high,strength,regularity,p_value,q_value,cycles,points,missing,note,\
-         season_lengths,amplitude,peak"
+         season_lengths,amplitude,peak,jitter"
     );
     let flags = first.stderr.split_whitespace().skip(1);
     let again = dir.run(&["scan", "in.csv"].into_iter().chain(flags).collect::<Vec<_>>()).ok();

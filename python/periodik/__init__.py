@@ -16,7 +16,7 @@ from ._detection import Candidate, Detection, detect, explain
 from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
 from ._graphs import GraphReport, LiveGraph, VerifyReport, graph, trace, verify
 from ._native import VERSION as _VERSION
-from ._tables import Model, annotate, fit, scan
+from ._tables import Model, annotate, cycles, fit, scan, segment
 
 __version__: str = _VERSION
 
@@ -34,11 +34,13 @@ __all__ = [
     "UsageError",
     "VerifyReport",
     "annotate",
+    "cycles",
     "detect",
     "explain",
     "fit",
     "graph",
     "scan",
+    "segment",
     "trace",
     "verify",
 ]

@@ -32,7 +32,7 @@ class Candidate:
 class Detection:
     """The verdict on one series, with its evidence. In a notebook it draws itself.
 
-    The attributes up to `note` are the columns of `scan`, and the rest are those of
+    The attributes are the columns of `scan`, and the further keys of
     `periodik explain --format json`. What does not apply is None.
     """
 
@@ -72,7 +72,7 @@ class Detection:
     peak: str | None
     """When that cycle peaks, such as `Dec`, `Sat`, `14:30` or `25%`."""
     rejected: list[Candidate]
-    state_kind: Literal["phase", "value"] | None
+    state_kind: Literal["phase", "value", "stage"] | None
     state_period: float | None
     """The period at which the states were taken: the strongest, or else the best candidate."""
     state_sequence: list[int | None] | None
@@ -85,6 +85,8 @@ class Detection:
     map: list[int] | None
     """Each state's dominant successor, or the state itself."""
     _source: tuple[_native.Table, str | None, dict[str, Any]] = field(compare=False)
+    jitter: float | None = None
+    """The standard deviation of the cycles' lengths over their mean; 0 for a strict clock."""
 
     @property
     def is_periodic(self) -> bool:
@@ -147,8 +149,8 @@ def detect(values: Any, time: Any = None, **options: Unpack[SeriesOptions]) -> D
             spacing. By default the index of a pandas Series if it holds times, and else the order
             of the values.
         **options: `min_period`, `max_period`, `period`, `alpha`, `tz`, `time_unit`,
-            `date_format`, `events`, `no_time`, `since`, `until`, `counter` and `gauge`, as
-            for `scan`.
+            `date_format`, `events`, `no_time`, `since`, `until`, `counter`, `gauge` and
+            `thorough`, as for `scan`.
 
     Raises:
         UsageError: If an option makes no sense, or `time` and `values` differ in length.

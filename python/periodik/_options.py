@@ -27,6 +27,7 @@ class SeriesOptions(TypedDict, total=False):
     max_period: Length | None
     period: Length | Sequence[Length] | None
     alpha: float | None
+    thorough: bool
     threads: int | None
 
 

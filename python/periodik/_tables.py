@@ -1,7 +1,8 @@
-"""Every series of a frame: `scan`, `annotate`, and models."""
+"""Every series of a frame: `scan`, `cycles`, `segment`, `annotate`, and models."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -54,6 +55,7 @@ def scan(
             the span.
         period: One period or several to test, in place of a search.
         alpha: The most that the chance may be of finding a period where there is none (0.01).
+        thorough: Fit a ring to every series, and not only where a cheap screen suggests one.
         threads: How many threads to use (all cores). It never changes a result.
         memory: Bytes, or text such as `4GiB`, for regrouping rows before a temporary file is used.
         prefix: Goes in front of the name of every column that is added.
@@ -66,10 +68,49 @@ def scan(
             columns cannot be inferred.
         DataError: If the frame cannot be read.
     """
-    given = prepare(ResultOptions, options, id=id, time=time, value=value)
+    return _listed(_native.scan, frame, prepare(ResultOptions, options, id=id, time=time, value=value))
+
+
+def cycles(
+    frame: FrameT,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[ScanOptions],
+) -> FrameT:
+    """Gives a row for each completed cycle of the strongest period, or of the one in `period`.
+
+    After the ids and `column` come `cycle`, `start`, `end`, `duration`, `low`, `high` and
+    `unlike`, a robust z for how far its shape is from the usual one. A series with no period or
+    under five cycles gets no rows, and a warning. The arguments and exceptions are those of `scan`.
+    """
+    return _listed(_native.cycles, frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+
+
+def segment(
+    frame: FrameT,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[ScanOptions],
+) -> FrameT:
+    """Gives a row for each stretch in which a cycle is on, is off, or has another period.
+
+    After the ids and `column` come `start`, `end`, `change` (`started`, `stopped` or `changed`),
+    and the verdict and period that `scan` gives that stretch. A steady series has one stretch.
+    The arguments and exceptions are those of `scan`.
+    """
+    return _listed(_native.segment, frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+
+
+def _listed(
+    call: Callable[[_native.Table, dict[str, Any]], tuple[_native.Table, int, list[str]]],
+    frame: FrameT,
+    options: dict[str, Any],
+) -> FrameT:
     rows = wrap(frame)
-    results, id_columns, remarks = _native.scan(rows.table, given)
-    tell(remarks)
+    results, id_columns, remarks = call(rows.table, options)
+    tell(remarks, depth=2)
     return cast(FrameT, rows.like(results, id_columns))
 
 

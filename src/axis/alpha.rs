@@ -19,10 +19,6 @@ pub(super) fn on_share(
     share: f64,
     search: impl FnOnce(&Options) -> Result<Answer>,
 ) -> Result<Answer> {
-    let (mut findings, axis) =
-        search(&Options { alpha: share * options.alpha, ..options.clone() })?;
-    let scale = |p_value: &mut f64| *p_value = (*p_value / share).min(1.0);
-    findings.for_each_period(|period| scale(&mut period.p_value));
-    findings.rejected.iter_mut().for_each(|candidate| scale(&mut candidate.p_value));
-    Ok((findings, axis))
+    let (findings, axis) = search(&Options { alpha: share * options.alpha, ..options.clone() })?;
+    Ok((findings.on_share(share), axis))
 }

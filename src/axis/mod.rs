@@ -25,6 +25,7 @@ mod tiers;
 pub(crate) use options::Options;
 pub(crate) use profile::Profile;
 pub(crate) use samples::Samples;
+pub(crate) use steps::resolved;
 
 use crate::Result;
 use crate::detect::{Detection, Findings, Period, decide};
@@ -104,7 +105,7 @@ impl Axis {
 /// If the options do not suit its time axis, or the detector refuses it.
 pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis> {
     let unit = series.times.unit();
-    let options = &*steps::resolved(series, options)?;
+    let options = &*resolved(series, options)?;
     let (mut findings, axis) = choice::search(series, options)?;
     naming::round_to_calendar(&mut findings, unit, options)?;
     let advice = notes::on_untestable(options, unit, &axis, &findings);

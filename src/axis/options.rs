@@ -12,6 +12,8 @@ pub(crate) struct Options {
     pub max_period: Option<Length>,
     /// Periods to test in place of a search.
     pub periods: Vec<Length>,
+    /// Whether to fit a ring whatever the screen says.
+    pub is_thorough: bool,
     /// The zone whose wall clock the series may follow, in place of the column's own.
     pub zone: Option<Zone>,
     /// Whether the values are a running total; `None` to guess.
@@ -27,6 +29,7 @@ impl Default for Options {
             min_period: None,
             max_period: None,
             periods: Vec::new(),
+            is_thorough: false,
             zone: None,
             is_counter: None,
             explains: false,
@@ -62,13 +65,14 @@ impl Options {
     }
 
     /// A detector for samples that are `step` of `unit` apart.
-    pub(super) fn detector(&self, unit: PeriodUnit, step: f64) -> Result<Detector> {
+    pub(crate) fn detector(&self, unit: PeriodUnit, step: f64) -> Result<Detector> {
         let samples = |length: Length| Ok(length.measured_in(unit)? / step);
         Ok(Detector {
             alpha: self.alpha,
             min_period: self.min_period.map(samples).transpose()?,
             max_period: self.max_period.map(samples).transpose()?,
             periods: self.periods.iter().copied().map(samples).collect::<Result<_>>()?,
+            is_thorough: self.is_thorough,
             explains: self.explains,
             ..Detector::default()
         })

@@ -57,7 +57,7 @@ impl Samples {
     }
 
     /// A counter's rise in each unit of time since the sample before; NaN at a reset.
-    pub(super) fn rates(&self) -> Vec<f64> {
+    pub(crate) fn rates(&self) -> Vec<f64> {
         let mut rates = increments(&self.values);
         for (rate, times) in rates.iter_mut().skip(1).zip(self.at.windows(2)) {
             *rate /= times[1] - times[0];

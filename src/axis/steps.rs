@@ -7,7 +7,7 @@ use crate::series::{Clock, DAY, Lattice, Length, PeriodUnit, Series, Values, WEE
 use crate::{Error, Result};
 
 /// The options with each such length in the unit of the series' times.
-pub(super) fn resolved<'a>(series: &Series<'_>, options: &'a Options) -> Result<Cow<'a, Options>> {
+pub(crate) fn resolved<'a>(series: &Series<'_>, options: &'a Options) -> Result<Cow<'a, Options>> {
     let Some(counted) = options.lengths().find(|length| length.is_in_steps()) else {
         return Ok(Cow::Borrowed(options));
     };

@@ -5,6 +5,7 @@ mod completions;
 mod document;
 mod explain;
 mod graph;
+mod listing;
 mod overview;
 mod scan;
 mod series;
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use rayon::prelude::*;
 
-use crate::table::Source;
+use crate::table::{CYCLES, SEGMENT, Source};
 use crate::{Error, ErrorKind, Result, files};
 
 const EXAMPLES: &str = "\
@@ -53,6 +54,12 @@ struct Cli {
 enum Command {
     /// Find the periods of every series, or say that there are none
     Scan(scan::Args),
+    /// List every cycle, with its start, length, range and how unlike the others it is
+    #[command(after_help = listing::CYCLES_EXAMPLES)]
+    Cycles(listing::Args),
+    /// Find the stretches in which a cycle is on, off or at another period
+    #[command(after_help = listing::SEGMENT_EXAMPLES)]
+    Segment(listing::Args),
     /// Give the rows back with the trend and cycles taken out, and the anomalies flagged
     Annotate(annotate::Args),
     /// Show the evidence for one series, in words, as a picture or as a page
@@ -71,6 +78,8 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Command::Scan(args) => scan::run(args),
+            Command::Cycles(args) => listing::run(args, CYCLES),
+            Command::Segment(args) => listing::run(args, SEGMENT),
             Command::Annotate(args) => annotate::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Graph(args) => graph::run(args),

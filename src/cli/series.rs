@@ -87,6 +87,10 @@ pub(super) struct SeriesArgs {
     #[arg(long, value_name = "A", allow_negative_numbers = true, help_heading = SEARCH)]
     alpha: Option<f64>,
 
+    /// Look for a cycle with no steady clock in every series, not only where a cheap screen suggests one
+    #[arg(long, help_heading = SEARCH)]
+    thorough: bool,
+
     /// Memory for regrouping rows, beyond which a temporary file is used [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory, help_heading = "General")]
     memory: Option<usize>,
@@ -125,7 +129,7 @@ impl SeriesArgs {
         options = set(options, self.gauge.then_some(()), |options, ()| options.gauge());
         options = set(options, self.min_period, ScanOptions::min_period);
         options = set(options, self.max_period, ScanOptions::max_period);
-        options = set(options, self.alpha, ScanOptions::alpha);
+        options = set(options, self.alpha, ScanOptions::alpha).thorough(self.thorough);
         options = set(options, self.memory, ScanOptions::memory);
         options = set(options, self.prefix.as_ref(), ScanOptions::prefix);
         // An unknown zone is refused before any file is read.

@@ -41,6 +41,9 @@ pub(crate) fn decide(findings: Findings) -> Detection {
         notes.push("few cycles".to_owned());
     }
     notes.extend(rings.first_mut().and_then(|(_, _, note)| note.take()));
+    if rings.is_empty() && findings.may_repeat_in_part {
+        notes.push("a part of it may repeat: see `segment`".to_owned());
+    }
     let periods: Vec<_> = rings.iter().map(|(period, ..)| period.clone()).collect();
     rejected.retain(|candidate| !periods.iter().any(|period| period.is_like(candidate.period)));
     rejected.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
@@ -75,14 +78,17 @@ pub(crate) fn decide(findings: Findings) -> Detection {
 
 /// The states, moves and map at one period: from the first reading that closes a ring, or else the last.
 ///
-/// Values that recur exactly are read as words. Gaps may break those, and then phase states are
+/// A ring's stages are states already. Values that recur exactly are read as words. Gaps may break those, and then phase states are
 /// read as for any other series. A period that is not significant gets no arrows, so one reading serves.
 pub(super) fn count(period: f64, observations: &Observations, is_significant: bool) -> Evidence {
     let counted = |reading| Evidence::count(reading, period, is_significant);
-    let by_value = observations.words().map(|(states, state_count)| {
-        counted(Reading { kind: StateKind::Value, states, state_count, stride: 1, window: 1 })
-    });
-    if let Some(evidence) = by_value.filter(|evidence| evidence.kappa > 0) {
+    if let Observations::Stages { passed, stages } = observations {
+        let (kind, states, state_count) = (StateKind::Stage, passed.clone(), stages.len());
+        let evidence = counted(Reading { kind, states, state_count, stride: 1, window: 1 });
+        return Evidence { stages: stages.clone(), ..evidence };
+    }
+    if let Some(evidence) = observations.words().map(counted).filter(|evidence| evidence.kappa > 0)
+    {
         return evidence;
     }
     let folded = observations.folded();

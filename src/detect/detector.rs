@@ -12,6 +12,7 @@ pub struct Detector {
     pub(crate) min_period: Option<f64>,
     pub(crate) max_period: Option<f64>,
     pub(crate) periods: Vec<f64>,
+    pub(crate) is_thorough: bool,
     /// Lengths of the day, week and year, where the series has a clock. One that divides a longer
     /// period is reported on its own; none is favoured in the search.
     pub(crate) calendar_units: Vec<f64>,
@@ -27,6 +28,7 @@ impl Default for Detector {
             min_period: None,
             max_period: None,
             periods: Vec::new(),
+            is_thorough: false,
             calendar_units: Vec::new(),
             explains: true,
         }
@@ -61,6 +63,23 @@ impl Detector {
     #[must_use]
     pub fn periods(self, periods: impl IntoIterator<Item = f64>) -> Self {
         Self { periods: periods.into_iter().collect(), ..self }
+    }
+
+    /// Whether to fit a ring to every series, and not only where a cheap screen suggests one. Default: no.
+    #[must_use]
+    pub fn thorough(self, is_thorough: bool) -> Self {
+        Self { is_thorough, ..self }
+    }
+
+    /// Whether laps of about this length bear on the periods that are asked for.
+    pub(crate) fn may_have_lap(&self, lap: f64) -> bool {
+        /// A lap this far outside the range must still be found, or its halves and doubles would be reported.
+        const BEYOND_RANGE: f64 = 4.0;
+        const NEAR_NAMED: f64 = 1.25;
+        let is_near = |named: &f64| (lap / named).max(named / lap) < NEAR_NAMED;
+        self.min_period.is_none_or(|min| lap * BEYOND_RANGE >= min)
+            && self.max_period.is_none_or(|max| lap <= max * BEYOND_RANGE)
+            && (self.periods.is_empty() || self.periods.iter().any(is_near))
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -15,6 +15,10 @@ pub(crate) struct Findings {
     pub runner_up: Option<(f64, Observations)>,
     pub spectrum: Option<Spectrum>,
     pub background: Background,
+    /// Whether the periods leave nothing in which another cycle could hide.
+    pub leaves_white_noise: bool,
+    /// Whether cheap evidence shows a cycle in some part of the series.
+    pub may_repeat_in_part: bool,
     /// The length of the series, in the unit of the periods.
     pub span: f64,
     pub points: usize,
@@ -90,6 +94,14 @@ impl Findings {
                 next = found.fallback.as_deref_mut();
             }
         }
+    }
+
+    /// The findings of a search on a `share` of alpha, with p-values to be read against the whole of it.
+    pub fn on_share(mut self, share: f64) -> Self {
+        let scale = |p_value: &mut f64| *p_value = (*p_value / share).min(1.0);
+        self.for_each_period(|period| scale(&mut period.p_value));
+        self.rejected.iter_mut().for_each(|candidate| scale(&mut candidate.p_value));
+        self
     }
 
     /// The same findings, with every length multiplied by `step`.

@@ -22,6 +22,19 @@ pub enum StateKind {
     Value,
     /// The rotation of the cycle's shape that a window of values matches best.
     Phase,
+    /// A quarter of a ring's hidden states, for a cycle that keeps no clock.
+    Stage,
+}
+
+impl StateKind {
+    /// The name used in `state_kind`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Value => "value",
+            Self::Phase => "phase",
+            Self::Stage => "stage",
+        }
+    }
 }
 
 /// A series' states, the moves between them, and the map and κ that follow.
@@ -44,6 +57,17 @@ pub struct Evidence {
     pub kappa: usize,
     /// The share of moves that follow an orbit of the map.
     pub regularity: f64,
+    /// What each state is like, if they are a ring's stages.
+    pub(crate) stages: Vec<Stage>,
+}
+
+/// One stage of a ring.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stage {
+    /// The series' mean value in it.
+    pub level: f64,
+    /// Its share of the time.
+    pub share: f64,
 }
 
 /// A series read as states.
@@ -78,7 +102,17 @@ impl Evidence {
         let follows = |from: usize, to: usize| on_orbit[from] && map.successors()[from] == to;
         let followed: usize = moves.iter().filter(|m| follows(m.0, m.1)).map(|m| m.2).sum();
         let regularity = followed as f64 / moves.iter().map(|m| m.2).sum::<usize>().max(1) as f64;
-        Self { kind, period, states, stride, moves, kappa: map.kappa(), map, regularity }
+        Self {
+            kind,
+            period,
+            states,
+            stride,
+            moves,
+            kappa: map.kappa(),
+            map,
+            regularity,
+            stages: Vec::new(),
+        }
     }
 
     /// The moves as a square table: entry `[a][b]` counts those from state a to state b.
@@ -108,7 +142,7 @@ fn count_moves(states: &[Option<u32>], n: usize, stride: usize) -> Vec<(usize, u
 
 /// The successor at the top of a row of moves, if it is clearly above chance.
 ///
-/// A cycle runs forwards, so a phase state can earn only the arrow to the next state. A value state
+/// A cycle runs forwards, so a phase or a stage can earn only the arrow to the next state. A value state
 /// can earn any, if no other ties with it.
 fn dominant(
     kind: StateKind,
@@ -119,10 +153,14 @@ fn dominant(
     let (total, most) = row.iter().fold((0, 0), |all, m| (all.0 + m.2, all.1.max(m.2)));
     let mut top = row.iter().filter(|m| m.2 == most).map(|m| m.1);
     let successor = match kind {
-        StateKind::Phase => top.find(|&to| to == (row[0].0 + 1) % state_count)?,
+        StateKind::Phase | StateKind::Stage => {
+            top.find(|&to| to == (row[0].0 + 1) % state_count)?
+        }
         StateKind::Value => top.next().filter(|_| top.next().is_none())?,
     };
-    let (chance, total) = (1.0 / state_count as f64, total as f64);
+    // A stage is never its own successor, as the stays are dropped.
+    let successors = state_count - usize::from(kind == StateKind::Stage);
+    let (chance, total) = (1.0 / successors as f64, total as f64);
     let above_chance =
         chance + DOMINANT_SIGMAS * (chance * (1.0 - chance) * window as f64 / total).sqrt();
     let clear = DOMINANT_SHARE.max(chance + DOMINANT_LEAD);

@@ -55,6 +55,8 @@ pub struct Period {
     pub p_value: f64,
     /// Whether the beats run early and late, so that `length` is their mean.
     pub wanders: bool,
+    /// The standard deviation of the cycles' lengths over their mean; 0 for a strict clock.
+    pub jitter: f64,
 }
 
 impl Period {

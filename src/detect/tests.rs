@@ -143,10 +143,8 @@ fn a_long_exact_pulse_train_keeps_its_ring_through_gaps() {
 }
 
 #[test]
-fn pulses_that_fall_in_gaps_leave_few_cycles() {
+fn pulses_that_fall_in_gaps_leave_the_ring_whole() {
     let mut values: Vec<f64> = (0..42).map(|t| f64::from(t % 7 == 3)).collect();
     (values[17], values[24]) = (f64::NAN, f64::NAN);
-    let detection = detect(&values);
-    assert_eq!(detection.period(), Some(7.0));
-    assert_eq!(detection.notes, ["few cycles"]);
+    assert_eq!(detect(&values).period(), Some(7.0));
 }

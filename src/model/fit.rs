@@ -1,6 +1,6 @@
 //! Choosing the model for a series: its cycles, its scale and its kind of noise.
 
-use super::beat::{self, Alignment, Beat};
+use super::beat::{self, Alignment, Beat, LEAST_WANDER};
 use super::cycle::{Cycle, Planner};
 use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
 use super::level::{Belief, Drift};
@@ -11,8 +11,9 @@ use super::transform::Transform;
 use super::{Row, numbers};
 use crate::Result;
 use crate::axis::{Analysis, Samples};
+use crate::cycles::{Followed, Spaced};
 use crate::detect::{Period, StateKind, Verdict};
-use crate::series::{Calendar, Clock, DAY, Series, Times};
+use crate::series::{Calendar, Clock, DAY, Series, Times, Values};
 use crate::stats::{median, quantile, tamed};
 
 /// The least noise, on a scale where the series' range is about 1.
@@ -35,10 +36,10 @@ pub(crate) fn fit(
     if !history.quantities.iter().any(|quantity| quantity.is_finite()) {
         return Ok((rows, None));
     }
-    let (mut fit, mut wanders) = history.best_fit();
+    let (mut fit, mut beat) = history.best_fit();
     if !analysis.is_declared && history.is_steep_trend(&fit) {
         history = History::new(&samples, analysis, false);
-        (fit, wanders) = history.best_fit();
+        (fit, beat) = history.best_fit();
     }
     let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
     for (i, at) in samples.at.iter().enumerate() {
@@ -54,7 +55,7 @@ pub(crate) fn fit(
     }
     let is_kept = tracks && analysis.detection.verdict != Verdict::TooShort;
     let counts_rows = matches!(series.times, Times::Rows);
-    Ok((rows, is_kept.then(|| history.tracker(fit, wanders, counts_rows))))
+    Ok((rows, is_kept.then(|| history.tracker(fit, beat, counts_rows))))
 }
 
 /// A series' observations, one for each distinct time.
@@ -123,8 +124,8 @@ impl<'a> History<'a> {
         turns as f64 > (0.58 * count).max(count / 2.0 + count.sqrt())
     }
 
-    /// The fit that explains the series best, and whether its strongest cycle wanders.
-    fn best_fit(&self) -> (Decomposition, bool) {
+    /// The fit that explains the series best, and the beat of its cycle that wanders, if one does.
+    fn best_fit(&self) -> (Decomposition, Option<Beat>) {
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
 
@@ -144,13 +145,13 @@ impl<'a> History<'a> {
             fit = best.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
-        let wanders = aligned.is_some();
+        let aligned = self.aligned(&problem, &fit).filter(|other| other.0.cost < fit.cost);
+        let (aligned, beat) = aligned.unzip();
         fit = aligned.unwrap_or(fit);
         if is_counts && self.is_counts(&fit) {
             fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
         }
-        (fit, wanders)
+        (fit, beat)
     }
 
     fn problem(&self, transform: Transform, measure: Measure) -> Problem<'_> {
@@ -201,19 +202,42 @@ impl<'a> History<'a> {
         (median(&mut counts) as usize).max(2)
     }
 
-    /// The fit with the strongest cycle on its local phase, if there is a sign that it wanders.
-    fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
-        let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
+    /// For a period whose laps vary too much to start from a clock: each sample's phase on a ring,
+    /// and the variance of a lap. That leaves out the odd laps, which are to be flagged.
+    fn on_a_ring(&self, period: &Period) -> Option<(Vec<f64>, f64)> {
+        if period.jitter.powi(2) <= LEAST_WANDER {
+            return None;
+        }
+        let spaced = Spaced::new(self.samples, Values::Numbers(&[]), &self.analysis.axis)?;
+        let Followed { laps, phases } = Followed::new(&spaced, period.length)?;
+        let miss = |(start, end): &(usize, usize)| {
+            ((end - start) as f64 * spaced.step / period.length - 1.0).abs()
+        };
+        let wander = robust_scale(&mut laps.iter().map(miss).collect::<Vec<_>>()).powi(2);
+        Some((spaced.slots.iter().map(|&slot| phases[slot]).collect(), wander.min(1.0)))
+    }
+
+    /// The fit with a cycle on its local phase: the strongest that wanders, or else the strongest
+    /// if there is a sign that it does.
+    fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<(Decomposition, Beat)> {
+        /// The mean of fewer laps of uneven length would rise and fall with them.
+        const LEVELLED_LAPS: usize = 8;
+        let periods = &self.analysis.detection.periods;
+        let rank = periods.iter().position(|period| period.wanders).unwrap_or(0);
+        let (period, first) = (periods.get(rank)?, fit.parts.get(rank)?);
         let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
         if !can_wander || !period.wanders && self.planner().is_round_length(period.length) {
             return None;
         }
         let own: Vec<f64> = first.values().collect();
         let mut rest = problem.values.clone();
-        for other in &fit.parts[1..] {
+        for other in fit.parts[..rank].iter().chain(&fit.parts[rank + 1..]) {
             rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
         }
-        let rest = without_trend(&rest, 2 * first.window);
+        let (ring, wander) = self.on_a_ring(period).unzip();
+        let wander = wander.unwrap_or(0.0).max(LEAST_WANDER);
+        let window = first.window * if ring.is_some() { LEVELLED_LAPS } else { 1 };
+        let rest = without_trend(&rest, window.max(2 * first.window));
         let rigid: Vec<f64> = rest.iter().zip(&own).map(|(x, own)| x - own).collect();
         if !(period.wanders || slips(&own, &rigid, first.samples)) {
             return None;
@@ -226,14 +250,20 @@ impl<'a> History<'a> {
             slack: 2.0 * first.cycle.slack,
             ..first.cycle.clone()
         };
+        let beat = Beat::new(rank, first.samples as f64, wander);
         let Alignment { phases, knots, cost } =
-            beat::align(&self.turns(&cycle), &rest, first.samples, floor);
+            beat::align(&beat, (&self.turns(&cycle), &rest), ring, first.samples, floor);
         let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
         let noise = robust_scale(&mut sizes).max(floor);
         let rigid_cost: f64 = sizes.iter().map(|size| loss(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
-        parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };
-        (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))
+        parts[rank] = Part {
+            cycle: Cycle { shape: vec![0.0; knots], ..cycle },
+            phases,
+            window,
+            ..parts[rank]
+        };
+        (cost < rigid_cost - self.least_gain()).then(|| (problem.solve(parts), beat))
     }
 
     /// What a richer model must gain in log-likelihood.
@@ -290,7 +320,7 @@ impl<'a> History<'a> {
 
     /// The model for later rows. Its noise is that of its own forecasts over the history, since
     /// residuals that had hindsight are too small.
-    fn tracker(&self, fit: Decomposition, wanders: bool, counts_rows: bool) -> Tracker {
+    fn tracker(&self, fit: Decomposition, beat: Option<Beat>, counts_rows: bool) -> Tracker {
         let (calendar, at) = (self.calendar(), &self.samples.at);
         let shortest = fit.parts.iter().map(|part| part.samples).min();
         let first = fit.trend[0];
@@ -305,9 +335,9 @@ impl<'a> History<'a> {
         let may_shift =
             |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.keeps_times_of_day();
         let start = State {
-            beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
-            rivalry: (is_open && !wanders && fit.parts.iter().any(may_shift))
+            rivalry: (is_open && beat.is_none() && fit.parts.iter().any(may_shift))
                 .then(|| Rivalry::new(calendar.offset(at[0]))),
+            beat,
             ..State::new(at[0], belief)
         };
         let mut tracker = Tracker {

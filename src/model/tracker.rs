@@ -238,15 +238,17 @@ impl Tracker {
                 (seasonal, phases) = by_wall;
             }
         }
-        if let (Some(beat), Some(cycle)) = (&mut state.beat, self.cycles.first()) {
-            let others = seasonal - value(cycle, phases[0]);
+        if let Some(beat) = &mut state.beat
+            && let Some(cycle) = self.cycles.get(beat.cycle)
+        {
+            let others = seasonal - value(cycle, phases[beat.cycle]);
             let moment = Moment {
                 turns: cycle.turns(calendar, at),
                 advance: (at - state.at) / cycle.length,
             };
             let own = if is_gathered { f64::NAN } else { x - level - others };
             let (phase, due) = beat.follow(&cycle.shape, moment, own, noise);
-            (phases[0], seasonal) = (phase, others + due.unwrap_or(value(cycle, phase)));
+            (phases[beat.cycle], seasonal) = (phase, others + due.unwrap_or(value(cycle, phase)));
             if due.is_some() {
                 return (seasonal, phases);
             }
@@ -327,6 +329,6 @@ impl Tracker {
             && self.transform.is_sound()
             && self.noise.is_sound(self.cycles.len())
             && self.cycles.iter().all(Cycle::is_sound)
-            && self.state.beat.as_ref().is_none_or(Beat::is_sound)
+            && self.state.beat.as_ref().is_none_or(|beat| beat.is_sound(self.cycles.len()))
     }
 }

@@ -4,10 +4,15 @@ use plotters::style::RGBColor;
 
 use super::course::Course;
 use super::scene::{CYCLE, DRIFT, MUTED};
-use crate::axis::Analysis;
+use crate::axis::{Analysis, Options};
+use crate::cycles::{Cycle, cycles};
 use crate::model::DEFAULT_THRESHOLD;
+use crate::segment::{Stretch, segment};
 use crate::series::Series;
 use crate::{Error, Result, Verdict};
+
+/// The stretches of a longer series would take too long to find for a picture.
+const MOST_SEGMENTED: usize = 1_000_000;
 
 /// One series with its analysis, ready to be told or drawn.
 pub(crate) struct Explanation {
@@ -15,15 +20,33 @@ pub(crate) struct Explanation {
     pub analysis: Analysis,
     pub(super) course: Course,
     pub(super) threshold: f64,
+    /// The cycles of a period that wanders.
+    pub(super) laps: Vec<Cycle>,
+    /// The stretches, if there are several.
+    pub(super) stretches: Vec<Stretch>,
 }
 
 impl Explanation {
-    pub(crate) fn new(title: &str, series: &Series<'_>, analysis: &Analysis) -> Self {
+    /// `analysis` was made with these `options`.
+    pub(crate) fn new(
+        title: &str,
+        series: &Series<'_>,
+        analysis: &Analysis,
+        options: &Options,
+    ) -> Self {
+        let course = Course::new(series, analysis);
+        let wanders = analysis.detection.periods.first().is_some_and(|period| period.wanders);
+        let laps = wanders.then(|| cycles(series, &course.samples, analysis).ok()).flatten();
+        let options = Options { is_thorough: true, explains: false, ..options.clone() };
+        let cut = || segment(series, &course.samples, analysis.clone(), &options).ok();
+        let stretches = (course.times.len() <= MOST_SEGMENTED).then(cut).flatten();
         Self {
             title: title.to_owned(),
             analysis: analysis.clone(),
-            course: Course::new(series, analysis),
             threshold: DEFAULT_THRESHOLD,
+            laps: laps.unwrap_or_default(),
+            stretches: stretches.filter(|stretches| stretches.len() > 1).unwrap_or_default(),
+            course,
         }
     }
 

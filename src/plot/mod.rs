@@ -17,7 +17,7 @@ mod ticks;
 pub(crate) use explanation::Explanation;
 pub(crate) use pages::report;
 
-use crate::axis::{Analysis, Axis};
+use crate::axis::{Analysis, Axis, Options};
 use crate::series::{Clock, PeriodUnit, Series, Times, Values};
 use crate::{Detection, Result};
 
@@ -53,5 +53,5 @@ pub fn svg(detection: &Detection, values: &[f64]) -> Result<String> {
         zone: None,
     };
     let series = Series { times: Times::Rows, values: Values::Numbers(values) };
-    Explanation::new("The series", &series, &analysis).svg()
+    Explanation::new("The series", &series, &analysis, &Options::default()).svg()
 }

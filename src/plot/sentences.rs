@@ -208,8 +208,10 @@ impl Explanation {
     }
 
     fn about_states(&self, evidence: &Evidence) -> String {
-        let kind = if evidence.kind == StateKind::Value { "value" } else { "phase" };
-        let states = format!("{} {kind} states", evidence.map.successors().len());
+        let states = match (evidence.map.successors().len(), evidence.kind) {
+            (count, StateKind::Stage) => format!("{count} stages"),
+            (count, kind) => format!("{count} {} states", kind.as_str()),
+        };
         let Some(ring) = evidence.map.orbits().into_iter().next() else {
             return match self.is_explained_by_noise() {
                 true => format!("So no move between its {states} enters the map, and κ = 0."),

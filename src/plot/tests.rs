@@ -9,7 +9,7 @@ use crate::series::{DAY, Series, Stamps, Times, Values};
 fn explain(times: Times<'_>, values: Values<'_>) -> Explanation {
     let series = Series { times, values };
     let analysis = analyse(&series, &Options { explains: true, ..Options::default() }).unwrap();
-    Explanation::new("load", &series, &analysis)
+    Explanation::new("load", &series, &analysis, &crate::axis::Options::default())
 }
 
 fn noise(count: usize) -> impl Iterator<Item = f64> {

@@ -52,8 +52,8 @@ mod _native {
     use super::live::LiveGraph;
     #[pymodule_export]
     use super::series::{
-        Explanation, Model, annotate, annotate_schema, explain, fit, layout, scan, scan_order,
-        scan_schema,
+        Explanation, Model, annotate, annotate_schema, cycles, explain, fit, layout, scan,
+        scan_order, scan_schema, segment,
     };
 
     #[pymodule_export]

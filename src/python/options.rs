@@ -58,6 +58,7 @@ impl Options {
                 scan.periods(lengths.collect::<Result<Vec<_>>>()?)
             }
             "alpha" => scan.alpha(value.extract()?),
+            "thorough" => scan.thorough(value.extract()?),
             "memory" => scan.memory(parse_memory(&text()?)?),
             "prefix" => scan.prefix(text()?),
             "q_values" => scan.q_values(value.extract()?),

@@ -1,4 +1,4 @@
-//! `scan`, `explain`, `annotate` and `fit`. Most give their result, and then the remarks.
+//! The calls on tables of series. Most give their result, and then the remarks.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::frame::Table;
 use super::options::{Options, annotating};
 use super::{to_json, work};
-use crate::table::{self, Annotated, Explained, Layout, ScanOptions};
+use crate::table::{self, Annotated, Explained, Layout, Listing, ScanOptions};
 use crate::{Result, plot};
 
 type Remarks = Vec<String>;
@@ -30,6 +30,26 @@ fn run<T: Send + 'static>(
 pub(super) fn scan(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, usize, Remarks)> {
     let found = run(options, move |scan, _| table::scan(rows.schema, &rows.batches, &scan))?;
     Ok((found.table.into(), found.id_columns, found.remarks))
+}
+
+#[pyfunction]
+pub(super) fn cycles(
+    rows: Table,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<(Table, usize, Remarks)> {
+    run(options, move |scan, _| table::cycles(rows.schema, &rows.batches, &scan).map(listed))
+}
+
+#[pyfunction]
+pub(super) fn segment(
+    rows: Table,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<(Table, usize, Remarks)> {
+    run(options, move |scan, _| table::segment(rows.schema, &rows.batches, &scan).map(listed))
+}
+
+fn listed(found: Listing) -> (Table, usize, Remarks) {
+    (found.table.into(), found.id_columns, found.remarks)
 }
 
 #[pyfunction]
@@ -94,7 +114,7 @@ pub(super) fn explain(
         let source = table::Long::new(rows.source()?, &scan)?;
         let layout = Layout::infer(&source, &scan)?;
         let Explained { scan, mut evidence, .. } =
-            table::explain(&source, &layout, &scan, series.as_deref(), |_, _, _| ())?;
+            table::explain(&source, &layout, &scan, series.as_deref(), |_, _, _, _| ())?;
         evidence.extend(first_row(&scan.table, scan.id_columns));
         Ok((to_json(&evidence)?, [layout.remarks, scan.remarks].concat()))
     })

@@ -6,7 +6,7 @@ use super::layout::listed;
 use super::{Item, Layout, Outcome, Scan, ScanOptions, ScanRow, Source, fetch, scan_batch};
 use crate::axis::{self, Analysis};
 use crate::series::Series;
-use crate::{Candidate, Error, Evidence, Result, StateKind};
+use crate::{Candidate, Error, Evidence, Result};
 
 /// With more states than this, the square table of counts is left out: `moves` says the same.
 const MOST_TABULATED: usize = 2000;
@@ -27,7 +27,7 @@ pub(crate) fn explain<T: Send>(
     layout: &Layout,
     options: &ScanOptions,
     chosen: Option<&str>,
-    study: impl Fn(&str, &Series<'_>, &Analysis) -> T + Sync,
+    study: impl Fn(&str, &Series<'_>, &Analysis, &axis::Options) -> T + Sync,
 ) -> Result<Explained<T>> {
     let names = layout.value_names();
     let named = names.iter().position(|name| layout.ids.is_empty() && Some(*name) == chosen);
@@ -49,7 +49,8 @@ pub(crate) fn explain<T: Send>(
         let mut analysis = item.analyse(&search).map_err(blame)?;
         let row = ScanRow::new(item, &Ok(analysis.clone()));
         analysis.detection.notes.splice(..0, item.notes.iter().cloned());
-        let subject = study(&title, item.series.as_ref().map_err(Error::clone)?, &analysis);
+        let subject =
+            study(&title, item.series.as_ref().map_err(Error::clone)?, &analysis, &search);
         Ok(Some((row, evidence(&analysis, &options.prefix), subject)))
     };
     let found = fetch(source, layout, options, chosen.filter(|_| named.is_none()), judge)?;
@@ -61,7 +62,7 @@ pub(crate) fn explain<T: Send>(
     Ok(Explained { scan: scan_batch(layout, options, outcome)?, evidence, subject })
 }
 
-fn title(id: &str, column: Option<&str>) -> String {
+pub(super) fn title(id: &str, column: Option<&str>) -> String {
     match (id, column) {
         ("", column) => column.unwrap_or("The series of events").to_owned(),
         (id, None | Some("y" | "value")) => id.to_owned(),
@@ -82,10 +83,7 @@ fn evidence(analysis: &Analysis, prefix: &str) -> Map<String, Value> {
     let field = |of: fn(&Evidence) -> Value| counted.map_or(Value::Null, of);
     let fields = [
         ("rejected", analysis.detection.rejected.iter().map(candidate).collect()),
-        (
-            "state_kind",
-            field(|e| json!(if e.kind == StateKind::Value { "value" } else { "phase" })),
-        ),
+        ("state_kind", field(|e| json!(e.kind.as_str()))),
         ("state_period", field(|e| json!(e.period))),
         ("stride", field(|e| json!(e.stride))),
         ("map", field(|e| json!(e.map.successors()))),

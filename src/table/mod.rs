@@ -5,6 +5,7 @@
 
 mod annotate;
 pub(crate) mod columns;
+mod cycles;
 pub(crate) mod dates;
 mod decode;
 mod engine;
@@ -13,11 +14,14 @@ mod flatten;
 mod graphs;
 mod in_memory;
 mod layout;
+mod listing;
 mod long;
+mod moments;
 mod options;
 pub(crate) mod parallel;
 mod scan;
 mod scan_row;
+mod segment;
 mod select;
 mod source;
 #[cfg(test)]
@@ -25,10 +29,13 @@ mod testing;
 mod window;
 
 pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate_schema, fit};
+pub use cycles::cycles;
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
+pub use listing::Listing;
 pub use options::{ScanOptions, TimeUnit};
 pub use scan::{scan, scan_schema};
 pub use scan_row::{Scan, q_values};
+pub use segment::segment;
 
 #[cfg(feature = "cli")]
 pub(crate) use annotate::{Job, Scored};
@@ -54,3 +61,5 @@ pub(crate) use select::VERDICTS;
 pub(crate) use source::{Batches, Source};
 #[cfg(feature = "python")]
 pub(crate) use window::check_window;
+#[cfg(feature = "cli")]
+pub(crate) use {cycles::CYCLES, listing::Lister, segment::SEGMENT};

@@ -275,6 +275,13 @@ impl ScanOptions {
         self
     }
 
+    /// Whether to fit a ring to every series, and not only where a cheap screen suggests one. Default: no.
+    #[must_use]
+    pub fn thorough(mut self, is_thorough: bool) -> Self {
+        self.search.is_thorough = is_thorough;
+        self
+    }
+
     /// How many threads do the work; this never changes a result. Default: rayon's current pool.
     #[must_use]
     pub fn threads(self, threads: usize) -> Self {

@@ -9,6 +9,7 @@ use super::scan_row::{Scan, ScanRow, scan_batch, schema_for};
 use super::select::Selection;
 use super::{Engine, InMemory, Item, Layout, Long, OnProgress, ScanOptions, Source};
 use crate::axis::{self, Analysis};
+use crate::series::Series;
 use crate::{Error, Result};
 
 /// How many parts a cycle's shape is folded into.
@@ -85,10 +86,14 @@ fn relative(heights: &[f64]) -> Vec<f32> {
 }
 
 impl Item<'_> {
-    /// Judges the series. Not even a bug that one series sets off may cost the rest of the batch.
     pub(crate) fn analyse(&self, options: &axis::Options) -> Result<Analysis> {
+        self.guarded(|series| axis::analyse(series, options))
+    }
+
+    /// Works on the series. Not even a bug that one series sets off may cost the rest of the batch.
+    pub(super) fn guarded<T>(&self, work: impl FnOnce(&Series<'_>) -> Result<T>) -> Result<T> {
         let series = self.series.as_ref().map_err(Error::clone)?;
-        catch_unwind(AssertUnwindSafe(|| axis::analyse(series, options)))
+        catch_unwind(AssertUnwindSafe(|| work(series)))
             .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
     }
 }

@@ -53,6 +53,7 @@ pub(crate) struct ScanRow {
     season_lengths: Option<Vec<u64>>,
     amplitude: Option<f64>,
     peak: Option<String>,
+    jitter: Option<f64>,
     pub shape: Vec<f32>,
 }
 
@@ -60,12 +61,19 @@ impl ScanRow {
     pub(crate) fn new(item: &Item<'_>, analysis: &Result<Analysis>) -> Self {
         let analysis = match analysis {
             Ok(analysis) => analysis,
-            Err(error) => {
-                return Self { verdict: "error", note: error.to_string(), ..Self::default() };
-            }
+            Err(error) => return Self::failed(error.to_string()),
         };
+        let notes = item.notes.iter().chain(&analysis.detection.notes).map(String::as_str);
+        Self { note: notes.collect::<Vec<_>>().join("; "), ..Self::of(analysis) }
+    }
+
+    pub(super) fn failed(note: String) -> Self {
+        Self { verdict: "error", note, ..Self::default() }
+    }
+
+    /// The row with no note.
+    pub(super) fn of(analysis: &Analysis) -> Self {
         let found = &analysis.detection;
-        let notes: Vec<&str> = item.notes.iter().chain(&found.notes).map(String::as_str).collect();
         Self {
             verdict: found.verdict.as_str(),
             kappa: found.kappa,
@@ -80,11 +88,12 @@ impl ScanRow {
             cycles: found.cycles,
             points: Some(found.points),
             missing: Some(found.missing),
-            note: notes.join("; "),
+            note: String::new(),
             advice: analysis.advice.clone(),
             season_lengths: analysis.season_lengths(),
             amplitude: analysis.profile.as_ref().and_then(|profile| profile.amplitude),
             peak: analysis.profile.as_ref().and_then(|profile| Some(profile.peak?.to_string())),
+            jitter: found.periods.first().map(|period| period.jitter),
             shape: Vec::new(),
         }
     }
@@ -136,6 +145,17 @@ pub(super) fn schema_for(ids: &[FieldRef], options: &ScanOptions) -> Result<Sche
     Ok(Arc::new(Schema::new(own.chain(added).collect::<Vec<_>>())))
 }
 
+/// Some of a scan's columns, in the order of their `names`.
+pub(super) fn named_columns(
+    rows: &[ScanRow],
+    layout: &Layout,
+    names: &[&str],
+) -> Vec<(&'static str, ArrayRef)> {
+    let unit = layout.period_unit().as_str();
+    let all = added_columns(rows, StringArray::new_null(0), unit, &ScanOptions::new());
+    names.iter().filter_map(|name| all.iter().find(|column| column.0 == *name).cloned()).collect()
+}
+
 /// Refuses to add a column with a name that one of the user's has.
 pub(crate) fn check_names(
     own: impl IntoIterator<Item = impl AsRef<str>>,
@@ -157,7 +177,7 @@ fn added_columns(
     scanned: StringArray,
     unit: &str,
     options: &ScanOptions,
-) -> [(&'static str, ArrayRef); 22] {
+) -> [(&'static str, ArrayRef); 23] {
     let numbers =
         |cell: fn(&ScanRow) -> Option<f64>| rows.iter().map(cell).collect::<Float64Array>();
     let floats = |cell| -> ArrayRef { Arc::new(numbers(cell)) };
@@ -199,6 +219,7 @@ fn added_columns(
         ("season_lengths", Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(seasons))),
         ("amplitude", floats(|row| row.amplitude)),
         ("peak", texts(|row| row.peak.as_deref())),
+        ("jitter", floats(|row| row.jitter)),
     ]
 }
 

@@ -4,7 +4,7 @@ use super::harmonics::ROUNDING;
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
-use crate::stats::tails::p_value;
+use crate::stats::tails::{Z_95, p_value};
 
 /// A period as a frequency, in cycles per span.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +43,8 @@ impl Estimate {
             strength: self.strength,
             p_value: p_value(self.surprisal),
             wanders: self.wanders,
+            // The mean of so many cycles errs by the spread of one, over the root of their number.
+            jitter: f64::from(self.wanders) * self.error / Z_95 / self.frequency.sqrt(),
         }
     }
 }

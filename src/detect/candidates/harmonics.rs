@@ -19,7 +19,7 @@ const UNIT_TOLERANCE: f64 = 0.02;
 pub(super) const ROUNDING: f64 = 1e-9;
 
 /// Whether a cycle is a trifle beside the strongest, given their variances.
-pub(super) fn is_faint<T: Into<f64>>(variance: T, strongest: T) -> bool {
+pub(crate) fn is_faint<T: Into<f64>>(variance: T, strongest: T) -> bool {
     variance.into() < FAINT_SHARE * strongest.into()
 }
 

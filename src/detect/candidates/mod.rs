@@ -8,6 +8,7 @@ pub(crate) mod events;
 pub(crate) mod harmonics;
 pub(crate) mod numbers;
 mod recurrence;
+mod rings;
 mod scope;
 pub(super) mod spectral;
 pub(crate) mod symbols;

@@ -1,8 +1,9 @@
-//! Evenly spaced numbers: an exact recurrence if there is one, and else the spectrum's lines.
+//! Evenly spaced numbers: an exact recurrence if there is one, and else the spectrum's lines and a ring.
 
 use super::harmonics::{is_calendar_unit, whole_ratio};
-use super::{recurrence, spectral};
+use super::{recurrence, rings, spectral};
 use crate::detect::{Detector, Findings, Period};
+use crate::ring;
 use crate::series::Coverage;
 use crate::stats::vector;
 
@@ -27,6 +28,15 @@ const TRAVEL_PER_SAMPLE: f64 = 0.1;
 
 /// NaN and infinities are gaps.
 pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
+    search(detector, values, true)
+}
+
+/// The same with no ring, which is far quicker where there is one.
+pub(crate) fn find_lines(detector: &Detector, values: &[f64]) -> Findings {
+    search(detector, values, false)
+}
+
+fn search(detector: &Detector, values: &[f64], fits_ring: bool) -> Findings {
     let first = values.iter().position(|value| value.is_finite()).unwrap_or(0);
     let end = values.iter().rposition(|value| value.is_finite()).map_or(0, |last| last + 1);
     let observed = &values[first..end];
@@ -36,8 +46,19 @@ pub(crate) fn find(detector: &Detector, values: &[f64]) -> Findings {
     if let Some(findings) = Findings::of_trivial(coverage.count, missing, is_constant) {
         return findings;
     }
-    let by_spectrum = || spectral::find(detector, observed, &coverage, missing);
-    let Some(mut exact) = recurrence::find(detector, values) else { return by_spectrum() };
+    let has_ring = fits_ring && coverage.count >= ring::FEWEST_SAMPLES;
+    let share = if has_ring { 1.0 - rings::SHARE } else { 1.0 };
+    let strict = Detector { alpha: share * detector.alpha, ..detector.clone() };
+    let by_spectrum = || spectral::find(&strict, observed, &coverage, missing).on_share(share);
+    let Some(mut exact) = recurrence::find(&strict, values).map(|exact| exact.on_share(share))
+    else {
+        let mut findings = by_spectrum();
+        let is_explained = findings.leaves_white_noise && !findings.significant.is_empty();
+        if has_ring && (detector.is_thorough || !is_explained) {
+            rings::add(detector, observed, &coverage, &mut findings);
+        }
+        return findings;
+    };
     let Some(whole) = exact.periods().map(|period| period.length).find(|&whole| whole > SHORT)
     else {
         return exact;

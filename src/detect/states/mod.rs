@@ -3,6 +3,7 @@
 mod phase;
 mod words;
 
+use super::map::{Reading, Stage, StateKind};
 use crate::series::{Cells, Coverage};
 use crate::stats::bin_of;
 use phase::{Folded, Mark};
@@ -51,23 +52,26 @@ pub(crate) enum Observations {
     Drifting { times: Vec<f64> },
     /// Evenly spaced text states, or the levels of numbers that recur exactly. `period` is in samples.
     Symbols { symbols: Vec<Option<u32>>, period: f64, is_exact: bool },
+    /// The stages of a cycle with no clock, which a ring has read.
+    Stages { passed: Vec<Option<u32>>, stages: Vec<Stage> },
 }
 
 impl Observations {
-    /// The value states, and how many there are, of a series that recurs exactly.
-    pub(super) fn words(&self) -> Option<(Vec<Option<u32>>, usize)> {
-        match self {
-            Self::Symbols { symbols, period, is_exact: true } => {
-                Some(words::words(symbols, *period as usize))
-            }
-            _ => None,
-        }
+    /// The value states of a series that recurs exactly.
+    pub(super) fn words(&self) -> Option<Reading> {
+        let Self::Symbols { symbols, period, is_exact: true } = self else { return None };
+        let (states, state_count) = words::words(symbols, *period as usize);
+        Some(Reading { kind: StateKind::Value, states, state_count, stride: 1, window: 1 })
     }
 
-    /// The observations by their place in the cycle, from which phase states are read.
+    /// The observations by their place on the clock, from which phase states are read.
+    ///
+    /// # Panics
+    /// For stages, which have no clock and are states already.
     pub(super) fn folded(&self) -> Folded {
         let event = |bins: usize| move |&time: &f64| Mark::new(bin_of(time, bins), 1.0);
         match self {
+            Self::Stages { .. } => unreachable!("stages are counted as they are"),
             Self::Even { values, coverage, period, harmonics, track } => {
                 fold_even(values, coverage, *period, *harmonics, track.as_deref())
             }
@@ -82,7 +86,6 @@ impl Observations {
                 Folded {
                     marks: times.iter().zip(values).map(mark).collect(),
                     run: per_cycle(times).max(FEWEST).max(times.len() / MOST_RUNS),
-                    steps: STATES,
                     bins,
                     state_count: STATES,
                     smoothing: smoothing.min(bins / STATES),
@@ -92,7 +95,6 @@ impl Observations {
             Self::Locked { times, width } => Folded {
                 marks: times.iter().map(event(EVENT_BINS)).collect(),
                 run: per_cycle(times).max(times.len() / MOST_RUNS),
-                steps: STATES,
                 bins: EVENT_BINS,
                 state_count: STATES,
                 // A sharp beat among other events needs a sharp shape.
@@ -107,8 +109,6 @@ impl Observations {
                 Folded {
                     marks: marks.map(|mark| Mark { shape_bin: 0, ..mark }).collect(),
                     run: per_cycle(times),
-                    // The phase strays further with each beat, so a move must end at the very next one.
-                    steps: STATES + 1,
                     bins,
                     state_count: STATES,
                     smoothing: bins / 2 - 1,
@@ -155,7 +155,7 @@ fn fold_even(
     }
     cells.whiten(&marks.iter().map(|mark| shape[usize::from(mark.shape_bin)]).collect::<Vec<_>>());
     marks.iter_mut().zip(cells.values).for_each(|(mark, value)| mark.weight = value);
-    Folded { marks, run: bins, steps: state_count, bins, state_count, smoothing: 0, is_mean: false }
+    Folded { marks, run: bins, bins, state_count, smoothing: 0, is_mean: false }
 }
 
 fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
@@ -172,7 +172,6 @@ fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
     Folded {
         marks: known.map(mark).collect(),
         run: per_cycle(&times).max(times.len() / most_runs),
-        steps: state_count,
         bins,
         state_count,
         smoothing: 0,

@@ -36,8 +36,6 @@ pub(crate) struct Folded {
     pub marks: Vec<Mark>,
     /// The marks in a run, which is the shortest window: one cycle, or more if cycles hold too few.
     pub run: usize,
-    /// The steps in which a window slides over a run. At each, the clock moves one state on.
-    pub steps: usize,
     pub bins: usize,
     pub state_count: usize,
     /// A mark also shapes this many bins on each side.
@@ -54,7 +52,7 @@ impl Folded {
 
     /// The steps from a window to the first one that shares no mark with it and is one state on.
     pub fn stride(&self, window: usize) -> usize {
-        (window * self.steps - 1).next_multiple_of(self.state_count) + 1
+        window * self.state_count + 1
     }
 
     /// The state of each window of `window` runs; `None` where it is silent or fits two states alike.
@@ -76,7 +74,7 @@ impl Folded {
         let lanes = self.bins.next_multiple_of(LANES);
         let (mut shape, mut scores) = (vec![0.0; rows * (self.bins + lanes)], vec![0.0; lanes]);
         let (mut readings, mut held) = (Vec::new(), 0..0);
-        for start in (0..).map(|step| step * self.run / self.steps) {
+        for start in (0..).map(|step| step * self.run / self.state_count) {
             let end = start + window * self.run;
             let Some(entering) = self.marks.get(held.end..end) else { break };
             for (marks, sign) in [(entering, 1.0), (&self.marks[held.start..start], -1.0)] {

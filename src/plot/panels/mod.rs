@@ -1,6 +1,7 @@
 //! The four panels of an explanation, and the picture that they make.
 
 mod cycles;
+mod laps;
 mod ring;
 mod series;
 mod spectrum;
@@ -8,6 +9,7 @@ mod spectrum;
 pub(super) use ring::Ring;
 
 use super::Explanation;
+use super::course::Quantity;
 use super::scene::{Area, GRID, INK, Scene, Type};
 use crate::Result;
 
@@ -44,7 +46,13 @@ impl Explanation {
 
         series::series(&mut scene, Area { left, top: ROWS.0, right, bottom: ROWS.1 - 20.0 }, self);
         let width = (right - left - 2.0 * GAP) / 3.0;
-        for (column, panel) in [cycles::cycles, spectrum::spectrum, ring::ring].iter().enumerate() {
+        // Laps of uneven length have no one period to fold at, and no line in the spectrum.
+        let panels = match (self.laps.is_empty(), self.course.quantity) {
+            (true, _) => [cycles::cycles, spectrum::spectrum, ring::ring],
+            (false, Quantity::Event) => [cycles::cycles, laps::lengths, ring::ring],
+            (false, _) => [laps::aligned, laps::lengths, ring::ring],
+        };
+        for (column, panel) in panels.iter().enumerate() {
             let left = left + column as f64 * (width + GAP);
             let bottom = f64::from(SIZE.1) - 20.0;
             panel(&mut scene, Area { left, top: ROWS.1, right: left + width, bottom }, self);

@@ -7,7 +7,7 @@ use plotters::style::RGBColor;
 
 use crate::plot::Explanation;
 use crate::plot::scene::{Area, CYCLE, DATA, GRID, INK, PAPER, Point, Scene, Type};
-use crate::plot::sentences::{move_count, percent};
+use crate::plot::sentences::{amount, move_count, percent};
 use crate::{Evidence, Verdict};
 
 /// With more states than this, the last place on the circle stands for all the rest.
@@ -71,10 +71,23 @@ pub(in crate::plot) fn ring(scene: &mut Scene, area: Area, subject: &Explanation
         ),
     };
     let room = scene.heading(area, &heading, &caption);
-    draw(scene, room, evidence);
+    let circle = draw(scene, room, evidence);
+    // The stages are drawn in their own order if they close a ring.
+    for (place, stage) in evidence.stages.iter().enumerate().filter(|_| evidence.kappa > 0) {
+        let lasts = stage.share * evidence.period;
+        let (x, y) =
+            moved(circle.position(place), circle.angle(place) + PI, 3.3 * circle.node_radius);
+        let style = Type::SMALL.centred().coloured(INK);
+        scene.text((x, y - 7.0), &format!("near {}", amount(stage.level)), style);
+        scene.text(
+            (x, y + 7.0),
+            &format!("for {}", subject.analysis.unit.label_within(lasts, lasts / 20.0)),
+            style,
+        );
+    }
 }
 
-fn draw(scene: &mut Scene, area: Area, evidence: &Evidence) {
+fn draw(scene: &mut Scene, area: Area, evidence: &Evidence) -> Circle {
     let ring = Ring::of(evidence);
     let others = (0..ring.successors.len()).filter(|&state| !ring.holds(state));
     let order: Vec<usize> = ring.states.iter().copied().chain(others).collect();
@@ -111,6 +124,7 @@ fn draw(scene: &mut Scene, area: Area, evidence: &Evidence) {
         };
         circle.node(scene, place, &name, ring.holds(state));
     }
+    circle
 }
 
 struct Circle {

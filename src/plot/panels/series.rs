@@ -6,7 +6,7 @@ use crate::plot::Explanation;
 use crate::plot::course::{Course, Quantity};
 use crate::plot::folded::outline;
 use crate::plot::frame::{Frame, span_of};
-use crate::plot::scene::{ALARM, Area, DATA, Point, Scene, Type};
+use crate::plot::scene::{ALARM, Area, CYCLE, DATA, Mark, Point, Scene, Type};
 use crate::plot::ticks::{self, Span};
 use crate::series::{DAY, PeriodUnit};
 
@@ -35,6 +35,7 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
         let counts = outline(shares, EVENT_BINS);
         let y = (0.0, span_of(counts.iter().map(|point| point.1), 0.06).1.max(4.0));
         let frame = Frame::new(scene, room, (x, x_ticks), (y, ticks::numbers(y, 4)));
+        shade(scene, &frame, subject);
         let points = counts.into_iter().map(|(share, count)| (x.0 + share * (x.1 - x.0), count));
         return scene.line(
             points.map(|p| frame.place(p)).collect::<Vec<_>>(),
@@ -45,6 +46,7 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
 
     let y = span_of(course.values.iter().copied(), 0.06);
     let frame = Frame::new(scene, room, (x, x_ticks), (y, ticks::numbers(y, 5)));
+    shade(scene, &frame, subject);
     let mut key = vec![("observed".to_owned(), DATA)];
     let step = subject.analysis.axis.step;
     match step {
@@ -75,6 +77,27 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
         scene.disc(frame.place((course.times[place], course.values[place])), 3.0, ALARM);
     }
     legend(scene, (area.right, area.top + 27.0), &key);
+}
+
+/// Tints each stretch that has a cycle, and names its period where there is room.
+fn shade(scene: &mut Scene, frame: &Frame, subject: &Explanation) {
+    const TINTS: [RGBColor; 2] = [RGBColor(225, 235, 252), RGBColor(224, 243, 236)];
+    let Area { top, bottom, .. } = frame.inner;
+    let across = |place: usize| frame.place((subject.course.times[place], 0.0)).0;
+    let cyclic = subject.stretches.iter().filter_map(|s| Some((s, s.analysis.label.as_ref()?)));
+    for ((stretch, label), tint) in cyclic.zip(TINTS.into_iter().cycle()) {
+        let (left, right) = (across(stretch.start), across(stretch.end));
+        // Under the grid, and all else.
+        let corners = vec![(left, top), (right, top), (right, bottom), (left, bottom)];
+        scene.marks.insert(0, Mark::Shape { corners, colour: tint });
+        if right - left > 7.0 * label.len() as f64 {
+            scene.text(
+                (left.midpoint(right), top - 6.0),
+                label,
+                Type::SMALL.centred().coloured(CYCLE),
+            );
+        }
+    }
 }
 
 fn along<'a>(course: &'a Course, heights: &'a [f64]) -> impl Iterator<Item = Point> + 'a {

@@ -19,7 +19,7 @@ const FORMAT: &str = "periodik-model";
 
 /// The version that is written. Any change to what is saved, or to its meaning, needs a new one,
 /// a sample under `tests/models/`, and a way to read the old ones.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// The trend, cycles and noise of each series of a history, to be applied to the rows that follow.
 ///
@@ -85,9 +85,10 @@ struct Heading {
     version: u64,
 }
 
+/// A file of either version. What version 1 lacks has a default that keeps its results.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Version1 {
+struct Saved {
     #[serde(rename = "format")]
     _format: String,
     #[serde(rename = "version")]
@@ -231,7 +232,7 @@ impl Model {
             }
             _ => return Err(damaged(&format_args!("its format is not {FORMAT}"))),
         }
-        let Version1 { table, series, .. } =
+        let Saved { table, series, .. } =
             serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
         let mut model = Self { table, series: BTreeMap::new() };
         for (index, Entry { id, column, fit }) in series.into_iter().enumerate() {

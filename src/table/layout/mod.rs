@@ -219,6 +219,12 @@ impl Layout {
         self.time.as_ref().map_or(&[], |time| &time.columns)
     }
 
+    /// The type of the time column, if there is just one.
+    pub(super) fn time_type(&self) -> Option<&arrow::datatypes::DataType> {
+        let [column] = self.time_columns() else { return None };
+        Some(self.schema.field(*column).data_type())
+    }
+
     pub(crate) fn time_names(&self) -> Vec<&str> {
         self.names(self.time_columns())
     }

@@ -13,6 +13,7 @@ use super::estimate::record;
 use super::scope::{self, SpanScope};
 use crate::detect::states::Observations;
 use crate::detect::{Background, Detector, Findings};
+use crate::ring::screen::has_steady_run;
 use locked::ArcSearch;
 
 /// A beat must come in this share of the span's cycles, unless it comes in long runs.
@@ -37,6 +38,7 @@ pub(crate) fn find(detector: &Detector, times: &[f64]) -> Findings {
         (highest, locked::MOST_CYCLES),
         &mut findings.notes,
     );
+    findings.may_repeat_in_part = has_steady_run(times);
     let times: Vec<f64> = times.iter().map(|time| (time - times[0]) / span).collect();
     findings.background = Background::drift_if(is_lopsided(&times));
     let scope = SpanScope { high: scope.high.min(highest), ..scope };

@@ -138,7 +138,15 @@ fn tested(
     }
     let strength = strength(known, repeat);
     findings.significant.push(Significant::new(
-        Period { length, low: length, high: length, strength, p_value, wanders: false },
+        Period {
+            length,
+            low: length,
+            high: length,
+            strength,
+            p_value,
+            wanders: false,
+            jitter: 0.0,
+        },
         Observations::Symbols { symbols, period: length, is_exact: true },
     ));
     Some(findings)

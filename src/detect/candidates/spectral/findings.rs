@@ -114,6 +114,7 @@ fn period_of(cycle: &Cycle, scope: Scope, total_variance: f32) -> Period {
         strength: f64::from(cycle.variance() / total_variance.max(f32::MIN_POSITIVE)).min(1.0),
         p_value: cycle.p_value,
         wanders: cycle.track.is_some(),
+        jitter: f64::from(cycle.track.is_some()) * cycle.error * (scope.span / frequency).sqrt(),
     }
 }
 

@@ -19,7 +19,9 @@ mod tests;
 mod wandering;
 
 use crate::detect::{Background, Detector, Findings};
+use crate::ring::screen::has_edges;
 use crate::series::Coverage;
+use crate::stats::vector::dot;
 use condition::View;
 use search::{SpectralSearch, Tested};
 
@@ -27,6 +29,8 @@ use search::{SpectralSearch, Tested};
 const CLEAR_SURPRISAL: f64 = 12.0;
 /// A cycle with under this share of another's frequency is longer, and may have it as a harmonic.
 const LONGER: f64 = 0.6;
+/// A residual whose neighbours are less alike than this holds no cycle of eight samples or more.
+const MOST_CORRELATION: f32 = 0.15;
 
 /// The periods in `values`, whose first and last are known.
 pub(super) fn find(
@@ -54,7 +58,13 @@ pub(super) fn find(
         search.exhaust();
     }
     let background = Background::drift_if(views.iter().any(View::drifts));
-    Findings { background, ..findings::findings(search, missing) }
+    let leaves_white_noise = views.len() == 1 && is_white(&search.residual);
+    Findings { background, leaves_white_noise, ..findings::findings(search, missing) }
+}
+
+fn is_white(residual: &[f32]) -> bool {
+    dot(residual, &residual[1..]) < MOST_CORRELATION * dot(residual, residual)
+        && !has_edges(residual)
 }
 
 /// A search taken far enough to choose between the views.

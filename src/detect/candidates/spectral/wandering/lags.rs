@@ -12,6 +12,8 @@ const TOLERANCES: [usize; 3] = [100, 25, 7];
 const FEWEST_BEATS: usize = 4;
 /// The shortest lag, in samples. Below it noise has too much say.
 const SHORTEST_LAG: usize = 5;
+/// A resemblance under this many standard errors is not worth following.
+pub(super) const WEAKEST_Z: f64 = 3.5;
 /// Ratios above this are softened, so that one narrow line cannot decide.
 const KNEE: f32 = 6.0;
 
@@ -73,9 +75,16 @@ impl Lags {
         best
     }
 
-    /// The strongest resemblance.
+    /// The strongest resemblance, or one nearly as strong at a whole fraction of its lag. That saves
+    /// following the beats at a multiple of their period first.
     pub fn strongest(&self) -> Echo {
-        self.best(SHORTEST_LAG, self.longest)
+        const MOST_MULTIPLE: u32 = 8;
+        const SLACK: f64 = 0.04;
+        const NEARLY: f64 = 0.7;
+        let best = self.best(SHORTEST_LAG, self.longest);
+        let fractions = (2..=MOST_MULTIPLE).rev().map(|m| best.lag / f64::from(m));
+        let echoes = fractions.filter(|&lag| lag >= SHORTEST_LAG as f64 && best.z > WEAKEST_Z);
+        echoes.map(|lag| self.near(lag, SLACK)).find(|e| e.z > NEARLY * best.z).unwrap_or(best)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::series::Coverage;
 use crate::stats::tails::{normal_surprisal, p_value};
 use crate::stats::vector;
 use beats::follow;
-use lags::{Echo, Lags};
+use lags::{Echo, Lags, WEAKEST_Z};
 use pulses::regular_pulses;
 
 /// Wandering beats must leave less than this share of what the strict cycles leave.
@@ -55,7 +55,7 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     let mut periods: Vec<f64> =
         strongest.map(|cycle| cycle.frequency.recip()).into_iter().collect();
     let echoes =
-        [echo, leftover].into_iter().filter(|echo| echo.z > NOTABLE_Z - 1.0).map(|echo| echo.lag);
+        [echo, leftover].into_iter().filter(|echo| echo.z > WEAKEST_Z).map(|echo| echo.lag);
     for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
         if periods.iter().all(|period| (period / lag - 1.0).abs() > SAME_BEAT) {
             periods.push(lag);

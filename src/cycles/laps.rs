@@ -1,0 +1,70 @@
+//! Where the laps of a cycle with no clock start, and how far through its lap each sample is.
+
+use super::Spaced;
+use crate::ring::{Ring, Scale, Totals};
+use crate::stats::median;
+
+/// The ring's usual lap is within this factor of the period that was detected.
+const NEAR: f64 = 1.25;
+
+/// A period is known to be there, so a ring need only fit a little better than no cycle.
+const LEAST_LEAD: f64 = 4.0;
+
+pub(crate) struct Followed {
+    /// The first slot of each lap that was seen whole, and of the one after it.
+    pub laps: Vec<(usize, usize)>,
+    /// From 0 up to 1, for each slot.
+    pub phases: Vec<f64>,
+}
+
+impl Followed {
+    /// Fits a ring for a `period` that wanders. `None` if its laps cannot be made out.
+    pub(crate) fn new(spaced: &Spaced, period: f64) -> Option<Self> {
+        let (totals, lap) = (Totals::new(&spaced.values), period / spaced.step);
+        let scales = Scale::around(&totals, &[lap.max(crate::ring::SHORTEST_LAP)]);
+        let ring = Ring::best(&scales, lap / NEAR..=lap * NEAR, LEAST_LEAD)?;
+        let width = ring.width();
+        let rise = |slot: usize| {
+            let (from, to) = (slot.saturating_sub(width), totals.len().min(slot + width));
+            Some(totals.mean(slot..to) - totals.mean(from..slot)).filter(|rise| rise.is_finite())
+        };
+        // A ring places a start to within a frame, and the sharpest edge near it to the sample.
+        let side =
+            ring.laps.starts.iter().filter_map(|&start| rise(start * width)).sum::<f64>().signum();
+        let sharpened = |start: usize| {
+            let near = (start - 1) * width + 1..totals.len().min((start + 1) * width);
+            let edges = near.filter_map(|slot| Some((slot, side * rise(slot)?)));
+            edges.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(start * width, |edge| edge.0)
+        };
+        let edges: Vec<(usize, usize)> =
+            ring.laps.whole().map(|(start, end)| (sharpened(start), sharpened(end))).collect();
+        let lead = onset(&spaced.values, &edges, lap);
+        let laps = edges
+            .iter()
+            .filter_map(|(start, end)| Some((start.checked_sub(lead)?, end.checked_sub(lead)?)))
+            .collect();
+        Some(Self { laps, phases: ring.phases(totals.len()) })
+    }
+}
+
+/// How many slots before its sharpest edge a beat begins, so that one beat is not cut in two.
+fn onset(values: &[f64], laps: &[(usize, usize)], lap: f64) -> usize {
+    /// A beat begins at most this share of a lap early, and is busier than the rest of the lap by
+    /// this share of what its edge is.
+    const EARLIEST: f64 = 0.125;
+    const BUSY: f64 = 0.2;
+    let activity = |back: usize| {
+        let step = |&(_, end): &(usize, usize)| {
+            let slot = end.checked_sub(back + 1)?;
+            Some((values.get(slot + 1)? - values[slot]).abs()).filter(|step| step.is_finite())
+        };
+        median(&mut laps.iter().filter_map(step).collect::<Vec<_>>())
+    };
+    let before: Vec<f64> = (0..=(lap / 2.0) as usize).map(activity).collect();
+    let (calm, early) = (median(&mut before.clone()), &before[..=(EARLIEST * lap) as usize]);
+    early
+        .iter()
+        .rposition(|&own| own - calm > BUSY * (early[0] - calm))
+        .filter(|_| early[0] > 2.0 * calm)
+        .unwrap_or(0)
+}

@@ -1,0 +1,176 @@
+//! The single cycles of a periodic series: on a clock, round a ring, or from one beat to the next.
+
+mod beats;
+mod laps;
+mod spaced;
+mod unlike;
+
+use std::ops::Range;
+
+pub(crate) use laps::Followed;
+pub(crate) use spaced::Spaced;
+
+use crate::Period;
+use crate::axis::{Analysis, Samples};
+use crate::ring::FEWEST_LAPS;
+use crate::series::{Clock, DAY, MONTH, PeriodUnit, Series, Values, WEEK};
+
+/// A cycle on a clock is listed if it has this share of the samples that it should have.
+const LEAST_FILLED: f64 = 0.5;
+
+/// A cycle ends where the next begins, unless no row comes for this share of a cycle and a step more.
+const LONGEST_PAUSE: f64 = 0.25;
+
+/// One completed cycle. NaN stands for null.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cycle {
+    /// The places of its first sample, and of the sample at which it ends.
+    pub start: usize,
+    pub end: usize,
+    pub duration: f64,
+    pub low: f64,
+    pub high: f64,
+    pub unlike: f64,
+}
+
+/// Why a series has no cycles to list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lack {
+    NoPeriod,
+    TooFew,
+}
+
+/// The completed cycles of the strongest period, in order.
+pub(crate) fn cycles(
+    series: &Series<'_>,
+    samples: &Samples,
+    analysis: &Analysis,
+) -> Result<Vec<Cycle>, Lack> {
+    let Some(period) = analysis.detection.periods.first() else {
+        return Err(if analysis.detection.kappa.is_none() { Lack::TooFew } else { Lack::NoPeriod });
+    };
+    let cycles = match series.values {
+        Values::Events => between_beats(samples, analysis, period),
+        kind => of_values(kind, samples, analysis, period),
+    };
+    if cycles.len() < FEWEST_LAPS { Err(Lack::TooFew) } else { Ok(cycles) }
+}
+
+fn between_beats(samples: &Samples, analysis: &Analysis, period: &Period) -> Vec<Cycle> {
+    let mut turns = turns(samples, analysis, period.length);
+    // A wall clock may be set back.
+    (1..turns.len()).for_each(|event| turns[event] = turns[event].max(turns[event - 1]));
+    let beats = match period.wanders {
+        true => beats::drifting(&turns, period.jitter),
+        false => beats::on_the_clock(&turns),
+    };
+    let waits: Vec<f64> =
+        beats.windows(2).map(|pair| samples.at[pair[1]] - samples.at[pair[0]]).collect();
+    let cycle = |((pair, &duration), unlike): ((&[usize], &f64), f64)| Cycle {
+        start: pair[0],
+        end: pair[1],
+        duration,
+        low: f64::NAN,
+        high: f64::NAN,
+        unlike,
+    };
+    beats.windows(2).zip(&waits).zip(unlike::of_waits(&waits)).map(cycle).collect()
+}
+
+fn of_values(
+    kind: Values<'_>,
+    samples: &Samples,
+    analysis: &Analysis,
+    period: &Period,
+) -> Vec<Cycle> {
+    let Some(spaced) = Spaced::new(samples, kind, &analysis.axis) else { return Vec::new() };
+    let followed = period.wanders.then(|| Followed::new(&spaced, period.length)).flatten();
+    let (ranges, phases): (Vec<Range<usize>>, Vec<f64>) = match followed {
+        Some(Followed { laps, phases, .. }) => (
+            laps.iter()
+                .map(|&(start, end)| spaced.sample_at(start)..spaced.sample_at(end))
+                .collect(),
+            spaced.slots.iter().map(|&slot| phases[slot]).collect(),
+        ),
+        None => {
+            let per_cycle = period.length / spaced.step;
+            let turns = match (kind, analysis.axis.step) {
+                (Values::States(_), None) => {
+                    spaced.slots.iter().map(|&slot| slot as f64 / per_cycle).collect()
+                }
+                _ => turns(samples, analysis, period.length),
+            };
+            on_the_clock(turns, per_cycle)
+        }
+    };
+    let values = match analysis.axis.is_counter {
+        true => spaced.slots.iter().map(|&slot| spaced.values[slot] * spaced.step).collect(),
+        false => samples.values.clone(),
+    };
+    let is_whole = |range: &Range<usize>| !range.is_empty() && range.end < values.len();
+    let ranges: Vec<_> = ranges.into_iter().filter(is_whole).collect();
+    let cycle = |(range, unlike): (&Range<usize>, f64)| {
+        let pause =
+            (spaced.slots[range.end] - spaced.slots[range.end - 1] - 1) as f64 * spaced.step;
+        let end = range.end - usize::from(pause > LONGEST_PAUSE * period.length);
+        let is_number = |value: &f64| value.is_finite() && matches!(kind, Values::Numbers(_));
+        let known = || values[range.clone()].iter().copied().filter(is_number);
+        Cycle {
+            start: range.start,
+            end,
+            duration: samples.at[end] - samples.at[range.start],
+            low: known().fold(f64::NAN, f64::min),
+            high: known().fold(f64::NAN, f64::max),
+            unlike,
+        }
+    };
+    let cycles = ranges.iter().zip(unlike::of_shapes(&values, &phases, &ranges)).map(cycle);
+    // One with no value at all has no shape either.
+    cycles.filter(|cycle| cycle.unlike.is_finite()).collect()
+}
+
+/// The samples of each cycle that the clock has seen from its start, and every sample's phase.
+fn on_the_clock(turns: Vec<f64>, per_cycle: f64) -> (Vec<Range<usize>>, Vec<f64>) {
+    // The nudge keeps a rounding error from carrying the start of a cycle back to the one before.
+    let turns: Vec<f64> = turns.into_iter().map(|turn| turn + 1e-6 / per_cycle).collect();
+    let mut start = 0;
+    let range = |cycle: &[f64]| {
+        start += cycle.len();
+        start - cycle.len()..start
+    };
+    let is_listed = |range: &Range<usize>| {
+        let is_begun = range.start > 0 || (turns[0] - turns[0].floor()) * per_cycle < 1.0;
+        is_begun && range.len() as f64 >= LEAST_FILLED * per_cycle
+    };
+    let ranges =
+        turns.chunk_by(|a, b| a.floor() == b.floor()).map(range).filter(is_listed).collect();
+    (ranges, turns.iter().map(|turn| turn - turn.floor()).collect())
+}
+
+/// Each sample's time in cycles: from midnight, Monday or New Year where the period is the
+/// calendar's, and else from the first sample.
+fn turns(samples: &Samples, analysis: &Analysis, length: f64) -> Vec<f64> {
+    /// The first Monday of 1970.
+    const MONDAY: f64 = 4.0 * DAY;
+    let calendar = &samples.line.calendar;
+    let is_dated = analysis.unit == PeriodUnit::Seconds;
+    let is_whole = |ratio: f64| is_dated && ratio >= 1.0 && (ratio - ratio.round()).abs() < 1e-9;
+    let clock = match analysis.axis.clock_of(length) {
+        Clock::Elapsed | Clock::Wall | Clock::Workdays(_) if is_whole(length / MONTH) => {
+            Clock::MonthStarts
+        }
+        clock => clock,
+    };
+    let readings = calendar.readings(clock, &samples.at);
+    let monday = calendar.origin as f64 - MONDAY;
+    let zero = match clock {
+        Clock::Elapsed | Clock::Wall if !is_whole(DAY / length) && !is_whole(length / WEEK) => {
+            readings[0]
+        }
+        Clock::Elapsed => -monday.rem_euclid(length) - calendar.offset(samples.at[0]),
+        Clock::Wall => -monday.rem_euclid(length),
+        _ if is_whole(length / WEEK) || is_whole(2.0 * length / MONTH) => 0.0,
+        _ => readings[0],
+    };
+    readings.iter().map(|reading| (reading - zero) / length).collect()
+}

@@ -1,0 +1,146 @@
+//! The null hypotheses: chains with no order, which a ring must beat.
+
+use std::f64::consts::TAU;
+
+use super::fit::Fit;
+use super::frames::Frame;
+use super::lanes::Lanes;
+use super::laps::Laps;
+use super::training::{LEAST_NOISE, Order, Training};
+use crate::stats::{mean_and_variance, median, quantile};
+
+/// A rival starts with this share of its frames in the same state as the frame before.
+const STAYING: f32 = 0.8;
+
+/// This share of the frames at each end lies beyond the evenly spaced levels that a rival starts from.
+const OUTER: f64 = 0.02;
+
+/// A ring's score is the least of three leads. For its gain and its circulation, these are where the
+/// score is 0 and how much makes a point. They put the three on one scale in simulated noise.
+const GAIN: (f64, f64) = (15.0, 2.0);
+const CIRCULATION: (f64, f64) = (3.0, 1.0);
+
+/// Laps that the states explain poorly may have been drawn to suit the ring. For each share of the
+/// variance under the first number, each lap loses the second in steadiness.
+const DOUBT_OF_LAPS: (f64, f64) = (0.75, 2.0);
+
+/// Six levels can fit the uneven heights of a true ring better than it does, by this share of its gain.
+const LAG_BEHIND_STAGES: f64 = 0.2;
+
+/// The score that noise beats once in a hundred, and the points that make it ten times as rare.
+/// `docs/rings.md` says how they were measured, and `tests/detect/rings.rs` checks them.
+const CALIBRATION: (f64, f64) = (1.6, 4.0);
+
+/// Above this p-value the remaining rivals are not fitted, and it is a lower bound.
+const HOPELESS: f64 = 0.2;
+
+impl Fit<'_> {
+    /// The chance of so good a ring in noise, given the share that it `explained`.
+    pub(super) fn p_value(&self, explained: f64) -> f64 {
+        let doubt = DOUBT_OF_LAPS.1 * (DOUBT_OF_LAPS.0 - explained).max(0.0);
+        let steadiness = self.steadiness() - doubt * self.laps.whole().count() as f64;
+        let chance =
+            |score: f64| (0.01 * 0.1f64.powf((score - CALIBRATION.0) / CALIBRATION.1)).min(1.0);
+        if chance(steadiness) > HOPELESS {
+            return chance(steadiness);
+        }
+        let gain = self.gain();
+        let score = steadiness.min((gain - GAIN.0) / GAIN.1);
+        if chance(score) > HOPELESS {
+            return chance(score);
+        }
+        if self.lead_over_stages() < -LAG_BEHIND_STAGES * gain {
+            return 1.0;
+        }
+        chance(score.min((self.circulation() - CIRCULATION.0) / CIRCULATION.1))
+    }
+
+    /// The ring's lead in log-likelihood over a plain regression, and over three states in no order.
+    pub(super) fn gain(&self) -> f64 {
+        /// The middle state of three starts with the residuals within this many standard deviations.
+        const CALM: f64 = 1.5;
+        const ROUNDS: usize = 8;
+        let residual = |frame: &Frame| f64::from(self.flat.chain.residual(frame));
+        let known = self.frames.iter().filter(|frame| frame.is_known());
+        let residuals: Vec<f64> = known.map(residual).collect();
+        let (centre, variance) = mean_and_variance(&residuals);
+        let spread = variance + f64::from(LEAST_NOISE * LEAST_NOISE);
+        let gaussian = -0.5 * residuals.len() as f64 * ((TAU * spread).ln() + 1.0);
+        let by_surprise = self.reversible(3, ROUNDS, |frame| {
+            (residual(frame) - centre) / (2.0 * CALM * variance.sqrt()) + 1.5
+        });
+        let rivals = [self.flat.likelihood, gaussian, by_surprise, self.by_height(3, ROUNDS)];
+        self.ring.likelihood - rivals.into_iter().fold(f64::MIN, f64::max)
+    }
+
+    /// Its lead over stages at six levels, in any order.
+    fn lead_over_stages(&self) -> f64 {
+        self.ring.likelihood - self.by_height(6, 15)
+    }
+
+    /// Its lead over its own states, with each move as likely as its reverse.
+    fn circulation(&self) -> f64 {
+        /// The share of the moves that are spread over all the states at first.
+        const ANYWHERE: f32 = 0.02;
+        let Training { chain, shares, .. } = &self.ring;
+        let visits = shares.iter().fold(Lanes::all(1e-3), |sums, &shares| sums + shares);
+        let flow = |from: usize, to: usize| visits[from] * chain.moves[from][to];
+        let moves = |from: usize, to: usize| {
+            flow(from, to) + flow(to, from) + ANYWHERE * visits[from] / chain.states as f32
+        };
+        let rival =
+            Training::new(self.frames, Order::Reversible, chain.states, shares.clone(), moves);
+        self.ring.likelihood - rival.run(6).likelihood
+    }
+
+    /// The steadiness of the laps. A ring passes over the shortest teeth of a sawtooth, which makes
+    /// random resets look steady, so the waits between all its drops must be steady too.
+    fn steadiness(&self) -> f64 {
+        /// A drop is this many times the median step.
+        const SHARP: f64 = 5.0;
+        /// A sawtooth has this many times as many sharp steps one way as the other.
+        const ONE_SIDED: usize = 5;
+        // A frame that holds a drop has part of it, so a step spans two.
+        let step = |near: &[Frame]| match near.iter().all(Frame::is_known) {
+            true => f64::from(near[2].height - near[0].height),
+            false => f64::NAN,
+        };
+        let steps: Vec<f64> = self.frames.windows(3).map(step).collect();
+        let mut known: Vec<f64> = steps.iter().copied().filter(|step| step.is_finite()).collect();
+        let slope = median(&mut known);
+        known.iter_mut().for_each(|step| *step = (*step - slope).abs());
+        let least = SHARP * median(&mut known);
+        let mut sides = [-1.0, 1.0].map(|side| {
+            let is_sharp = |t: usize| side * (steps[t] - slope) > least;
+            (1..steps.len()).filter(|&t| is_sharp(t) && !is_sharp(t - 1)).collect::<Vec<_>>()
+        });
+        sides.sort_by_key(Vec::len);
+        let [few, drops] = sides;
+        let own = self.laps.steadiness();
+        match drops.len() > self.laps.starts.len().max(ONE_SIDED * few.len()) {
+            true => own.min(Laps::between(drops, self.frames).steadiness()),
+            false => own,
+        }
+    }
+
+    fn by_height(&self, states: usize, rounds: usize) -> f64 {
+        let mut heights: Vec<f64> = self.frames.iter().map(|frame| frame.height.into()).collect();
+        let [low, high] = [OUTER, 1.0 - OUTER].map(|share| quantile(&mut heights, share));
+        let place = |frame: &Frame| (f64::from(frame.height) - low) / (high - low) * states as f64;
+        self.reversible(states, rounds, place)
+    }
+
+    /// The log-likelihood of a reversible chain, begun with each frame in the state at its `place`.
+    fn reversible(&self, states: usize, rounds: usize, place: impl Fn(&Frame) -> f64) -> f64 {
+        /// The share of each frame that every state starts with.
+        const DOUBT: f32 = 0.003;
+        let share = |frame: &Frame| -> Lanes {
+            let state = (place(frame) as usize).min(states - 1);
+            Lanes::of(states, |s| if s == state { 1.0 } else { DOUBT })
+        };
+        let moves =
+            |from, to| if from == to { STAYING } else { (1.0 - STAYING) / (states - 1) as f32 };
+        let shares = self.frames.iter().map(share).collect();
+        Training::new(self.frames, Order::Reversible, states, shares, moves).run(rounds).likelihood
+    }
+}

@@ -1,0 +1,126 @@
+//! The stretches of a series in which a cycle is on, is off, or has another period.
+//!
+//! Windows make `proposals`. For each family of like periods, models `contest` the frames, and the
+//! winners are cut into `pieces`. The `judge` then tests each piece as a series of its own, which
+//! leaves that family's `track`.
+
+mod contest;
+mod judge;
+mod labels;
+mod pieces;
+mod proposals;
+mod shape;
+mod track;
+
+use crate::Result;
+use crate::axis::{Analysis, Options, Samples, resolved};
+use crate::cycles::Spaced;
+use crate::ring::FEWEST_LAPS;
+use crate::series::Series;
+use judge::Judge;
+use pieces::Piece;
+
+/// A cycle that comes on this often beside a slower one is a part of that one's shape.
+const RECURRING: usize = 3;
+
+/// How a stretch differs from the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    Started,
+    Stopped,
+    Changed,
+}
+
+impl Change {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Stopped => "stopped",
+            Self::Changed => "changed",
+        }
+    }
+}
+
+pub(crate) struct Stretch {
+    /// The places of its first sample, and of the next stretch's first or else the series' last.
+    pub start: usize,
+    pub end: usize,
+    pub change: Option<Change>,
+    pub analysis: Analysis,
+}
+
+/// The stretches of a series. `whole` is its analysis by these `options`.
+pub(crate) fn segment(
+    series: &Series<'_>,
+    samples: &Samples,
+    whole: Analysis,
+    options: &Options,
+) -> Result<Vec<Stretch>> {
+    let last = samples.at.len().saturating_sub(1);
+    let steady = |analysis| Ok(vec![Stretch { start: 0, end: last, change: None, analysis }]);
+    let Some(spaced) = Spaced::new(samples, series.values, &whole.axis) else {
+        return steady(whole);
+    };
+    // A part is read as the whole is, whatever it looks like alone.
+    let options = &Options {
+        is_counter: Some(whole.axis.is_counter),
+        ..resolved(series, options)?.into_owned()
+    };
+    let judge = Judge { series, samples, spaced: &spaced, options };
+    let tracks = track::tracks(&judge, &whole.detection.periods)?;
+    let changes = changes(&tracks);
+    if changes.is_empty() {
+        return steady(whole);
+    }
+    let starts = std::iter::once((0, None))
+        .chain(changes.iter().map(|&(slot, change)| (slot, Some(change))));
+    let ends = changes.iter().map(|change| change.0).chain([spaced.values.len()]);
+    let stretch = |((start, change), end): ((usize, Option<Change>), usize)| {
+        let lap = |track: &Vec<Piece>| {
+            track[track.partition_point(|piece| piece.range.end <= start.midpoint(end))].lap()
+        };
+        let analysis = judge.analysis(start..end, tracks.iter().find_map(lap))?;
+        Ok(Stretch { start: boundary(&spaced, start, end, change), end: last, change, analysis })
+    };
+    let mut stretches: Vec<Stretch> = starts.zip(ends).map(stretch).collect::<Result<_>>()?;
+    (1..stretches.len()).for_each(|next| stretches[next - 1].end = stretches[next].start);
+    Ok(stretches)
+}
+
+/// The sample at which a stretch of slots starts. One that is all silence starts at the last before it.
+fn boundary(spaced: &Spaced, start: usize, end: usize, change: Option<Change>) -> usize {
+    let first = spaced.sample_at(start);
+    first - usize::from(change.is_some() && first == spaced.sample_at(end))
+}
+
+/// The slots at which any family starts, stops or changes, in order. Those that nearly coincide are one.
+fn changes(tracks: &[Vec<Piece>]) -> Vec<(usize, Change)> {
+    let slowest = |track: &[Piece]| track.iter().filter_map(Piece::lap).fold(0.0, f64::max);
+    let mut changes: Vec<(usize, Change)> = Vec::new();
+    for track in tracks {
+        let lap = slowest(track);
+        let episodes =
+            track.split(|piece| piece.rhythm.is_none()).filter(|on| !on.is_empty()).count();
+        let is_slower = |other: &Vec<Piece>| other.len() == 1 && slowest(other) > lap;
+        if episodes >= RECURRING && tracks.iter().any(is_slower) {
+            continue;
+        }
+        let (earlier, reach) = (changes.len(), (FEWEST_LAPS as f64 * lap) as usize);
+        for pair in track.windows(2) {
+            let change = match (&pair[0].rhythm, &pair[1].rhythm) {
+                (None, _) => Change::Started,
+                (_, None) => Change::Stopped,
+                _ => Change::Changed,
+            };
+            let slot = pair[1].range.start;
+            let first = changes[..earlier].partition_point(|other| other.0 + reach < slot);
+            match changes[..earlier].get_mut(first).filter(|other| other.0 <= slot + reach) {
+                Some(other) if other.1 != change => other.1 = Change::Changed,
+                Some(_) => {}
+                None => changes.push((slot, change)),
+            }
+        }
+        changes.sort_by_key(|change| change.0);
+    }
+    changes
+}
