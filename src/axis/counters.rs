@@ -13,9 +13,9 @@ pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
     let Some(counter) = Counter::of(&grid.values, options.is_counter) else {
         return as_values(options);
     };
-    // Resets on a schedule may be a sawtooth, whose increments have no period.
+    // Resets on a schedule, or at one height, may be a sawtooth, whose increments have no period.
     let may_be_sawtooth =
-        options.is_counter.is_none() && counter.resets_regularly(grid.values.len());
+        options.is_counter.is_none() && (counter.is_capped || counter.resets_regularly(grid.values.len()));
     let share = if may_be_sawtooth { USUAL } else { 1.0 };
     let (findings, axis) =
         on_share(options, share, |options| seasons::search(grid, &grid.increments(), options))?;

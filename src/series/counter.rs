@@ -1,5 +1,7 @@
 //! Running totals, which only rise until they are reset.
 
+use crate::stats::median;
+
 /// A counter has at least this many rises in all, and for each reset.
 const FEWEST_RISES: usize = 8;
 
@@ -11,6 +13,8 @@ const LARGE_FALL: f64 = 8.0;
 pub(crate) struct Counter {
     /// The positions of the first values after each reset.
     pub resets: Vec<usize>,
+    /// Whether it is reset each time that it reaches one height, as a heap is collected when full.
+    pub is_capped: bool,
 }
 
 impl Counter {
@@ -18,7 +22,7 @@ impl Counter {
     pub(crate) fn of(values: &[f64], declared: Option<bool>) -> Option<Self> {
         let Some(is_counter) = declared else { return Self::find(values) };
         let falls = (1..values.len()).filter(|&i| values[i] < values[i - 1] / 2.0);
-        is_counter.then(|| Self { resets: falls.collect() })
+        is_counter.then(|| Self { resets: falls.collect(), is_capped: false })
     }
 
     /// Recognises a counter among values in time order. Ramps, and teeth that repeat exactly, are
@@ -53,7 +57,7 @@ impl Counter {
         let is_ramp = most - least <= most * 0.02;
         let repeats = peaks.len() >= 2 && peaks.iter().all(|p| (p / peaks[0] - 1.0).abs() < 1e-9);
         let rises_enough = rises >= FEWEST_RISES * resets.len().max(1) && rises >= 50 * dips;
-        (rises_enough && !is_ramp && !repeats && cuts < 2).then_some(Self { resets })
+        (rises_enough && !is_ramp && !repeats && cuts < 2).then(|| Self { resets, is_capped: is_capped(peaks) })
     }
 
     /// Whether the resets come on a schedule throughout a series of `length` values.
@@ -64,6 +68,15 @@ impl Counter {
         let usual = self.resets.windows(2).filter(|pair| is_usual(pair)).count();
         4 * usual >= 3 * (self.resets.len() - 1) && first.max(length - last) as f64 <= 1.15 * mean
     }
+}
+
+/// Whether there are several `peaks`, and most are near their median.
+fn is_capped(mut peaks: Vec<f64>) -> bool {
+    const FEWEST: usize = 5;
+    const NEAR: f64 = 0.15;
+    let usual = median(&mut peaks);
+    let near = peaks.iter().filter(|&&peak| (peak / usual - 1.0).abs() < NEAR).count();
+    near >= FEWEST && 4 * near >= 3 * peaks.len()
 }
 
 /// Each value's rise over the one before; NaN for the first, after a gap and at a reset.

@@ -276,6 +276,7 @@ impl Tested<'_> {
             strength,
             p_value: self.fit.p_value,
             wanders: false,
+            jitter: 0.0,
         };
         Significant::new(period, observations)
     }
