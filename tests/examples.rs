@@ -35,3 +35,8 @@ fn each_example_file_gives_its_verdicts() {
     assert_eq!(verdicts("sunspots.csv"), ["sunspots periodic 11"]);
     assert_eq!(verdicts("us_macro.csv"), ["real_gdp drift", "cpi drift", "population periodic 1y"]);
 }
+
+#[test]
+fn the_heap_is_periodic_by_its_ring() {
+    assert_eq!(verdicts("heap.csv"), ["heap_mb periodic 1.35"]);
+}

@@ -2,6 +2,7 @@
 
 mod across;
 mod annotate;
+mod cycles;
 mod detect;
 mod doubts;
 mod examples;

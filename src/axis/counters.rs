@@ -14,8 +14,8 @@ pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
         return as_values(options);
     };
     // Resets on a schedule, or at one height, may be a sawtooth, whose increments have no period.
-    let may_be_sawtooth =
-        options.is_counter.is_none() && (counter.is_capped || counter.resets_regularly(grid.values.len()));
+    let may_be_sawtooth = options.is_counter.is_none()
+        && (counter.is_capped || counter.resets_regularly(grid.values.len()));
     let share = if may_be_sawtooth { USUAL } else { 1.0 };
     let (findings, axis) =
         on_share(options, share, |options| seasons::search(grid, &grid.increments(), options))?;

@@ -114,7 +114,10 @@ pub(crate) fn analyse(series: &Series<'_>, options: &Options) -> Result<Analysis
     detection.notes.extend(notes::on_refusal(&detection, unit, options.alpha));
     let strongest = detection.periods.first();
     let profile =
-        strongest.map(|period| Profile::new(series, options.zone.as_ref(), &axis, period));
+        strongest.map(|period| match detection.evidence.as_ref().and_then(|e| e.lap.as_ref()) {
+            Some(lap) => Profile::of_lap(&lap.heights),
+            None => Profile::new(series, options.zone.as_ref(), &axis, period),
+        });
     let period_samples = detection.period().zip(axis.step).map(|(length, step)| length / step);
     let mut analysis = Analysis {
         detection,

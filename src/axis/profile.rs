@@ -131,6 +131,23 @@ impl Profile {
         }
     }
 
+    /// From the mean lap of a ring, which is counted from its trough as wandering beats are.
+    pub(super) fn of_lap(lap: &[f64]) -> Self {
+        let mut heights = outline(lap, lap.len());
+        let by_height = |a: &usize, b: &usize| heights[*a].total_cmp(&heights[*b]);
+        let parts = 0..heights.len();
+        let (trough, top) = (parts.clone().min_by(by_height), parts.max_by(by_height));
+        let mean = heights.iter().sum::<f64>() / heights.len() as f64;
+        let ends = trough.zip(top);
+        let amplitude = ends.map(|(trough, top)| heights[top] - heights[trough]);
+        let above_trend = top.map(|top| heights[top] - mean);
+        let share = |(trough, top): (usize, usize)| {
+            ((top + lap.len() - trough) % lap.len()) as f64 / lap.len() as f64
+        };
+        heights.rotate_left(trough.unwrap_or(0));
+        Self { heights, amplitude, above_trend, peak: ends.map(share).map(Peak::Share) }
+    }
+
     /// The mean height in each of `parts` equal parts. One with no value repeats the last that has one.
     pub(crate) fn outline(&self, parts: usize) -> Vec<f64> {
         outline(&self.heights, parts)

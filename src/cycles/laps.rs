@@ -1,7 +1,7 @@
-//! Where the laps of a cycle with no clock start, and how far through its lap each sample is.
+//! Where the laps of a cycle with no clock start.
 
 use super::Spaced;
-use crate::ring::{Ring, Scale, Totals};
+use crate::ring::{FEWEST_LAPS, Ring, SHORTEST_LAP, Scale, Totals};
 use crate::stats::median;
 
 /// The ring's usual lap is within this factor of the period that was detected.
@@ -10,41 +10,35 @@ const NEAR: f64 = 1.25;
 /// A period is known to be there, so a ring need only fit a little better than no cycle.
 const LEAST_LEAD: f64 = 4.0;
 
-pub(crate) struct Followed {
-    /// The first slot of each lap that was seen whole, and of the one after it.
-    pub laps: Vec<(usize, usize)>,
-    /// From 0 up to 1, for each slot.
-    pub phases: Vec<f64>,
-}
-
-impl Followed {
-    /// Fits a ring for a `period` that wanders. `None` if its laps cannot be made out.
-    pub(crate) fn new(spaced: &Spaced, period: f64) -> Option<Self> {
-        let (totals, lap) = (Totals::new(&spaced.values), period / spaced.step);
-        let scales = Scale::around(&totals, &[lap.max(crate::ring::SHORTEST_LAP)]);
-        let ring = Ring::best(&scales, lap / NEAR..=lap * NEAR, LEAST_LEAD)?;
-        let width = ring.width();
-        let rise = |slot: usize| {
-            let (from, to) = (slot.saturating_sub(width), totals.len().min(slot + width));
-            Some(totals.mean(slot..to) - totals.mean(from..slot)).filter(|rise| rise.is_finite())
-        };
-        // A ring places a start to within a frame, and the sharpest edge near it to the sample.
-        let side =
-            ring.laps.starts.iter().filter_map(|&start| rise(start * width)).sum::<f64>().signum();
-        let sharpened = |start: usize| {
-            let near = (start - 1) * width + 1..totals.len().min((start + 1) * width);
-            let edges = near.filter_map(|slot| Some((slot, side * rise(slot)?)));
-            edges.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(start * width, |edge| edge.0)
-        };
-        let edges: Vec<(usize, usize)> =
-            ring.laps.whole().map(|(start, end)| (sharpened(start), sharpened(end))).collect();
-        let lead = onset(&spaced.values, &edges, lap);
-        let laps = edges
-            .iter()
-            .filter_map(|(start, end)| Some((start.checked_sub(lead)?, end.checked_sub(lead)?)))
-            .collect();
-        Some(Self { laps, phases: ring.phases(totals.len()) })
-    }
+/// The first sample of each whole lap of a `period` that wanders, and of the lap after it. `None`
+/// if a ring cannot make enough of them out.
+pub(crate) fn laps(spaced: &Spaced, period: f64) -> Option<Vec<(usize, usize)>> {
+    let (totals, lap) = (Totals::new(&spaced.values), period / spaced.step);
+    let scales = Scale::around(&totals, &[lap.max(SHORTEST_LAP)]);
+    let ring = Ring::best(&scales, lap / NEAR..=lap * NEAR, LEAST_LEAD)?;
+    let width = ring.width();
+    let rise = |slot: usize| {
+        let (from, to) = (slot.saturating_sub(width), totals.len().min(slot + width));
+        Some(totals.mean(slot..to) - totals.mean(from..slot)).filter(|rise| rise.is_finite())
+    };
+    // A ring places a start to within a frame, and the sharpest edge near it to the sample.
+    let side =
+        ring.laps.starts.iter().filter_map(|&start| rise(start * width)).sum::<f64>().signum();
+    let sharpened = |start: usize| {
+        let near = (start - 1) * width + 1..totals.len().min((start + 1) * width);
+        let edges = near.filter_map(|slot| Some((slot, side * rise(slot)?)));
+        edges.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(start * width, |edge| edge.0)
+    };
+    let edges: Vec<(usize, usize)> =
+        ring.laps.whole().map(|(start, end)| (sharpened(start), sharpened(end))).collect();
+    let lead = onset(&spaced.values, &edges, lap);
+    let sample = |slot: usize| {
+        Some(spaced.sample_at(slot.checked_sub(lead)?))
+            .filter(|&sample| sample < spaced.slots.len())
+    };
+    let laps = edges.iter().filter_map(|&(start, end)| sample(start).zip(sample(end)));
+    let laps: Vec<_> = laps.filter(|(start, end)| start < end).collect();
+    (laps.len() >= FEWEST_LAPS).then_some(laps)
 }
 
 /// How many slots before its sharpest edge a beat begins, so that one beat is not cut in two.

@@ -7,7 +7,7 @@ mod unlike;
 
 use std::ops::Range;
 
-pub(crate) use laps::Followed;
+pub(crate) use laps::laps;
 pub(crate) use spaced::Spaced;
 
 use crate::Period;
@@ -84,14 +84,15 @@ fn of_values(
     period: &Period,
 ) -> Vec<Cycle> {
     let Some(spaced) = Spaced::new(samples, kind, &analysis.axis) else { return Vec::new() };
-    let followed = period.wanders.then(|| Followed::new(&spaced, period.length)).flatten();
+    let followed = period.wanders.then(|| laps(&spaced, period.length)).flatten();
     let (ranges, phases): (Vec<Range<usize>>, Vec<f64>) = match followed {
-        Some(Followed { laps, phases, .. }) => (
-            laps.iter()
-                .map(|&(start, end)| spaced.sample_at(start)..spaced.sample_at(end))
-                .collect(),
-            spaced.slots.iter().map(|&slot| phases[slot]).collect(),
-        ),
+        Some(laps) => {
+            let (at, mut phases) = (&samples.at, vec![0.0; samples.at.len()]);
+            for &(start, end) in &laps {
+                (start..end).for_each(|i| phases[i] = (at[i] - at[start]) / (at[end] - at[start]));
+            }
+            (laps.iter().map(|&(start, end)| start..end).collect(), phases)
+        }
         None => {
             let per_cycle = period.length / spaced.step;
             let turns = match (kind, analysis.axis.step) {

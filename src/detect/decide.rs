@@ -82,10 +82,10 @@ pub(crate) fn decide(findings: Findings) -> Detection {
 /// read as for any other series. A period that is not significant gets no arrows, so one reading serves.
 pub(super) fn count(period: f64, observations: &Observations, is_significant: bool) -> Evidence {
     let counted = |reading| Evidence::count(reading, period, is_significant);
-    if let Observations::Stages { passed, stages } = observations {
-        let (kind, states, state_count) = (StateKind::Stage, passed.clone(), stages.len());
+    if let Observations::Stages { passed, lap } = observations {
+        let (kind, states, state_count) = (StateKind::Stage, passed.clone(), lap.stages.len());
         let evidence = counted(Reading { kind, states, state_count, stride: 1, window: 1 });
-        return Evidence { stages: stages.clone(), ..evidence };
+        return Evidence { lap: Some(lap.clone()), ..evidence };
     }
     if let Some(evidence) = observations.words().map(counted).filter(|evidence| evidence.kappa > 0)
     {

@@ -57,8 +57,16 @@ pub struct Evidence {
     pub kappa: usize,
     /// The share of moves that follow an orbit of the map.
     pub regularity: f64,
-    /// What each state is like, if they are a ring's stages.
-    pub(crate) stages: Vec<Stage>,
+    /// The mean lap, if the states are a ring's stages.
+    pub(crate) lap: Option<Lap>,
+}
+
+/// The mean lap of a ring.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Lap {
+    pub stages: Vec<Stage>,
+    /// The values less their trend, in equal parts of it. NaN for a part that has none.
+    pub heights: Vec<f64>,
 }
 
 /// One stage of a ring.
@@ -102,17 +110,7 @@ impl Evidence {
         let follows = |from: usize, to: usize| on_orbit[from] && map.successors()[from] == to;
         let followed: usize = moves.iter().filter(|m| follows(m.0, m.1)).map(|m| m.2).sum();
         let regularity = followed as f64 / moves.iter().map(|m| m.2).sum::<usize>().max(1) as f64;
-        Self {
-            kind,
-            period,
-            states,
-            stride,
-            moves,
-            kappa: map.kappa(),
-            map,
-            regularity,
-            stages: Vec::new(),
-        }
+        Self { kind, period, states, stride, moves, kappa: map.kappa(), map, regularity, lap: None }
     }
 
     /// The moves as a square table: entry `[a][b]` counts those from state a to state b.

@@ -6,12 +6,11 @@ use super::noise::{loss, robust_scale};
 use super::shape::{best_knots, denoised, medians, value_at};
 use crate::stats::tamed;
 
-/// The least variance that the phase gains in one cycle: about 6% of a cycle, squared.
-pub(super) const LEAST_WANDER: f64 = 0.0036;
+/// The variance that the phase gains in one cycle: about 6% of a cycle, squared.
+const WANDER: f64 = 0.0036;
 
-/// At that, the phase never runs faster or slower by more than the first share, so it cannot skip a
-/// beat. The share grows with the variance, up to the second.
-const MOST_HASTE: (f64, f64) = (0.3, 3.0);
+/// The phase never runs faster or slower by more than this share, so it cannot skip a beat.
+const MOST_HASTE: f64 = 0.3;
 
 /// No offset costs more than this beyond the best, so that a lost phase is found again.
 const MOST_COST: f64 = 60.0;
@@ -30,56 +29,28 @@ pub(super) struct Beat {
     pub costs: Vec<f64>,
     /// For each, the height of a beat that it went past unseen and that no row was flagged for.
     pub overdue: Vec<f64>,
-    /// The variance that the phase gains in one cycle. Version 1 has none, and means the least.
-    #[serde(default = "least_wander")]
-    pub wander: f64,
-    /// Which of the model's cycles it follows. In version 1, the first.
-    #[serde(default)]
-    pub cycle: usize,
-}
-
-fn least_wander() -> f64 {
-    LEAST_WANDER
 }
 
 impl Beat {
     /// Knows nothing yet of a cycle that is `samples` long.
-    pub(super) fn new(cycle: usize, samples: f64, wander: f64) -> Self {
+    pub(super) fn new(samples: f64) -> Self {
         let offsets = ((4.0 * samples) as usize).clamp(32, 256);
-        Self { costs: vec![0.0; offsets], overdue: vec![0.0; offsets], wander, cycle }
+        Self { costs: vec![0.0; offsets], overdue: vec![0.0; offsets] }
     }
 
     /// The same offsets, with nothing known of them.
     pub(super) fn forgetting(&self) -> Self {
-        Self { costs: vec![0.0; self.costs.len()], overdue: vec![0.0; self.costs.len()], ..*self }
+        Self { costs: vec![0.0; self.costs.len()], overdue: vec![0.0; self.costs.len()] }
     }
 
-    pub(super) fn is_sound(&self, cycles: usize) -> bool {
-        self.cycle < cycles.max(1)
-            && (LEAST_WANDER..=1.0).contains(&self.wander)
-            && (1..=256).contains(&self.costs.len())
-            && self.overdue.len() == self.costs.len()
-    }
-
-    /// The cost of each move of the offset while `advance` cycles pass, from the furthest on to the
-    /// furthest back.
-    fn tolls(&self, advance: f64) -> Vec<f64> {
-        let offsets = self.costs.len();
-        let haste = (MOST_HASTE.0 * self.wander / LEAST_WANDER).min(MOST_HASTE.1);
-        let reach = ((haste * advance * offsets as f64) as usize).max(1).min(offsets / 2);
-        let stiffness = 0.5 / (self.wander * advance.max(1e-9) * (offsets * offsets) as f64);
-        // The phase may stand still, but not run backwards.
-        let still = reach + (advance * offsets as f64).ceil().clamp(1.0, offsets as f64) as usize;
-        let toll = |k: usize| {
-            if k > still { f64::INFINITY } else { stiffness * (k.abs_diff(reach) as f64).powi(2) }
-        };
-        (0..=2 * reach).map(toll).collect()
+    pub(super) fn is_sound(&self) -> bool {
+        (1..=256).contains(&self.costs.len()) && self.overdue.len() == self.costs.len()
     }
 
     /// Lets `advance` cycles pass. Returns the offset that each one is best reached from.
     fn pass(&mut self, advance: f64) -> Vec<u8> {
         let n = self.costs.len();
-        let tolls = self.tolls(advance);
+        let tolls = tolls(advance, n);
         let reach = tolls.len() / 2;
         let ring = [&self.costs[n - reach..], &self.costs, &self.costs[..reach]].concat();
         let mut sources = Vec::with_capacity(n);
@@ -157,15 +128,8 @@ pub(super) struct Alignment {
     pub cost: f64,
 }
 
-/// Aligns `values`, which have no trend. A cycle is about `samples` of them. It starts from the
-/// phases of a `ring`, or else from one typical cycle.
-pub(super) fn align(
-    beat: &Beat,
-    (turns, values): (&[f64], &[f64]),
-    ring: Option<Vec<f64>>,
-    samples: usize,
-    floor: f64,
-) -> Alignment {
+/// Aligns `values`, which have no trend. A cycle is about `samples` of them.
+pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, floor: f64) -> Alignment {
     let scale_of = |sizes: &mut dyn Iterator<Item = f64>| {
         let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_finite()).collect();
         robust_scale(&mut sizes).max(floor)
@@ -176,25 +140,29 @@ pub(super) fn align(
     };
     let mut noise = scale_of(&mut values.windows(2).map(|pair| pair[1] - pair[0])) / 2f64.sqrt();
     let mut shape = smoothed(&typical_cycle(turns, values, samples), noise, 1.0);
-    let mut phases = ring.unwrap_or_else(|| path(beat, turns, values, &shape, 1.5 * noise));
+    let mut phases = path(turns, values, &shape, samples, 1.5 * noise);
     let (calm, most) = (tamed(values.to_vec()), (3 * samples).min(values.len() / 6).min(256));
     for _ in 0..3 {
         let knots = best_knots(&phases, &calm, most.max(2));
         shape = smoothed(&medians(&phases, values, knots), noise, (values.len() / knots) as f64);
         noise = scale_of(&mut values.iter().zip(&phases).map(|(x, &at)| x - value_at(&shape, at)));
-        phases = path(beat, turns, values, &shape, 1.15 * noise);
+        phases = path(turns, values, &shape, samples, 1.15 * noise);
     }
-    Alignment { phases, knots: shape.len(), cost: cost(beat, turns, values, &shape, 1.05 * noise) }
+    Alignment {
+        phases,
+        knots: shape.len(),
+        cost: cost(turns, values, &shape, samples, 1.05 * noise),
+    }
 }
 
 /// The forward algorithm. The best path alone would flatter the wandering, since it also bends
 /// to the noise.
-fn cost(beat: &Beat, turns: &[f64], values: &[f64], shape: &[f64], noise: f64) -> f64 {
-    let n = beat.costs.len();
+fn cost(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> f64 {
+    let n = Beat::new(samples as f64).costs.len();
     let (mut chances, mut cost) = (vec![1.0 / n as f64; n], 0.0);
     for (i, &x) in values.iter().enumerate() {
         let moves: Vec<f64> =
-            beat.tolls(advance(turns, i)).iter().map(|toll| (-toll).exp()).collect();
+            tolls(advance(turns, i), n).iter().map(|toll| (-toll).exp()).collect();
         let (reach, all) = (moves.len() / 2, moves.iter().sum::<f64>());
         let ring = [&chances[n - reach..], &chances, &chances[..reach]].concat();
         for (offset, near) in ring.windows(moves.len()).enumerate() {
@@ -214,6 +182,14 @@ fn advance(turns: &[f64], i: usize) -> f64 {
     (turns[i] - turns[i.saturating_sub(1)]).abs()
 }
 
+/// The cost of each move among `offsets`, from the furthest back to the furthest on, while
+/// `advance` cycles pass.
+fn tolls(advance: f64, offsets: usize) -> Vec<f64> {
+    let reach = ((MOST_HASTE * advance * offsets as f64) as usize).max(1).min(offsets / 2);
+    let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (offsets * offsets) as f64);
+    (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect()
+}
+
 /// The shape of the one cycle whose energy is the median: it has a beat, and no spike.
 fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
     let energy = |cycle: &[f64]| cycle.iter().filter(|x| x.is_finite()).map(|x| x * x).sum::<f64>();
@@ -226,8 +202,8 @@ fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
 }
 
 /// Viterbi's algorithm over the offsets.
-fn path(beat: &Beat, turns: &[f64], values: &[f64], shape: &[f64], noise: f64) -> Vec<f64> {
-    let mut beat = beat.clone();
+fn path(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> Vec<f64> {
+    let mut beat = Beat::new(samples as f64);
     let mut phases = vec![0.0; turns.len()];
     for first in (0..turns.len()).step_by(PIECE) {
         let (rows, mut offset) = (first..turns.len().min(first + PIECE), 0);

@@ -4,6 +4,7 @@ mod beat;
 mod cycle;
 mod decompose;
 mod fit;
+mod lap;
 mod level;
 mod noise;
 mod observations;

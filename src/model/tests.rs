@@ -183,6 +183,32 @@ fn beats_that_wander_are_followed() {
     assert_eq!(cycles(flagged_later(&hours(), &values)), [27.0]);
 }
 
+/// A heap of 800 on a floor of 200, in laps of about 24 rows. `next` draws each lap's pace and height.
+fn heap(next: impl Fn(f64) -> (f64, f64)) -> Vec<f64> {
+    let (mut random, mut level, mut lap) = (rng(3), 0.0, (1.0, 1.0));
+    let row = |_| {
+        level += lap.0 * random.random_range(0.7..1.3) / 24.0;
+        if level > lap.1 {
+            (level, lap) = (0.0, next(random.random_range(0.65..1.5)));
+        }
+        200.0 + 800.0 * level
+    };
+    rows().into_iter().map(row).collect()
+}
+
+#[test]
+fn a_healthy_heap_leaves_a_flat_residual_and_a_spike_in_it_is_flagged() {
+    let heaps = [heap(|_| (1.0, 1.0)), heap(|pace| (pace, 1.0)), heap(|top| (1.0, top.min(1.3)))];
+    for values in heaps {
+        let later = tracker(&hours(), &values).apply(&naive(&hours()[CUT..], &values[CUT..]), None);
+        for rows in [fitted(naive(&hours(), &values)).0, later.unwrap().rows] {
+            let worst = rows.iter().map(|row| row.residual.abs()).fold(0.0, f64::max);
+            assert!(worst < 60.0 && flagged(&rows).is_empty(), "{worst}, {:?}", flagged(&rows));
+        }
+        assert_flags(&hours(), &spiked(values, 600.0), &SPIKES);
+    }
+}
+
 #[test]
 fn shapes_without_noise_raise_no_alarm() {
     let shapes: [&dyn Fn(f64) -> f64; 5] = [

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::beat::{Beat, Moment};
 use super::cycle::Cycle;
+use super::lap::Lap;
 use super::level::{Belief, Drift};
 use super::noise::{Noise, loss, trust};
 use super::observations::{Basis, Expectation, Sampling, Total};
@@ -59,6 +60,9 @@ pub(super) struct State {
     pub shift: Option<Shift>,
     pub total: Option<Total>,
     pub beat: Option<Beat>,
+    /// Version 1 has none.
+    #[serde(default)]
+    pub lap: Option<Lap>,
     pub rivalry: Option<Rivalry>,
 }
 
@@ -97,6 +101,7 @@ impl State {
             shift: None,
             total: None,
             beat: None,
+            lap: None,
             rivalry: None,
         }
     }
@@ -158,7 +163,8 @@ impl Tracker {
             back => Belief { level: now.trend.level - back * now.trend.slope, ..now.trend },
         };
         let beat = now.beat.as_ref().map(Beat::forgetting);
-        State { beat, rivalry: now.rivalry, ..State::new(at, trend) }
+        let lap = now.lap.as_ref().map(Lap::forgetting);
+        State { beat, lap, rivalry: now.rivalry, ..State::new(at, trend) }
     }
 
     /// Scores a row that is no older than `state`, and learns from it.
@@ -238,17 +244,23 @@ impl Tracker {
                 (seasonal, phases) = by_wall;
             }
         }
-        if let Some(beat) = &mut state.beat
-            && let Some(cycle) = self.cycles.get(beat.cycle)
-        {
-            let others = seasonal - value(cycle, phases[beat.cycle]);
+        if let Some(lap) = &mut state.lap {
+            let cycle = &self.cycles[lap.cycle];
+            let others = seasonal - value(cycle, phases[lap.cycle]);
+            let own = if is_gathered { f64::NAN } else { x - level - others };
+            let advance = (cycle.turns(calendar, at) - cycle.turns(calendar, state.at)).abs();
+            phases[lap.cycle] = lap.follow(&cycle.shape, advance, own, noise);
+            seasonal = others + cycle.value(phases[lap.cycle]);
+        }
+        if let (Some(beat), Some(cycle)) = (&mut state.beat, self.cycles.first()) {
+            let others = seasonal - value(cycle, phases[0]);
             let moment = Moment {
                 turns: cycle.turns(calendar, at),
                 advance: (at - state.at) / cycle.length,
             };
             let own = if is_gathered { f64::NAN } else { x - level - others };
             let (phase, due) = beat.follow(&cycle.shape, moment, own, noise);
-            (phases[beat.cycle], seasonal) = (phase, others + due.unwrap_or(value(cycle, phase)));
+            (phases[0], seasonal) = (phase, others + due.unwrap_or(value(cycle, phase)));
             if due.is_some() {
                 return (seasonal, phases);
             }
@@ -300,7 +312,7 @@ impl Tracker {
             let bend = ((size - start) / noise).powi(2).min(1e6);
             trend.level += size;
             trend.level_variance += 1.0 + bend;
-            if bend > 4.0 {
+            if bend > 4.0 && state.lap.is_none() {
                 trend.slope_variance += bend / (later.len() as f64).powi(2);
             }
             state.shift = Some(Shift { size, returned: 0 });
@@ -329,6 +341,9 @@ impl Tracker {
             && self.transform.is_sound()
             && self.noise.is_sound(self.cycles.len())
             && self.cycles.iter().all(Cycle::is_sound)
-            && self.state.beat.as_ref().is_none_or(|beat| beat.is_sound(self.cycles.len()))
+            && self.state.beat.as_ref().is_none_or(Beat::is_sound)
+            && self.state.lap.as_ref().is_none_or(|lap| {
+                lap.is_sound(self.cycles.get(lap.cycle).map(|cycle| cycle.shape.len()))
+            })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Explanation;
 use super::course::Quantity;
+use crate::segment::Stretch;
 use crate::series::PeriodUnit;
 use crate::{Candidate, Evidence, Period, Rejection, StateKind, Verdict};
 
@@ -105,6 +106,7 @@ impl Explanation {
                 chance(period.p_value)
             )
         }));
+        sentences.extend(self.about_stretches());
         let is_judged = !matches!(found.verdict, Verdict::Constant | Verdict::TooShort);
         if is_judged && matches!(self.course.quantity, Quantity::Value | Quantity::Rise) {
             let subject = match self.course.anomalies(self.threshold).len() {
@@ -205,6 +207,18 @@ impl Explanation {
         };
         let (period, p) = (self.analysis.unit.label(best.period), chance(best.p_value));
         format!("The best candidate is {period} (p {p}), but {why}.")
+    }
+
+    fn about_stretches(&self) -> Option<String> {
+        const MOST_TOLD: usize = 6;
+        let told =
+            |stretch: &Stretch| stretch.analysis.label.as_deref().unwrap_or("no period").to_owned();
+        let mut periods: Vec<String> = self.stretches.iter().take(MOST_TOLD).map(told).collect();
+        periods.extend((self.stretches.len() > MOST_TOLD).then(|| "more".to_owned()));
+        let (count, periods) = (self.stretches.len(), periods.join(", then "));
+        (count > 0).then(|| {
+            format!("It has {count} stretches: {periods}. `segment` says when each starts.")
+        })
     }
 
     fn about_states(&self, evidence: &Evidence) -> String {

@@ -9,7 +9,7 @@ use crate::series::{DAY, Series, Stamps, Times, Values};
 fn explain(times: Times<'_>, values: Values<'_>) -> Explanation {
     let series = Series { times, values };
     let analysis = analyse(&series, &Options { explains: true, ..Options::default() }).unwrap();
-    Explanation::new("load", &series, &analysis, &crate::axis::Options::default())
+    Explanation::new("load", &series, &analysis, &Options::default())
 }
 
 fn noise(count: usize) -> impl Iterator<Item = f64> {
@@ -33,6 +33,27 @@ fn a_daily_cycle_is_folded_on_the_clock() {
     let peak = folded.shape.iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
     assert_eq!((folded.shape.len(), (24.0 * peak.0).round()), (24, 18.0));
     assert_eq!(folded.ticks[3], (0.75, "18:00".to_owned()));
+}
+
+#[test]
+fn a_ring_is_drawn_by_its_laps_and_stretches_are_named() {
+    let tooth = |share: f64| {
+        (0..(20.0 + 30.0 * share) as usize).map(move |t| t as f64 / (20.0 + 30.0 * share))
+    };
+    let teeth: Vec<f64> =
+        noise(40).flat_map(tooth).zip(noise(2000)).map(|(y, e)| y + e / 5.0).collect();
+    let svg = explain(Times::Rows, Values::Numbers(&teeth)).svg().unwrap();
+    assert!(
+        svg.contains("38 laps, stretched to one length") && svg.contains("The length of each lap")
+    );
+    assert_eq!(svg.matches("near 0.").count(), 4);
+
+    let value = |(t, e): (usize, f64)| e + 3.0 * f64::from(t >= 600 && t % 20 < 10);
+    let late: Vec<f64> = noise(1000).enumerate().map(value).collect();
+    let sentences = explain(Times::Rows, Values::Numbers(&late)).sentences();
+    assert!(
+        sentences.iter().any(|text| text.starts_with("It has 2 stretches: no period, then 20."))
+    );
 }
 
 #[test]

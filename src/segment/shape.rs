@@ -90,10 +90,8 @@ impl Shape {
     /// Whether the two means are no further apart than a lap is from its own.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let least = LEAST_DIFFERENCE * self.variance().max(other.variance());
-        let e = |n: &str, d: f64| std::env::var(n).map_or(d, |x| x.parse().unwrap());
         self.laps.min(other.laps) < FEWEST_LAPS
-            || self.matched(other).1
-                < e("K", 1.0) * self.scatter.midpoint(other.scatter) + least * e("L", 1.0)
+            || self.matched(other).1 < self.scatter.midpoint(other.scatter) + least
     }
 
     pub(super) fn joined(&self, other: &Self) -> Self {

@@ -37,24 +37,8 @@ pub(super) fn tracks(judge: &Judge<'_>, whole: &[Period]) -> Result<Vec<Vec<Piec
         let mut pieces: Vec<Piece> =
             runs.flat_map(|(run, cycle)| of_run(totals, run, cycle)).collect();
         pieces.last_mut().into_iter().for_each(|last| last.range.end = values.len());
-        let show = |t: &str, p: &[Piece]| {
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "{lap:.1} {t} {:?}",
-                    p.iter()
-                        .map(|p| (
-                            p.range.start,
-                            p.lap().map_or(0, |p| p.round() as usize),
-                            p.rhythm.as_ref().map_or(0, |r| (r.shape.strength() * 100.0) as usize)
-                        ))
-                        .collect::<Vec<_>>()
-                )
-            }
-        };
-        show("raw", &pieces);
         let known = whole.iter().filter(|period| is_kin(period.length / step)).collect();
         let pieces = Family { judge, totals, lap, known }.confirmed(pieces);
-        show("conf", &pieces);
         tracks.extend(pieces.iter().any(|piece| piece.rhythm.is_some()).then_some(pieces));
     }
     tracks.sort_by(|a, b| variance(b).total_cmp(&variance(a)));

@@ -57,7 +57,8 @@ impl Counter {
         let is_ramp = most - least <= most * 0.02;
         let repeats = peaks.len() >= 2 && peaks.iter().all(|p| (p / peaks[0] - 1.0).abs() < 1e-9);
         let rises_enough = rises >= FEWEST_RISES * resets.len().max(1) && rises >= 50 * dips;
-        (rises_enough && !is_ramp && !repeats && cuts < 2).then(|| Self { resets, is_capped: is_capped(peaks) })
+        (rises_enough && !is_ramp && !repeats && cuts < 2)
+            .then(|| Self { resets, is_capped: is_capped(peaks) })
     }
 
     /// Whether the resets come on a schedule throughout a series of `length` values.

@@ -5,6 +5,7 @@ mod calibration;
 mod dice;
 mod events;
 mod properties;
+mod rings;
 mod symbols;
 mod uneven;
 

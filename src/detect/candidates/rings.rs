@@ -5,13 +5,13 @@ use std::f64::consts::TAU;
 use super::estimate::record;
 use super::harmonics::is_faint;
 use crate::detect::findings::Significant;
-use crate::detect::map::Stage;
+use crate::detect::map::{Lap, Stage};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Findings, Period, Rejection};
 use crate::ring::screen::{self, Rises};
 use crate::ring::{FEWEST_LAPS, Ring, Scale, Totals, jitter};
 use crate::series::Coverage;
-use crate::stats::{Fold, bin_of, vector};
+use crate::stats::{Fold, bin_of, detrended, vector};
 
 /// The ring's share of alpha, in a series that is long enough for one.
 pub(super) const SHARE: f64 = 0.2;
@@ -33,7 +33,7 @@ const LOCKED: f64 = 0.7;
 /// Laps of uneven length soon lose any clock, so for them a Rayleigh statistic of this much will do.
 const RAYLEIGH: f64 = 6.0;
 
-/// A period accounts for several laps only if it has this strength.
+/// A weaker period accounts neither for such laps, nor for several in each of its cycles.
 const LEAST_HOLDING: f64 = 0.3;
 
 /// A ring sees what is faster than this many laps. Slower lines are other cycles.
@@ -98,7 +98,7 @@ pub(super) fn add(
     let is_better = match rivals().max_by(|a, b| a.strength.total_cmp(&b.strength)) {
         None => true,
         // Beats that are tracked bend to the noise as well, and are often half laps.
-        Some(rival) if rival.wanders && !is_near(&rival) => lead > 0.0,
+        Some(rival) if rival.wanders && !is_near(&rival) => lead > -LEAST_LEAD,
         Some(_) => lead > LEAST_LEAD,
     };
 
@@ -125,8 +125,8 @@ pub(super) fn add(
     }
     let mut own = Findings::default();
     let passed = if p_value <= detector.alpha { ring.stages() } else { Vec::new() };
-    let stages = stages(values, &phases, &ring.stage_ends());
-    record(detector, &mut own, period, Observations::Stages { passed, stages });
+    let lap = mean_lap(values, &phases, &ring.stage_ends(), length);
+    record(detector, &mut own, period, Observations::Stages { passed, lap });
     // A ring that noise explains is listed only where it is the best that the series has.
     let is_best =
         |ring: &Candidate| findings.rejected.iter().all(|other| ring.p_value < other.p_value);
@@ -175,7 +175,8 @@ fn keeps_time(starts: &[f64], lap: f64, period: &Period) -> bool {
     // How many independent phases the starts would have, if each lap's error were passed on.
     let independent = count * ((TAU * jitter(&lengths)).powi(2) / 4.0).min(1.0);
     let resultant = sin.hypot(cos) / count;
-    resultant > LOCKED || independent * resultant * resultant > RAYLEIGH
+    resultant > LOCKED
+        || period.strength >= LEAST_HOLDING && independent * resultant * resultant > RAYLEIGH
 }
 
 /// The share of the variance of `heights` that their `phases` explain.
@@ -187,15 +188,21 @@ fn explained(heights: &[f32], phases: &[f64], coverage: &Coverage, lap: f64) -> 
     (1.0 - fold((lap as usize).min(MOST_PARTS)).left() / fold(1).left()).max(0.0)
 }
 
-/// What the series is like in each of the stages that end at the phases `ends`.
-fn stages(values: &[f64], phases: &[f64], ends: &[f64]) -> Vec<Stage> {
+/// What the series is like through a lap of this `length`, whose stages end at the phases `ends`.
+fn mean_lap(values: &[f64], phases: &[f64], ends: &[f64], length: f64) -> Lap {
+    let parts = (length as usize).min(MOST_PARTS);
+    let places = phases.iter().map(|phase| ((phase * parts as f64) as usize).min(parts - 1));
+    let shape = Fold::new(parts, places.zip(detrended(values, (SLOWEST_LINE * length) as usize)));
     let stage_of = |&phase: &f64| ends.partition_point(|&end| end < phase).min(ends.len() - 1);
     let fold = Fold::new(ends.len(), phases.iter().map(stage_of).zip(values.iter().copied()));
     let stage = |(stage, (end, start)): (usize, (&f64, &f64))| Stage {
         level: fold.mean(stage),
         share: end - start,
     };
-    ends.iter().zip([0.0].iter().chain(ends)).enumerate().map(stage).collect()
+    Lap {
+        stages: ends.iter().zip([0.0].iter().chain(ends)).enumerate().map(stage).collect(),
+        heights: (0..parts).map(|part| shape.mean(part)).collect(),
+    }
 }
 
 /// Puts a ring in the place of its rivals. The strongest of them comes back if it has no ring of stages.

@@ -3,7 +3,7 @@
 mod phase;
 mod words;
 
-use super::map::{Reading, Stage, StateKind};
+use super::map::{Lap, Reading, StateKind};
 use crate::series::{Cells, Coverage};
 use crate::stats::bin_of;
 use phase::{Folded, Mark};
@@ -53,7 +53,7 @@ pub(crate) enum Observations {
     /// Evenly spaced text states, or the levels of numbers that recur exactly. `period` is in samples.
     Symbols { symbols: Vec<Option<u32>>, period: f64, is_exact: bool },
     /// The stages of a cycle with no clock, which a ring has read.
-    Stages { passed: Vec<Option<u32>>, stages: Vec<Stage> },
+    Stages { passed: Vec<Option<u32>>, lap: Lap },
 }
 
 impl Observations {

@@ -73,7 +73,9 @@ pub(in crate::plot) fn ring(scene: &mut Scene, area: Area, subject: &Explanation
     let room = scene.heading(area, &heading, &caption);
     let circle = draw(scene, room, evidence);
     // The stages are drawn in their own order if they close a ring.
-    for (place, stage) in evidence.stages.iter().enumerate().filter(|_| evidence.kappa > 0) {
+    for (place, stage) in
+        evidence.lap.iter().flat_map(|lap| &lap.stages).enumerate().filter(|_| evidence.kappa > 0)
+    {
         let lasts = stage.share * evidence.period;
         let (x, y) =
             moved(circle.position(place), circle.angle(place) + PI, 3.3 * circle.node_radius);

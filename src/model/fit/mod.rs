@@ -1,8 +1,11 @@
 //! Choosing the model for a series: its cycles, its scale and its kind of noise.
 
-use super::beat::{self, Alignment, Beat, LEAST_WANDER};
+mod on_a_ring;
+
+use super::beat::{self, Alignment, Beat};
 use super::cycle::{Cycle, Planner};
 use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
+use super::lap::Lap;
 use super::level::{Belief, Drift};
 use super::noise::{Measure, Noise, loss, robust_scale};
 use super::observations::{Basis, Expectation, Sampling, Total};
@@ -11,9 +14,8 @@ use super::transform::Transform;
 use super::{Row, numbers};
 use crate::Result;
 use crate::axis::{Analysis, Samples};
-use crate::cycles::{Followed, Spaced};
 use crate::detect::{Period, StateKind, Verdict};
-use crate::series::{Calendar, Clock, DAY, Series, Times, Values};
+use crate::series::{Calendar, Clock, DAY, Series, Times};
 use crate::stats::{median, quantile, tamed};
 
 /// The least noise, on a scale where the series' range is about 1.
@@ -36,10 +38,10 @@ pub(crate) fn fit(
     if !history.quantities.iter().any(|quantity| quantity.is_finite()) {
         return Ok((rows, None));
     }
-    let (mut fit, mut beat) = history.best_fit();
+    let (mut fit, mut timing) = history.best_fit();
     if !analysis.is_declared && history.is_steep_trend(&fit) {
         history = History::new(&samples, analysis, false);
-        (fit, beat) = history.best_fit();
+        (fit, timing) = history.best_fit();
     }
     let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
     for (i, at) in samples.at.iter().enumerate() {
@@ -55,7 +57,16 @@ pub(crate) fn fit(
     }
     let is_kept = tracks && analysis.detection.verdict != Verdict::TooShort;
     let counts_rows = matches!(series.times, Times::Rows);
-    Ok((rows, is_kept.then(|| history.tracker(fit, beat, counts_rows))))
+    Ok((rows, is_kept.then(|| history.tracker(fit, timing, counts_rows))))
+}
+
+/// What a series' cycles keep time by.
+enum Timing {
+    Clocks,
+    /// The strongest runs early and late.
+    Beat,
+    /// One goes round a ring.
+    Ring(Lap),
 }
 
 /// A series' observations, one for each distinct time.
@@ -124,11 +135,14 @@ impl<'a> History<'a> {
         turns as f64 > (0.58 * count).max(count / 2.0 + count.sqrt())
     }
 
-    /// The fit that explains the series best, and the beat of its cycle that wanders, if one does.
-    fn best_fit(&self) -> (Decomposition, Option<Beat>) {
+    /// The fit that explains the series best, and what its cycles keep time by.
+    fn best_fit(&self) -> (Decomposition, Timing) {
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
 
+        if let Some((fit, lap)) = self.on_a_ring(&fit).filter(|other| other.0.cost < fit.cost) {
+            return (fit, Timing::Ring(lap));
+        }
         let is_counts = self.is_counts(&fit);
         // With no cycle to multiply, a value of zero or less outweighs what a logarithm could gain.
         let has_zero = self.quantities.iter().any(|&value| value <= 0.0);
@@ -145,13 +159,13 @@ impl<'a> History<'a> {
             fit = best.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned = self.aligned(&problem, &fit).filter(|other| other.0.cost < fit.cost);
-        let (aligned, beat) = aligned.unzip();
+        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
+        let timing = if aligned.is_some() { Timing::Beat } else { Timing::Clocks };
         fit = aligned.unwrap_or(fit);
         if is_counts && self.is_counts(&fit) {
             fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
         }
-        (fit, beat)
+        (fit, timing)
     }
 
     fn problem(&self, transform: Transform, measure: Measure) -> Problem<'_> {
@@ -202,42 +216,19 @@ impl<'a> History<'a> {
         (median(&mut counts) as usize).max(2)
     }
 
-    /// For a period whose laps vary too much to start from a clock: each sample's phase on a ring,
-    /// and the variance of a lap. That leaves out the odd laps, which are to be flagged.
-    fn on_a_ring(&self, period: &Period) -> Option<(Vec<f64>, f64)> {
-        if period.jitter.powi(2) <= LEAST_WANDER {
-            return None;
-        }
-        let spaced = Spaced::new(self.samples, Values::Numbers(&[]), &self.analysis.axis)?;
-        let Followed { laps, phases } = Followed::new(&spaced, period.length)?;
-        let miss = |(start, end): &(usize, usize)| {
-            ((end - start) as f64 * spaced.step / period.length - 1.0).abs()
-        };
-        let wander = robust_scale(&mut laps.iter().map(miss).collect::<Vec<_>>()).powi(2);
-        Some((spaced.slots.iter().map(|&slot| phases[slot]).collect(), wander.min(1.0)))
-    }
-
-    /// The fit with a cycle on its local phase: the strongest that wanders, or else the strongest
-    /// if there is a sign that it does.
-    fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<(Decomposition, Beat)> {
-        /// The mean of fewer laps of uneven length would rise and fall with them.
-        const LEVELLED_LAPS: usize = 8;
-        let periods = &self.analysis.detection.periods;
-        let rank = periods.iter().position(|period| period.wanders).unwrap_or(0);
-        let (period, first) = (periods.get(rank)?, fit.parts.get(rank)?);
+    /// The fit with the strongest cycle on its local phase, if there is a sign that it wanders.
+    fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
+        let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
         let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
         if !can_wander || !period.wanders && self.planner().is_round_length(period.length) {
             return None;
         }
         let own: Vec<f64> = first.values().collect();
         let mut rest = problem.values.clone();
-        for other in fit.parts[..rank].iter().chain(&fit.parts[rank + 1..]) {
+        for other in &fit.parts[1..] {
             rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
         }
-        let (ring, wander) = self.on_a_ring(period).unzip();
-        let wander = wander.unwrap_or(0.0).max(LEAST_WANDER);
-        let window = first.window * if ring.is_some() { LEVELLED_LAPS } else { 1 };
-        let rest = without_trend(&rest, window.max(2 * first.window));
+        let rest = without_trend(&rest, 2 * first.window);
         let rigid: Vec<f64> = rest.iter().zip(&own).map(|(x, own)| x - own).collect();
         if !(period.wanders || slips(&own, &rigid, first.samples)) {
             return None;
@@ -250,20 +241,14 @@ impl<'a> History<'a> {
             slack: 2.0 * first.cycle.slack,
             ..first.cycle.clone()
         };
-        let beat = Beat::new(rank, first.samples as f64, wander);
         let Alignment { phases, knots, cost } =
-            beat::align(&beat, (&self.turns(&cycle), &rest), ring, first.samples, floor);
+            beat::align(&self.turns(&cycle), &rest, first.samples, floor);
         let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
         let noise = robust_scale(&mut sizes).max(floor);
         let rigid_cost: f64 = sizes.iter().map(|size| loss(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
-        parts[rank] = Part {
-            cycle: Cycle { shape: vec![0.0; knots], ..cycle },
-            phases,
-            window,
-            ..parts[rank]
-        };
-        (cost < rigid_cost - self.least_gain()).then(|| (problem.solve(parts), beat))
+        parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };
+        (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))
     }
 
     /// What a richer model must gain in log-likelihood.
@@ -320,10 +305,22 @@ impl<'a> History<'a> {
 
     /// The model for later rows. Its noise is that of its own forecasts over the history, since
     /// residuals that had hindsight are too small.
-    fn tracker(&self, fit: Decomposition, beat: Option<Beat>, counts_rows: bool) -> Tracker {
+    fn tracker(&self, fit: Decomposition, timing: Timing, counts_rows: bool) -> Tracker {
         let (calendar, at) = (self.calendar(), &self.samples.at);
         let shortest = fit.parts.iter().map(|part| part.samples).min();
-        let first = fit.trend[0];
+        let (wanders, is_clocked) =
+            (matches!(timing, Timing::Beat), matches!(timing, Timing::Clocks));
+        let lap = if let Timing::Ring(lap) = timing { Some(lap) } else { None };
+        let mut drift = Drift {
+            level: fit.drift.level.max(LEAST_DRIFT.level),
+            slope: fit.drift.slope.max(LEAST_DRIFT.slope),
+        };
+        let mut first = fit.trend[0];
+        if let Some(lap) = &lap {
+            drift = drift.slower_than(on_a_ring::STIFF_LAPS * fit.parts[lap.cycle].samples as f64);
+            // A slope that was in doubt would take a lap's ramp for the trend.
+            (first.slope, first.slope_variance) = (0.0, 0.0);
+        }
         let belief = Belief {
             level_variance: 1.0,
             covariance: 0.0,
@@ -335,9 +332,10 @@ impl<'a> History<'a> {
         let may_shift =
             |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.keeps_times_of_day();
         let start = State {
-            rivalry: (is_open && beat.is_none() && fit.parts.iter().any(may_shift))
+            beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
+            rivalry: (is_open && is_clocked && fit.parts.iter().any(may_shift))
                 .then(|| Rivalry::new(calendar.offset(at[0]))),
-            beat,
+            lap,
             ..State::new(at[0], belief)
         };
         let mut tracker = Tracker {
@@ -347,10 +345,7 @@ impl<'a> History<'a> {
             transform: fit.transform,
             cycles: fit.parts.iter().map(|part| part.cycle.clone()).collect(),
             states: self.states(),
-            drift: Drift {
-                level: fit.drift.level.max(LEAST_DRIFT.level),
-                slope: fit.drift.slope.max(LEAST_DRIFT.slope),
-            },
+            drift,
             patience: shortest.map_or(8, |samples| (samples / 2).clamp(6, 24)),
             horizon: 10.0 * (at[at.len() - 1] - at[0]),
             noise: Noise { scale: 2.0 * fit.noise.scale, ..fit.noise.clone() },
