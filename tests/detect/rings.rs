@@ -29,7 +29,8 @@ fn is_ring(found: &Detection) -> bool {
 
 #[test]
 fn laps_that_vary_by_a_third_are_found_with_their_jitter() {
-    let shapes: [(&str, fn(f64) -> f64); 4] = [
+    type Shape = fn(f64) -> f64;
+    let shapes: [(&str, Shape); 4] = [
         ("sawtooth", saw),
         ("on and off", |phase| f64::from(phase < 0.4)),
         ("stages", |phase| [0.0, 1.0, 0.3, 0.7][(4.0 * phase) as usize]),
