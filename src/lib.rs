@@ -32,7 +32,6 @@ mod cycles;
 mod detect;
 pub mod dynamics;
 mod error;
-#[cfg(feature = "cli")]
 mod files;
 pub mod graph;
 mod model;

@@ -53,6 +53,10 @@ fn annotate_replaces_its_own_input_only_if_all_of_it_comes_back() {
     let titled = format!("Pump 7\n\n{table}");
     dir.write("titled.csv", &titled);
     dir.run(&["annotate", "titled.csv", "-o", "titled.csv"]).fails(2, "lose what was skipped");
+    for flag in ["--skip-rows", "--sheet"] {
+        let args = ["annotate", "titled.csv", flag, "2", "-o", "titled.csv"];
+        dir.run(&args).fails(2, "would replace the input titled.csv");
+    }
     assert_eq!(dir.read("titled.csv"), titled);
 }
 

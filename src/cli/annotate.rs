@@ -121,6 +121,7 @@ impl Args {
         }
         // A table for reading rounds its numbers.
         let is_in_place = self.output.format() != Format::Table
+            && !self.input.is_read_in_part()
             && matches!((&self.input.inputs[..], self.output.path()),
                 ([input], Some(output)) if input.is_file() && is_same_file(input, output));
         if !is_in_place {

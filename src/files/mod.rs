@@ -1,16 +1,26 @@
-//! Between bytes on disk and Arrow batches, both ways.
+//! Between bytes on disk and Arrow batches, both ways. The library alone only replaces files.
 
+#[cfg(feature = "cli")]
 mod paths;
+#[cfg(feature = "cli")]
 mod read;
 mod scratch;
+mod staged;
+#[cfg(feature = "cli")]
 mod words;
+#[cfg(feature = "cli")]
 mod write;
 
+#[cfg(feature = "cli")]
 pub(crate) use paths::is_same_file;
+#[cfg(feature = "cli")]
 pub(crate) use read::{
-    Dataset, DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role, extension, open,
-    silence_decoder_panics, unpacked,
+    Dataset, DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role, extension, is_workbook,
+    open, silence_decoder_panics, unpacked,
 };
 pub(crate) use scratch::remove_scratch_and_exit;
+pub(crate) use staged::Staged;
+#[cfg(feature = "cli")]
 pub(crate) use words::printable;
+#[cfg(feature = "cli")]
 pub(crate) use write::{Format, Output, TableWriter, WriteOptions, stdout_closed, write_bytes};

@@ -19,6 +19,13 @@ pub(crate) struct InputArgs {
 }
 
 impl InputArgs {
+    /// Whether the input holds more than the table: other sheets, formulas, or lines to skip.
+    pub(crate) fn is_read_in_part(&self) -> bool {
+        self.read.sheet.is_some()
+            || self.read.skip_rows.is_some_and(|rows| rows > 0)
+            || self.inputs.iter().any(|input| files::is_workbook(input))
+    }
+
     /// Opens the input knowing which columns were named as ids and which as values.
     pub(crate) fn open_for(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
         let ids = ids.iter().map(|name| (name.clone(), Role::Id));

@@ -191,7 +191,7 @@ fn is_named_as_table(path: &Path) -> bool {
 }
 
 /// Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open.
-fn is_workbook(path: &Path) -> bool {
+pub(crate) fn is_workbook(path: &Path) -> bool {
     let name = file_name(path);
     !name.starts_with("~$") && extension(&name).is_some_and(|end| WORKBOOKS.contains(&end.as_str()))
 }

@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use self::content::Content;
 pub(crate) use self::dataset::Dataset;
 use self::find::Input;
-pub(crate) use self::find::extension;
+pub(crate) use self::find::{extension, is_workbook};
 pub(crate) use self::guard::silence_decoder_panics;
 pub(crate) use self::options::{DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role};
 use super::paths::check_not_output;

@@ -1,15 +1,15 @@
 //! Where bytes go: standard output, or a file that is replaced only once it is whole.
 
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use flate2::write::GzEncoder;
 
-use crate::files::paths::{Target, reserve_for_output};
-use crate::files::scratch::Scratch;
+use crate::files::paths::reserve_for_output;
+use crate::files::staged::{Staged, Target, is_device};
 use crate::files::words::{printable_json, reason};
 use crate::{Error, Result};
 
@@ -35,12 +35,6 @@ pub(crate) struct Output {
     sink: BufWriter<Sink>,
     staged: Option<Staged>,
     is_terminal: bool,
-}
-
-struct Staged {
-    file: File,
-    scratch: Scratch,
-    target: PathBuf,
 }
 
 impl Output {
@@ -103,13 +97,9 @@ impl Output {
             Target::Path(target) if !is_device(path) => target,
             _ => return Self::stream(name, File::options().append(true).open(path)?),
         };
-        let (file, scratch) = Scratch::within(target.parent().unwrap_or(&target))?;
-        if let Ok(earlier) = fs::metadata(&target) {
-            // Some file systems have no permissions to set.
-            let _ = file.set_permissions(earlier.permissions());
-        }
-        let output = Self::over(name, file.try_clone()?)?;
-        Ok(Self { staged: Some(Staged { file, scratch, target }), ..output })
+        let staged = Staged::beside(target)?;
+        let output = Self::over(name, staged.file().try_clone()?)?;
+        Ok(Self { staged: Some(staged), ..output })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -133,18 +123,6 @@ impl Output {
         let sink = sink.into_inner().map_err(io::IntoInnerError::into_error);
         let finished = sink.and_then(Sink::finish).inspect_err(note_closed_pipe);
         finished.and_then(|()| staged.map_or(Ok(()), Staged::commit)).map_err(|e| failure(&name, e))
-    }
-}
-
-impl Staged {
-    fn commit(self) -> io::Result<()> {
-        // A full disk may show only now, and must do so before the earlier file is replaced.
-        self.file.sync_data()?;
-        fs::rename(self.scratch.path(), &self.target)?;
-        // The new name outlasts a power cut only once its folder is synced. Not every system can
-        // do that, and the file is in place either way.
-        let _ = self.target.parent().map(|folder| File::open(folder)?.sync_all());
-        Ok(())
     }
 }
 
@@ -182,11 +160,6 @@ impl Write for Sink {
     }
 }
 
-/// Devices and pipes are written in place: a rename would put a plain file where they were.
-fn is_device(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
-}
-
 pub(super) fn failure(name: &str, cause: impl Display) -> Error {
     Error::io(format_args!("cannot write {name}"), reason(&cause))
 }
@@ -209,6 +182,8 @@ impl Write for Output {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -9,6 +9,7 @@ use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
 use super::{AnnotateOptions, Annotated, in_memory};
+use crate::files::Staged;
 use crate::model::Tracker;
 use crate::series::{PeriodUnit, Zone};
 use crate::table::columns::Zoning;
@@ -185,21 +186,9 @@ impl Model {
     }
 
     fn replace(&self, path: &Path) -> io::Result<()> {
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let earlier = std::fs::metadata(&target).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-            return Err(io::Error::other("it is not a plain file"));
-        }
-        // Made like any other file, since a temporary one could be read by its owner alone.
-        let staged = tempfile::Builder::new()
-            .make_in(target.parent().unwrap_or(&target), |path| std::fs::File::create_new(path))?;
-        if let Some(earlier) = earlier {
-            // Some file systems have no permissions to set.
-            let _ = staged.as_file().set_permissions(earlier.permissions());
-        }
-        self.write(&mut BufWriter::new(staged.as_file()))?;
-        staged.as_file().sync_all()?;
-        staged.persist(target).map(drop).map_err(|failure| failure.error)
+        let staged = Staged::replacing(path)?;
+        self.write(&mut BufWriter::new(staged.file()))?;
+        staged.commit()
     }
 
     /// Writes one series to a line, so that models can be searched and compared as text.

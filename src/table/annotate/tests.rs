@@ -159,6 +159,17 @@ fn a_model_is_saved_whole_or_not_at_all() {
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_model_is_saved_behind_a_link_that_leads_to_no_file_yet() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("model.json"), folder.path().join("latest"));
+    std::os::unix::fs::symlink("model.json", &link).unwrap();
+    model().save(&link).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(Model::load(&file).unwrap(), model());
+}
+
 #[test]
 fn a_newer_or_damaged_model_is_refused() {
     let saved = model().to_json();
