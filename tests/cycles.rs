@@ -238,3 +238,23 @@ fn no_series_stops_either_command() {
         }
     }
 }
+
+#[test]
+fn huge_integers_weeks_and_serial_dates_bound_the_rows_and_start_the_cycles() {
+    const HUGE: i64 = (1 << 62) + 1;
+    let day = |days: i64| jiff::civil::date(2018, 1, 1) + jiff::Span::new().days(days);
+    let check = |name: &str, cell: &dyn Fn(i64) -> String, shown: &dyn Fn(i64) -> Value| {
+        let row = |n| format!("{},{}\n", cell(n), wave(n as f64, 10.0) + (n * n % 7) as f64 / 70.0);
+        let csv = format!("{name},y\n{}", (0..200).map(row).collect::<String>());
+        let (since, until) = (cell(9), cell(156));
+        let flags = ["--since", &since, "--until", &until];
+        assert_eq!(run("scan", &csv, &flags)[0]["points"], 148, "{name}");
+        assert_eq!(run("segment", &csv, &flags)[0]["start"], shown(9), "{name}");
+        let cycles = run("cycles", &csv, &[]);
+        let first = (0..20).find(|&n| cycles[0]["start"] == shown(n)).expect(name);
+        assert_eq!(cycles[0]["end"], shown(first + 10), "{name}");
+    };
+    check("t", &|n| (HUGE + n).to_string(), &|n| (HUGE + n).into());
+    check("week", &|n| day(7 * n).strftime("%G%V").to_string(), &|n| day(7 * n).to_string().into());
+    check("date", &|n| (43_101 + n).to_string(), &|n| day(n).to_string().into());
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Date32Array, Float64Array, Int64Array};
+use arrow::array::{ArrayRef, Date32Array, Decimal128Array, Float64Array, Int64Array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, TimeUnit};
 
@@ -33,8 +33,8 @@ impl Moment {
     }
 }
 
-/// A column of times for each of the lists, all of one type. Times that were written as text or
-/// digits, or in several columns, come back as dates or timestamps.
+/// A column of times for each of the lists, all of one type. Times that were written as text,
+/// digits, weeks or serial dates, or in several columns, come back as dates or timestamps.
 pub(super) fn columns<const N: usize>(
     layout: &Layout,
     lists: [Vec<Option<Moment>>; N],
@@ -66,6 +66,11 @@ pub(super) fn columns<const N: usize>(
         };
         let dates = || -> Date32Array { ticks().unary(|ticks| ticks.div_euclid(day) as i32) };
         Ok(match (&reader.notation, own) {
+            (Notation::Numbers, _) if reader.origin != 0 => {
+                let exact = |moment| reader.origin.checked_add(number(moment)? as i128);
+                let exact = list.iter().map(exact).collect::<Decimal128Array>();
+                as_own(&exact.with_precision_and_scale(38, 0)?)?
+            }
             (Notation::Numbers, _) => as_own(&list.iter().map(number).collect::<Float64Array>())?,
             (
                 _,

@@ -3,6 +3,7 @@
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
+use super::columns::{Notation, serial_millis};
 use super::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Written};
 use super::{Layout, ScanOptions};
 use crate::series::{MONTH, NO_TIME, PeriodUnit, Stamps, Times, Zone, without_strays};
@@ -113,13 +114,29 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
     match layout.period_unit() {
         PeriodUnit::Rows => Err(refuse("needs a time column; name one with --time")),
-        PeriodUnit::Time => number
-            .map(Bound::Number)
-            .ok_or_else(|| refuse("is no number, and the times are plain numbers")),
+        PeriodUnit::Time => {
+            let origin = layout.time_origin();
+            let exact = text.parse::<i128>().ok().map(|exact| exact.saturating_sub(origin) as f64);
+            exact
+                .or(number.map(|number| number - origin as f64))
+                .map(Bound::Number)
+                .ok_or_else(|| refuse("is no number, and the times are plain numbers"))
+        }
         PeriodUnit::Seconds => {
+            if let Some(time) = &layout.time
+                && time.reader.notation == Notation::WeekCodes
+                && let Some((year, week)) = dates::read_week_code(text)
+            {
+                let day = time.reader.weeks.start(year, week);
+                let day = day.ok_or_else(|| refuse("is a week that its year does not have"))?;
+                let nanos = i128::from(day * DAY_SECONDS) * i128::from(NANOS);
+                return Ok(Bound::Instant { nanos, is_utc: false });
+            }
+            let is_end = flag == "--until";
             let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
             let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
-            let found = back.map(Bound::Back).or_else(|| instant(text, flag == "--until", layout));
+            let found = back.map(Bound::Back).or_else(|| serial(number?, is_end, layout));
+            let found = found.or_else(|| instant(text, is_end, layout));
             found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
                 refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
             })
@@ -145,6 +162,16 @@ fn instant(text: &str, is_end: bool, layout: &Layout) -> Option<Bound> {
     let within = if is_whole_day { DAY_SECONDS * NANOS - 1 } else { written.nanos };
     let nanos = i128::from(second) * i128::from(NANOS) + i128::from(within);
     Some(Bound::Instant { nanos, is_utc: written.offset.is_some() })
+}
+
+/// A spreadsheet's serial date, if the time column holds those. Smaller numbers are left to be
+/// years, and larger ones to be dates in digits.
+fn serial(days: f64, is_end: bool, layout: &Layout) -> Option<Bound> {
+    let is_serial = layout.time.as_ref()?.reader.notation == Notation::SerialDays;
+    let millis = serial_millis(days).filter(|_| is_serial && (2200.0..1e5).contains(&days))?;
+    let within = if is_end && days.fract() == 0.0 { DAY_SECONDS * NANOS - 1 } else { 0 };
+    let nanos = i128::from(millis) * i128::from(NANOS / 1000) + i128::from(within);
+    Some(Bound::Instant { nanos, is_utc: false })
 }
 
 /// A number as the time column's are read, if that holds epochs.

@@ -25,6 +25,7 @@ pub(crate) use spelled::spelled_batch;
 pub(crate) use spelled::{cell_text, spelled};
 pub(super) use times::{
     Addition, MICROS, Notation, SERIAL_1970, TimeReader, Zoning, calendar_numbers, large_integers,
+    serial_millis,
 };
 
 use super::{Batches, Source};

@@ -109,11 +109,9 @@ impl TimeReader {
                     rounded
                 }
             }
-            // A spreadsheet keeps times to the millisecond.
-            Notation::SerialDays => map_numbers(first, |days| {
-                let millis = whole((days - SERIAL_1970) * (DAY_SECONDS * 1000) as f64)?;
-                millis.checked_mul(per_second / 1000)
-            })?,
+            Notation::SerialDays => {
+                map_numbers(first, |days| serial_millis(days)?.checked_mul(per_second / 1000))?
+            }
             Notation::WeekCodes => {
                 let start = |text: &str| {
                     let day = dates::read_week_code(text).and_then(|(y, w)| self.weeks.start(y, w));
@@ -281,6 +279,11 @@ pub(in crate::table) fn large_integers(column: &ArrayRef) -> Result<Vec<Option<i
     }
     let wide = cast(&cells::plain(column)?, &DataType::Decimal128(38, 0))?;
     Ok(wide.as_primitive::<Decimal128Type>().iter().collect())
+}
+
+/// A serial date since 1970. A spreadsheet keeps times to the millisecond.
+pub(in crate::table) fn serial_millis(days: f64) -> Option<i64> {
+    whole((days - SERIAL_1970) * (DAY_SECONDS * 1000) as f64)
 }
 
 fn whole(number: f64) -> Option<i64> {
