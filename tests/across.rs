@@ -231,3 +231,24 @@ fn months_need_their_years_which_may_have_any_name_and_place() {
     dir.write("in.csv", format!("{months}\n{}", format!("{cells}\n").repeat(20)));
     dir.run(&["scan", "in.csv"]).fails(2, "no other column says which");
 }
+
+#[test]
+fn no_heading_is_lost_to_its_language_or_to_a_footnote() {
+    let dir = Sandbox::new();
+    let rows: String =
+        (2000..2020).map(|year| format!("{year},1,3,6,8,9,9,8,6,4,2,1,0\n")).collect();
+    for months in [
+        "Jan,Feb,Mär,Apr,Mai,Jun,Jul,Aug,Sep,Okt,Nov,Dez",
+        "janv.,févr.,mars,avr.,mai,juin,juil.,août,sept.,oct.,nov.,déc.",
+        "Ene,Feb,Mar,Abr,May,Jun,Jul,Ago,Sep,Oct,Nov,Dic",
+    ] {
+        dir.write("in.csv", format!("Year,{months}\n{rows}"));
+        assert_eq!(dir.run(&["scan", "in.csv", "--format", "jsonl"]).ok().json()["points"], 240);
+    }
+
+    let years = "2014,2015,2016,2017,2018,2019,Mean,2020*,2021,2022 (e),2023(p)";
+    dir.write("in.csv", format!("name,{years}\nnorth,3,1,4,1,5,9,4,2,6,5,3\n"));
+    let out = dir.run(&["scan", "in.csv", "--format", "jsonl"]).ok();
+    assert_eq!(out.json()["points"], 10);
+    assert!(out.stderr.contains("`2014` to `2023(p)`, but for `Mean`"), "{}", out.stderr);
+}

@@ -244,9 +244,11 @@ def test_time_across_the_columns_comes_back_in_long_form(kind):
     cells = np.sin(2 * np.pi * np.arange(28) / 7) + np.array([[0], [5]])
     frame = pd.DataFrame(cells, columns=days).assign(host=["a", "b"])
 
-    assert as_arrow(periodik.scan(KINDS[kind](frame)))["period_label"].to_pylist() == ["1w"] * 2
+    with pytest.warns(periodik.PeriodikWarning, match="took time to run across the columns"):
+        found = as_arrow(periodik.scan(KINDS[kind](frame)))
+    assert found["period_label"].to_pylist() == ["1w"] * 2
     assert as_arrow(periodik.scan(KINDS[kind](frame), across=False, no_id=True)).num_rows == 28
-    rows = as_arrow(periodik.annotate(KINDS[kind](frame)))
+    rows = as_arrow(periodik.annotate(KINDS[kind](frame), across=True))
     assert rows.column_names == ["host", "time", "value", *ADDED]
     assert rows["time"].to_pylist() == days * 2
     assert rows["value"].to_pylist() == cells.ravel().tolist()

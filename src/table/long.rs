@@ -95,7 +95,13 @@ fn long_schema(own: &Schema, across: &Across, origins: &[Origin]) -> SchemaRef {
             let field = added("value", common_type(cells().map(Field::data_type)));
             let [first, last] =
                 [cells().next(), cells().next_back()].map(|c| c.map_or("", |c| c.name()));
-            let field = marked(field, "across", &format!("`{first}` to `{last}`"));
+            let between = across.columns.windows(2).flat_map(|pair| pair[0] + 1..pair[1]);
+            let mut others = between.map(|c| own.field(c)).filter(|c| c.data_type().is_numeric());
+            let but = others.next().map_or(String::new(), |other| match others.count() {
+                0 => format!(", but for `{}`", other.name()),
+                more => format!(", but for `{}` and {more} more", other.name()),
+            });
+            let field = marked(field, "across", &format!("`{first}` to `{last}`{but}"));
             let has_numbers = cells().any(|cell| cell.data_type().is_numeric());
             if has_numbers && field.data_type().is_string() {
                 marked(field, "mixed", "true")

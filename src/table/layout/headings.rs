@@ -67,6 +67,9 @@ impl Headings {
             found.numbers.drain(..labels);
             found.texts.drain(..labels);
         }
+        if found.family == Family::Months {
+            found.complete_months(columns);
+        }
         let is_other =
             |c: &&&Column| c.kind == Kind::Float && found.columns.binary_search(&c.index).is_err();
         if columns.iter().filter(is_other).count() >= found.columns.len() {
@@ -86,6 +89,30 @@ impl Headings {
             _ => {}
         }
         Some(found)
+    }
+
+    /// Other languages spell only some months as English does. The rest are known by their places.
+    fn complete_months(&mut self, columns: &[&Column]) {
+        const INITIALS: [&str; 12] =
+            ["jeg", "f", "m", "a", "m", "jg", "jl", "a", "s", "o", "n", "d"];
+        let Some(january) = (self.columns[0] + 1).checked_sub(self.numbers[0] as usize) else {
+            return;
+        };
+        let year = january..january + 12;
+        let is_month = |(index, initials): (usize, &str)| {
+            columns.iter().any(|column| {
+                column.index == index
+                    && may_hold_cells(column)
+                    && column.name().to_lowercase().starts_with(|c| initials.contains(c))
+            })
+        };
+        let is_in_place = |(&index, &month): (&usize, &i64)| index + 1 == january + month as usize;
+        if self.columns.iter().zip(&self.numbers).all(is_in_place)
+            && year.clone().zip(INITIALS).all(is_month)
+        {
+            (self.columns, self.numbers) = (year.collect(), (1..=12).collect());
+            self.texts = vec![String::new(); 12];
+        }
     }
 
     fn are_dates(&self) -> bool {
@@ -114,6 +141,10 @@ pub(super) fn may_hold_cells(column: &Column) -> bool {
 fn read<'a>(name: &'a str, format: &DateFormat) -> Option<(Family, i64, &'a str)> {
     // A code may follow in brackets, as in `1960 [YR1960]`.
     let name = name.split(" [").next()?.trim();
+    // So may the mark of a footnote, as in `2023*` or `2023 (p)`.
+    let is_mark = |rest: &str| rest.len() <= 3 && rest.ends_with(')');
+    let name = name.split_once('(').filter(|(_, rest)| is_mark(rest)).map_or(name, |parts| parts.0);
+    let name = name.trim_end_matches(['*', '†', ' ']);
     if let Some(month) = dates::month_named(name.trim_end_matches('.')) {
         return Some((Family::Months, month, ""));
     }

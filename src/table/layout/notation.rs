@@ -196,7 +196,7 @@ impl Table<'_> {
         {
             return Err(Error::usage(format!(
                 "`{name}` in column `{}` may stand for several zones; name one that uses it with \
-                 --tz, as in --tz America/Chicago",
+                 --tz, as America/Chicago uses CST and Asia/Kolkata IST",
                 column.name()
             )));
         }

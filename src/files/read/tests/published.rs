@@ -51,10 +51,39 @@ fn labels_and_units_that_do_not_go_together_stay_text() {
         &["12A", "13B", "14C"],
         &["1.5 kW", "2.5 ms"],
         &["1.5 kW", "250", "2.5 kW"],
+        &["900 kb", "1.2 mb"],
+        &["12.50 CR", "3.25", "7.00 CR"],
         &["1 days", "2 days"],
         &["2024 Jan", "2024 Feb"],
     ] {
         assert_eq!(column(cells), format!("Utf8[{}]", cells.join("|")));
+    }
+}
+
+#[test]
+fn letters_on_every_cell_are_not_dropped_as_flags() {
+    for pair in [["m", "s"], ["N", "S"], [" USD", " JPY"], [" ft", " m"]] {
+        let cells: Vec<_> = (0..20).map(|n| format!("{n}.5{}", pair[n % 2])).collect();
+        let cells: Vec<_> = cells.iter().map(String::as_str).collect();
+        assert_eq!(column(&cells), format!("Utf8[{}]", cells.join("|")));
+    }
+}
+
+#[test]
+fn a_whole_year_may_be_flagged() {
+    let rows: String = (0..20).map(|n| format!("a{n},1,{n}.5 {}\n", ["e", "p"][n % 2])).collect();
+    let shown = read(format!("geo,2022-12,2023-01\n{rows}")).shown();
+    assert!(shown.contains("2023-01:Float64[0.5|1.5|"), "{shown}");
+}
+
+#[test]
+fn ids_keep_their_units_and_bounds() {
+    let depths: Vec<_> = (1..20).map(|n| format!("{n}0 cm")).collect();
+    let ages = ["<1", "1", "2", "3", ">3"].map(String::from).to_vec();
+    for ids in [depths, ages] {
+        let rows = (0..10).flat_map(|t| ids.iter().map(move |id| format!("{t},{id},1.5\n")));
+        let shown = read(format!("t,k,v\n{}", rows.collect::<String>())).shown();
+        assert!(shown.contains(&format!("k:Utf8[{}|", ids.join("|"))), "{shown}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Numbers with something beside them: a unit (`392 ms`), a flag (`104 e`) or a bound (`<1`).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::number::{self, Form};
@@ -37,6 +37,9 @@ const LONGEST_CELL: usize = 31;
 const MOST_SUFFIXES: usize = 32;
 /// A column with more different cells than this is no set of labels such as `5 min` and `1 h`.
 const MOST_LABELS: usize = 12;
+/// As many may be ids such as `10 cm`, if they have equally many rows, and at least these.
+const MOST_IDS: usize = 256;
+const FEWEST_ID_ROWS: u64 = 8;
 
 /// A cell in its parts.
 pub(super) struct Measure<'a> {
@@ -103,7 +106,9 @@ fn in_base_unit(suffix: &str) -> ((&str, &str), f64) {
         // Set off by a space, as in `1.2K req/s`, a prefix may stand before any word.
         let rest = unit.strip_prefix(prefix)?;
         let word = rest.strip_prefix(' ').filter(|_| factor > 1.0);
-        Some((word.or(UNITS.contains(&rest).then_some(rest))?, factor))
+        // Bits and bytes have no fractions: `mb` is a megabyte, or a millibar.
+        let is_unit = UNITS.contains(&rest) && (factor > 1.0 || !rest.starts_with(['b', 'B']));
+        Some((word.or(is_unit.then_some(rest))?, factor))
     });
     let (base, factor) = duration.or(prefixed).unwrap_or((unit, 1.0));
     ((base, per), factor)
@@ -141,14 +146,24 @@ impl Suffixes {
 }
 
 /// What the other columns of a file have shown. Where time runs across them, each has few cells.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Neighbours {
     /// Those that follow numbers. The empty one stands for bounds.
     suffixes: HashSet<String>,
     has_multiples: bool,
+    has_room_for_ids: bool,
+    /// Most are headed by numbers or dates, so that a whole column may be flagged as provisional.
+    are_times: bool,
 }
 
 impl Neighbours {
+    /// What the names of all the columns show.
+    pub(super) fn named(names: &[&str]) -> Self {
+        let times = names.iter().filter(|name| name.starts_with(|c: char| c.is_ascii_digit()));
+        let are_times = 2 * times.count() > names.len();
+        Self { has_room_for_ids: names.len() > 2 && !are_times, are_times, ..Self::default() }
+    }
+
     pub(super) fn add(&mut self, measures: &Measures, meaning: Suffixes) {
         self.suffixes.extend(measures.marks().map(str::to_owned));
         self.has_multiples |= meaning == Suffixes::Multiples;
@@ -159,9 +174,10 @@ impl Neighbours {
 #[derive(Clone, Default)]
 pub(super) struct Measures {
     pub(super) count: u64,
-    /// Both lists stop growing once they are past their limits.
+    /// Both stop growing once they are past their limits.
     suffixes: Vec<String>,
-    hashes: Vec<u64>,
+    /// How often each cell comes, by its hash.
+    hashes: HashMap<u64, u64>,
     has_bounds: bool,
     has_fractions: bool,
 }
@@ -172,10 +188,10 @@ impl Measures {
         self.has_bounds |= measure.bound.is_some();
         self.has_fractions |= !matches!(form, Form::Zero | Form::Small | Form::Large | Form::Code);
         self.add_suffix(measure.suffix);
-        if self.hashes.len() <= MOST_LABELS {
+        if self.hashes.len() <= MOST_IDS {
             let mut hasher = DefaultHasher::new();
             cell.hash(&mut hasher);
-            self.add_hash(hasher.finish());
+            self.add_hash(hasher.finish(), 1);
         }
     }
 
@@ -186,10 +202,20 @@ impl Measures {
         }
     }
 
-    fn add_hash(&mut self, hash: u64) {
-        if self.hashes.len() <= MOST_LABELS && !self.hashes.contains(&hash) {
-            self.hashes.push(hash);
+    fn add_hash(&mut self, hash: u64, count: u64) {
+        if self.hashes.len() <= MOST_IDS {
+            *self.hashes.entry(hash).or_default() += count;
         }
+    }
+
+    /// Whether most cells come equally often, as ids do and measurements do not.
+    fn are_ids(&self, bare: u64) -> bool {
+        let rows = self.hashes.values().copied().max().unwrap_or(0);
+        let full = self.hashes.values().filter(|&&count| count == rows).count();
+        (2..=MOST_IDS).contains(&self.hashes.len())
+            && rows >= FEWEST_ID_ROWS
+            && 4 * full >= 3 * self.hashes.len()
+            && bare.is_multiple_of(rows)
     }
 
     pub(super) fn add(&mut self, other: Self) {
@@ -197,7 +223,7 @@ impl Measures {
         self.has_bounds |= other.has_bounds;
         self.has_fractions |= other.has_fractions;
         other.suffixes.iter().for_each(|suffix| self.add_suffix(suffix));
-        other.hashes.into_iter().for_each(|hash| self.add_hash(hash));
+        other.hashes.into_iter().for_each(|(hash, count)| self.add_hash(hash, count));
     }
 
     fn marks(&self) -> impl Iterator<Item = &str> {
@@ -212,14 +238,20 @@ impl Measures {
         is_value: bool,
         others: &Neighbours,
     ) -> Option<Suffixes> {
+        if !is_value && others.has_room_for_ids && self.are_ids(bare) {
+            return None;
+        }
         let all = |test: fn(&str) -> bool| self.suffixes.iter().all(|suffix| test(suffix));
         let is_varied =
             self.hashes.len() > MOST_LABELS || 2 * self.hashes.len() as u64 > self.count;
-        let is_value = is_value || self.marks().all(|mark| others.suffixes.contains(mark));
+        let are_shared = self.marks().all(|mark| others.suffixes.contains(mark));
+        let is_value = is_value || are_shared;
         // pandas writes whole days of elapsed time so, and those are read as times.
         let is_elapsed = self.suffixes == ["days"] && !self.has_fractions;
-        if !(is_varied || is_value || bare > 0) || is_elapsed || self.suffixes.len() > MOST_SUFFIXES
-        {
+        // Which of credit and debit is negative depends on the account.
+        let has_signs = !all(|suffix| !["CR", "DR", "Cr", "Dr"].contains(&suffix));
+        let is_unfit = is_elapsed || has_signs || self.suffixes.len() > MOST_SUFFIXES;
+        if !(is_varied || is_value || bare > 0) || is_unfit {
             return None;
         }
         let is_one_unit =
@@ -239,7 +271,10 @@ impl Measures {
         } else if is_one_unit {
             Some(Suffixes::Unit)
         } else {
-            all(is_flag).then_some(Suffixes::Flags)
+            // Letters on every one of many cells are units or directions, as `m` and `s` or `N` and `S`.
+            let is_short = self.count <= MOST_LABELS as u64;
+            (all(is_flag) && (bare > 0 || are_shared || is_short || others.are_times))
+                .then_some(Suffixes::Flags)
         }
     }
 

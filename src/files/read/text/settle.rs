@@ -17,7 +17,8 @@ pub(crate) fn settle(
     options: &ReadOptions,
     remarks: &mut Vec<String>,
 ) -> Result<Vec<(Field, Kind)>> {
-    let (alone, mut neighbours) = (Neighbours::default(), Neighbours::default());
+    let alone = Neighbours::named(&columns.iter().map(|column| column.0).collect::<Vec<_>>());
+    let mut neighbours = alone.clone();
     let evident =
         columns.iter().filter_map(|(name, tally)| tally.meaning(options.role(name), &alone));
     evident.for_each(|(measures, meaning)| neighbours.add(measures, meaning));
