@@ -254,7 +254,7 @@ fn huge_integers_weeks_and_serial_dates_bound_the_rows_and_start_the_cycles() {
         let first = (0..20).find(|&n| cycles[0]["start"] == shown(n)).expect(name);
         assert_eq!(cycles[0]["end"], shown(first + 10), "{name}");
     };
-    check("t", &|n| (HUGE + n).to_string(), &|n| (HUGE + n).into());
+    check("step", &|n| (HUGE + n).to_string(), &|n| (HUGE + n).into());
     check("week", &|n| day(7 * n).strftime("%G%V").to_string(), &|n| day(7 * n).to_string().into());
     check("date", &|n| (43_101 + n).to_string(), &|n| day(n).to_string().into());
 }

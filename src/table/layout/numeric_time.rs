@@ -69,6 +69,16 @@ impl Table<'_> {
         Ok(Time { unit: Some(unit.unwrap_or(TimeUnit::Plain)), ..time })
     }
 
+    /// The `numbers` of a column, moved to where a float keeps the steps between them.
+    pub(super) fn past_origin(&self, column: &Column, numbers: &[f64]) -> Result<Vec<f64>> {
+        let origin = self.origin(column, numbers)?;
+        if origin == 0 {
+            return Ok(numbers.to_vec());
+        }
+        let integers = large_integers(self.sample.cells(column))?.into_iter().flatten();
+        Ok(integers.map(|integer| integer.saturating_sub(origin) as f64).collect())
+    }
+
     /// The median of the integers, if a float would blur the steps between them; else 0.
     fn origin(&self, column: &Column, numbers: &[f64]) -> Result<i128> {
         /// Rounding is of no account below a thousandth of the shortest step.

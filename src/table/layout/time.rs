@@ -108,7 +108,8 @@ impl<'a> Table<'a> {
 
     fn claim_of_numbers(&self, column: &Column, labels: &[&Column]) -> Result<Option<Claim>> {
         let numbers = self.sample.numbers(column)?;
-        let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let exact = self.past_origin(column, &numbers)?;
+        let steps: Vec<f64> = exact.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let moves = || steps.iter().filter(|step| **step != 0.0);
         let rises = share(moves(), |step| *step > 0.0) >= MOST;
         let is_ordered = rises || share(moves(), |step| *step < 0.0) >= MOST;
@@ -117,7 +118,7 @@ impl<'a> Table<'a> {
             || are_digit_dates(&numbers)
             || are_serial_dates(column, &numbers)
             || is_week;
-        let mut levels = numbers.clone();
+        let mut levels = exact;
         levels.sort_unstable_by(f64::total_cmp);
         levels.dedup();
         let is_unique = levels.len() == numbers.len();
