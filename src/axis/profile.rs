@@ -80,10 +80,8 @@ impl Profile {
         let origin = calendar.read(clock, *first);
         let cycles = |i: usize| (calendar.read(clock, time(i)) - origin) / length;
         let count = values.len();
-        let places: Vec<usize> = match is_whole && course.at.is_none() && clock == Clock::Elapsed {
-            true => (0..bins).cycle().take(count).collect(),
-            false => (0..count).map(|i| bin_of(cycles(i), bins)).collect(),
-        };
+        let is_in_turn = is_whole && course.at.is_none() && clock == Clock::Elapsed;
+        let place = |i: usize| if is_in_turn { i % bins } else { bin_of(cycles(i), bins) };
         let per_cycle = (count as f64 / cycles(count - 1).max(1.0)).round() as usize;
         let mut heights = match is_events {
             true => vec![1.0; count],
@@ -100,7 +98,10 @@ impl Profile {
             let is_far = |i: &usize| (cycles(*i) - middle).abs() > WANDERING_CYCLES / 2.0;
             (0..count).filter(is_far).for_each(|i| heights[i] = f64::NAN);
         }
-        let fold = Bins::new(bins, &places, &heights);
+        let fold = match is_in_turn {
+            true => Bins::in_turn(bins, &heights),
+            false => Bins::new(bins, (0..count).map(place), &heights),
+        };
         let mut heights = if is_events { fold.sums.clone() } else { fold.smoothed() };
 
         let top = (0..bins).filter(|&bin| fold.counts[bin] > 0.0);
@@ -118,7 +119,7 @@ impl Profile {
         let turn =
             trough.map_or((start.unwrap_or(0.0) * bins as f64 + 1e-6) as usize, |at| bins - at);
         let peak = top.filter(|_| is_numbers || is_events && !wanders).map(|top| {
-            let row = places.iter().position(|&place| place == top).filter(|_| start.is_some());
+            let row = start.and_then(|_| (0..count).find(|&i| place(i) == top));
             let named = row.and_then(|row| Peak::at(calendar, length, wall(time(row))));
             named.unwrap_or(Peak::Share(((top + turn) % bins) as f64 / bins as f64))
         });
@@ -195,18 +196,27 @@ fn without_trend(values: &[f64], width: usize) -> Vec<f64> {
     let total = |cycle: &[f64]| {
         cycle.iter().map(|&value| term(value)).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1))
     };
-    let (mut around, last) = (total(&values[..width]), total(&values[count - width..]));
-    let slope = (last.0 / last.1 - around.0 / around.1) / (count - width) as f64;
+    let ((mut sum, mut known), last) = (total(&values[..width]), total(&values[count - width..]));
+    let slope = (last.0 / last.1 - sum / known) / (count - width) as f64;
     let (slope, half) = (if slope.is_finite() { slope } else { 0.0 }, width / 2);
-    let rest = |(i, value): (usize, &f64)| {
-        let start = i.saturating_sub(half).min(count - width);
-        if start > 0 && start + half == i {
-            let (entering, leaving) = (term(values[start + width - 1]), term(values[start - 1]));
-            around = (around.0 + (entering.0 - leaving.0), around.1 + (entering.1 - leaving.1));
+    let carried =
+        |mean: f64| move |(value, from): (&f64, i32)| value - base - mean - slope * f64::from(from);
+    let mut rest = Vec::with_capacity(count);
+    rest.extend(values[..=half].iter().zip(-(half as i32)..).map(carried(sum / known)));
+    let edges = values[width..].iter().zip(values);
+    rest.extend(values[half + 1..].iter().zip(edges).map(move |(value, (&entering, &leaving))| {
+        let change = entering - leaving;
+        if change.is_finite() {
+            sum += change;
+        } else {
+            let (entering, leaving) = (term(entering), term(leaving));
+            sum += entering.0 - leaving.0;
+            known += entering.1 - leaving.1;
         }
-        value - base - around.0 / around.1 - slope * f64::from((i - start) as i32 - half as i32)
-    };
-    values.iter().enumerate().map(rest).collect()
+        value - base - sum / known
+    }));
+    rest.extend(values[rest.len()..].iter().zip(1..).map(carried(last.0 / last.1)));
+    rest
 }
 
 /// Heights gathered by their place in a cycle.
@@ -217,14 +227,30 @@ struct Bins {
 }
 
 impl Bins {
-    fn new(bins: usize, places: &[usize], heights: &[f64]) -> Self {
+    fn new(bins: usize, places: impl Iterator<Item = usize>, heights: &[f64]) -> Self {
         let (mut sums, mut counts, mut squares) = (vec![0.0; bins], vec![0.0; bins], 0.0);
-        for (&place, height) in places.iter().zip(heights).filter(|pair| pair.1.is_finite()) {
+        for (place, height) in places.zip(heights).filter(|pair| pair.1.is_finite()) {
             sums[place] += height;
             counts[place] += 1.0;
             squares += height * height;
         }
         Self { sums, counts, squares }
+    }
+
+    /// The same where the heights fill the bins in turn, which vectorises.
+    fn in_turn(bins: usize, heights: &[f64]) -> Self {
+        let [mut sums, mut counts, mut squares] = [(); 3].map(|()| vec![0.0; bins]);
+        for cycle in heights.chunks(bins) {
+            let bins = sums.iter_mut().zip(&mut counts).zip(&mut squares);
+            for (((sum, count), square), &height) in bins.zip(cycle) {
+                let is_known = height.abs() < f64::INFINITY;
+                let height = if is_known { height } else { 0.0 };
+                *sum += height;
+                *count += if is_known { 1.0 } else { 0.0 };
+                *square += height * height;
+            }
+        }
+        Self { sums, counts, squares: squares.iter().sum() }
     }
 
     /// The means, over as many neighbours as generalised cross-validation chooses. Noise would
@@ -256,5 +282,26 @@ impl Bins {
         };
         let means = (0..bins).map(mean).collect();
         (misfit / (self.counts.iter().sum::<f64>() - parameters).max(1.0).powi(2), means)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_all_trend_up_to_both_ends() {
+        let line: Vec<f64> = (0..20).map(|i| f64::from(100 + 3 * i)).collect();
+        for width in [1, 3, 7, 19] {
+            assert_eq!(without_trend(&line, width), [0.0; 20], "{width}");
+        }
+    }
+
+    #[test]
+    fn gaps_are_left_out_of_the_trend_and_the_bins() {
+        let rest = without_trend(&[1.0, 4.0, 1.0, f64::NAN, 5.0, 1.0, 0.0], 3);
+        let fold = Bins::in_turn(3, &rest);
+        assert_eq!(fold.sums, [-3.0, 4.0, -2.5]);
+        assert_eq!((fold.counts, fold.squares), (vec![2.0; 3], 16.25));
     }
 }
