@@ -6,6 +6,7 @@
 use super::{Source, changes};
 use crate::axis::grid::Grid;
 use crate::detect::Findings;
+use crate::detect::candidates::calendar::mean_cycle;
 use crate::stats::vector::{self, dot};
 
 /// Humps gave no smaller p-value in simulations. One period beyond it leaves the series as it is.
@@ -32,10 +33,7 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     let is_doubtful = found.periods().all(|period| period.p_value > BEYOND_DOUBT);
     let periods = || found.periods().map(|period| period.length / grid.lattice.step);
     let longest = periods().reduce(f64::max).filter(|_| is_doubtful)?;
-    let known = |change: f64| if change.is_finite() { change as f32 } else { 0.0 };
-    let mut steps: Vec<f32> = changes(&grid.values).map(known).collect();
-    let mean = vector::mean(&steps);
-    steps.iter_mut().for_each(|step| *step -= mean);
+    let steps = centred_changes(&grid.values);
     let smoothness = correlation(&steps, 1);
     if smoothness.is_nan() || smoothness < LEAST_SMOOTHNESS {
         return None;
@@ -51,6 +49,7 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     if correlation(&white, width) > bar
         || longest > SLOWEST_HUMP * width as f64
         || periods().any(|period| recurs(period as usize) || recurs(period as usize + 1))
+        || has_fresh_noise(&grid.values, periods())
     {
         return None;
     }
@@ -63,9 +62,45 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     ))
 }
 
+/// Whether each row has noise of its own beneath the cycles. A smooth cycle hides that noise, and
+/// opposes itself half a period later just as a window would.
+fn has_fresh_noise(values: &[f64], periods: impl Iterator<Item = f64>) -> bool {
+    let mut rest = values.to_vec();
+    for period in periods {
+        let cycle = mean_cycle(&rest, period);
+        rest.iter_mut().zip(cycle).for_each(|(value, mean)| *value -= mean);
+    }
+    correlation(&centred_changes(&rest), 1) < LEAST_SMOOTHNESS
+}
+
+/// The changes less their mean. One across a gap counts as none.
+fn centred_changes(values: &[f64]) -> Vec<f32> {
+    let known = |change: f64| if change.is_finite() { change as f32 } else { 0.0 };
+    let mut steps: Vec<f32> = changes(values).map(known).collect();
+    let mean = vector::mean(&steps);
+    steps.iter_mut().for_each(|step| *step -= mean);
+    steps
+}
+
 /// The correlation of values about zero with those `lag` later.
 fn correlation(values: &[f32], lag: usize) -> f32 {
     let later = values.get(lag..).unwrap_or_default();
     let earlier = &values[..later.len()];
     dot(earlier, later) / (dot(earlier, earlier).sqrt() * dot(later, later).sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::{noise, wave};
+
+    #[test]
+    fn a_smooth_cycle_hides_fresh_noise_and_a_window_has_none() {
+        let add = |(noise, i): (&f64, i32)| noise + 4.0 * wave(f64::from(i), 12.0);
+        let cycle: Vec<f64> = noise(1, 600).iter().zip(0..).map(add).collect();
+        assert!(!has_fresh_noise(&cycle, std::iter::empty()));
+        assert!(has_fresh_noise(&cycle, std::iter::once(12.0)));
+        let rolled: Vec<f64> = noise(2, 600).windows(6).map(|w| w.iter().sum()).collect();
+        assert!(!has_fresh_noise(&rolled, std::iter::once(12.0)));
+    }
 }
