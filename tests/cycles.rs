@@ -165,6 +165,25 @@ fn a_level_shift_or_a_gap_is_no_change_of_cycle() {
 }
 
 #[test]
+fn a_long_run_of_uneven_laps_stays_in_one_piece() {
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    let lengths = std::iter::repeat_with(|| random.random_range(22..62));
+    let teeth: Vec<f64> = lengths
+        .flat_map(|n| (0..n).map(move |t| 3.0 * f64::from(t) / f64::from(n)))
+        .take(12_000)
+        .collect();
+    assert_eq!(run("segment", &numbered(12_000, |t| teeth[t as usize]), &[]).len(), 1);
+}
+
+#[test]
+fn office_hours_have_a_cycle_for_each_day() {
+    let hours = (0..30 * 24).filter(|hour| (9..17).contains(&(hour % 24)));
+    let row = |hour: i64| format!("{},{}\n", START + 3600 * hour, hour % 24 * 10 + hour * hour % 7);
+    let rows = run("cycles", &("time,y\n".to_owned() + &hours.map(row).collect::<String>()), &[]);
+    assert_eq!(numbers(&rows, "duration"), [7.0 * 3600.0; 29]);
+}
+
+#[test]
 fn each_period_is_followed_by_itself() {
     let slow = |t: f64| 3.0 * wave(t, 288.0);
     let once = numbered(4000, |t| slow(t) + wave(t, 12.0) * f64::from(t > 2400.0));

@@ -65,7 +65,12 @@ pub(super) fn run(args: Args) -> Result<()> {
     let layout = series::layout(&source, &options)?;
     let chosen = args.chosen.as_deref();
     let Explained { scan, evidence, subject } =
-        table::explain(&source, &layout, &options, chosen, Explanation::new)?;
+        table::explain(&source, &layout, &options, chosen, |title, series, analysis, options| {
+            match format {
+                Format::Json | Format::Dot => Explanation::uncut(title, series, analysis),
+                _ => Explanation::new(title, series, analysis, options),
+            }
+        })?;
     scan.remarks.iter().for_each(remark);
     let subject = args.threshold.into_iter().try_fold(subject, Explanation::threshold)?;
     match format {

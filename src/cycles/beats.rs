@@ -33,10 +33,7 @@ pub(super) fn on_the_clock(turns: &[f64]) -> Vec<usize> {
     let near: Vec<usize> = (0..turns.len()).filter(|event| miss(event) <= REACH).collect();
     let nearest = |events: &[usize]| {
         let best = *events.iter().min_by(|a, b| miss(a).total_cmp(&miss(b)))?;
-        // Where retries follow a beat, the first of them is the beat. A crowd has no first.
-        let first = events.iter().copied().find(|&event| turns[best] - turns[event] <= BURST)?;
-        let is_burst = first == 0 || turns[first] - turns[first - 1] > 2.0 * BURST;
-        Some(if is_burst { first } else { best })
+        Some(first_of_burst(turns, best))
     };
     near.chunk_by(|a, b| cycle(*a) == cycle(*b)).filter_map(nearest).collect()
 }
@@ -67,7 +64,14 @@ pub(super) fn drifting(turns: &[f64], jitter: f64) -> Vec<usize> {
         chains.push(links.fold(ended, |best, link| if link.0 > best.0 { link } else { best }));
     }
     let last = (0..turns.len()).rev().max_by(|&a, &b| chains[a].0.total_cmp(&chains[b].0));
-    let mut beats: Vec<usize> = std::iter::successors(last, |&beat| chains[beat].1).collect();
+    let chain = std::iter::successors(last, |&beat| chains[beat].1);
+    let mut beats: Vec<usize> = chain.map(|beat| first_of_burst(turns, beat)).collect();
     beats.reverse();
     beats
+}
+
+/// Where retries follow a beat, the first of them is the beat. A crowd has no first.
+fn first_of_burst(turns: &[f64], event: usize) -> usize {
+    let first = turns.partition_point(|&turn| turn < turns[event] - BURST);
+    if first == 0 || turns[first] - turns[first - 1] > 2.0 * BURST { first } else { event }
 }

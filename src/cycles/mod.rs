@@ -13,13 +13,17 @@ pub(crate) use spaced::Spaced;
 use crate::Period;
 use crate::axis::{Analysis, Samples};
 use crate::ring::FEWEST_LAPS;
-use crate::series::{Clock, DAY, MONTH, PeriodUnit, Series, Values, WEEK};
+use crate::series::{Clock, DAY, MONTH, PeriodUnit, Series, Values, WEEK, YEAR};
+use crate::stats::median;
 
-/// A cycle on a clock is listed if it has this share of the samples that it should have.
+/// A cycle on a clock is listed if it has this share of the samples that the usual one has.
 const LEAST_FILLED: f64 = 0.5;
 
 /// A cycle ends where the next begins, unless no row comes for this share of a cycle and a step more.
 const LONGEST_PAUSE: f64 = 0.25;
+
+/// Cycles with less jitter are near enough to a clock, if it is the calendar's or no ring follows them.
+const STEADY: f64 = 0.1;
 
 /// One completed cycle. NaN stands for null.
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +88,14 @@ fn of_values(
     period: &Period,
 ) -> Vec<Cycle> {
     let Some(spaced) = Spaced::new(samples, kind, &analysis.axis) else { return Vec::new() };
-    let followed = period.wanders.then(|| laps(&spaced, period.length)).flatten();
+    let is_calendar =
+        analysis.unit == PeriodUnit::Seconds && [DAY, WEEK, YEAR].contains(&period.length);
+    let is_steady = period.jitter < STEADY;
+    let is_followed = period.wanders && !(is_calendar && is_steady);
+    let followed = is_followed.then(|| laps(&spaced, period.length)).flatten();
+    if followed.is_none() && !is_steady {
+        return Vec::new();
+    }
     let (ranges, phases): (Vec<Range<usize>>, Vec<f64>) = match followed {
         Some(laps) => {
             let (at, mut phases) = (&samples.at, vec![0.0; samples.at.len()]);
@@ -139,12 +150,14 @@ fn on_the_clock(turns: Vec<f64>, per_cycle: f64) -> (Vec<Range<usize>>, Vec<f64>
         start += cycle.len();
         start - cycle.len()..start
     };
-    let is_listed = |range: &Range<usize>| {
-        let is_begun = range.start > 0 || (turns[0] - turns[0].floor()) * per_cycle < 1.0;
-        is_begun && range.len() as f64 >= LEAST_FILLED * per_cycle
-    };
-    let ranges =
-        turns.chunk_by(|a, b| a.floor() == b.floor()).map(range).filter(is_listed).collect();
+    let mut ranges: Vec<_> = turns.chunk_by(|a, b| a.floor() == b.floor()).map(range).collect();
+    let usual = median(&mut ranges.iter().map(|range| range.len() as f64).collect::<Vec<_>>());
+    ranges.retain(|range| {
+        let samples = range.len() as f64;
+        let is_begun =
+            range.start > 0 || samples >= usual || (turns[0] - turns[0].floor()) * per_cycle < 1.0;
+        is_begun && samples >= (LEAST_FILLED * usual).max(2.0)
+    });
     (ranges, turns.iter().map(|turn| turn - turn.floor()).collect())
 }
 

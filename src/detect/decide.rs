@@ -41,7 +41,8 @@ pub(crate) fn decide(findings: Findings) -> Detection {
         notes.push("few cycles".to_owned());
     }
     notes.extend(rings.first_mut().and_then(|(_, _, note)| note.take()));
-    if rings.is_empty() && findings.may_repeat_in_part {
+    let is_excluded = rejected.iter().any(|candidate| candidate.reason == Rejection::OutOfRange);
+    if rings.is_empty() && findings.may_repeat_in_part && !is_excluded {
         notes.push("a part of it may repeat: see `segment`".to_owned());
     }
     let periods: Vec<_> = rings.iter().map(|(period, ..)| period.clone()).collect();
@@ -97,8 +98,10 @@ pub(super) fn count(period: f64, observations: &Observations, is_significant: bo
             (folded.states(window), folded.state_count, folded.stride(window));
         // Where separate windows are too few they overlap, and the map is then no evidence apart from
         // the p-value. That goes by which windows have a state, and not by which state they have.
-        let is_few = window == 1
-            && (folded.runs() < FEW_RUNS || !moves_all_round(&states, state_count, apart));
+        // Drifting events have no gaps, and their windows lack a state when they fit two alike.
+        let has_gaps = !matches!(observations, Observations::Drifting { .. })
+            && !moves_all_round(&states, state_count, apart);
+        let is_few = window == 1 && (folded.runs() < FEW_RUNS || has_gaps);
         let stride = if is_few { 1 } else { apart };
         counted(Reading { kind: StateKind::Phase, states, state_count, stride, window })
     };

@@ -37,7 +37,8 @@ const PIECE: usize = 1 << 16;
 pub(super) struct Lap {
     /// Which of the model's cycles it follows.
     pub cycle: usize,
-    /// The knots that are passed in a lap of the usual length.
+    /// The knots that are passed in a lap of the usual length. It is less than all of them
+    /// if the shape is that of the longest laps.
     pace: f64,
     /// The negative log-likelihood of each knot.
     costs: Vec<f64>,
@@ -62,10 +63,24 @@ impl Lap {
         self.see(shape, x, noise).0 as f64 / shape.len() as f64
     }
 
+    /// Whether the latest row says anything of the level. On a slope it says only where the lap is.
+    pub(super) fn shows_level(&self, shape: &[f64], noise: f64) -> bool {
+        /// A shape is flat where the knots on each side differ by under this share of the noise.
+        const FLAT: f64 = 0.5;
+        let knot = self.best();
+        shape
+            .get(knot.wrapping_sub(1)..knot + 2)
+            .is_none_or(|near| (near[2] - near[0]).abs() < FLAT * noise)
+    }
+
+    fn best(&self) -> usize {
+        (0..self.costs.len()).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a })
+    }
+
     /// Lets `advance` laps pass. Returns the knot that each one is best reached from.
     fn pass(&mut self, advance: f64) -> Vec<u8> {
         let (n, mean) = (self.costs.len(), (advance * self.pace).max(1e-9));
-        let best = (0..n).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a });
+        let best = self.best();
         if 2.0 * mean >= n as f64 {
             self.costs.fill(0.0);
             return vec![best as u8; n];
@@ -101,8 +116,7 @@ impl Lap {
                 .zip(shape)
                 .for_each(|(cost, height)| *cost += loss((x - height) / noise));
         }
-        let best =
-            (0..shape.len()).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a });
+        let best = self.best();
         let least = self.costs[best];
         self.costs.iter_mut().for_each(|cost| *cost = (*cost - least).min(MOST_COST));
         (best, least)

@@ -205,7 +205,12 @@ fn a_healthy_heap_leaves_a_flat_residual_and_a_spike_in_it_is_flagged() {
             let worst = rows.iter().map(|row| row.residual.abs()).fold(0.0, f64::max);
             assert!(worst < 60.0 && flagged(&rows).is_empty(), "{worst}, {:?}", flagged(&rows));
         }
-        assert_flags(&hours(), &spiked(values, 600.0), &SPIKES);
+        let values = spiked(values, 600.0);
+        assert_eq!(flagged(&fitted(naive(&hours(), &values)).0), SPIKES);
+        // A spike may hide a collection, which then shows at the row after it.
+        let mut later = flagged_later(&hours(), &values);
+        later.dedup_by(|next, row| *next == *row + 1);
+        assert_eq!(later, SPIKES[SPIKES.partition_point(|&row| row < CUT)..]);
     }
 }
 

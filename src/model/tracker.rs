@@ -297,7 +297,19 @@ impl Tracker {
         score: f64,
         variance: f64,
     ) -> Belief {
-        let mut trend = before.seeing(x, trust(score) / variance);
+        let shows_level = |lap: &Lap| {
+            let noise = self.noise.in_differences(before.level, self.transform);
+            lap.shows_level(&self.cycles[lap.cycle].shape, noise)
+        };
+        let mut trend = match state.lap.as_ref().map(shows_level) {
+            None => before.seeing(x, trust(score) / variance),
+            // Few rows show a ring's level, so one that is far off must still pull at it.
+            Some(true) => before.seeing(
+                before.level + (x - before.level) * (ASIDE / score.abs()).min(1.0),
+                1.0 / variance,
+            ),
+            Some(false) => before,
+        };
         if score.abs() < ASIDE || state.run.last().is_some_and(|aside| aside * score < 0.0) {
             state.run.clear();
         }

@@ -34,18 +34,24 @@ impl Explanation {
         analysis: &Analysis,
         options: &Options,
     ) -> Self {
+        let uncut = Self::uncut(title, series, analysis);
+        let options = Options { is_thorough: true, explains: false, ..options.clone() };
+        let cut = || segment(series, &uncut.course.samples, analysis.clone(), &options).ok();
+        let stretches = (uncut.course.times.len() <= MOST_SEGMENTED).then(cut).flatten();
+        Self { stretches: stretches.filter(|all| all.len() > 1).unwrap_or_default(), ..uncut }
+    }
+
+    /// The same with no stretches, which are slow to find.
+    pub(crate) fn uncut(title: &str, series: &Series<'_>, analysis: &Analysis) -> Self {
         let course = Course::new(series, analysis);
         let wanders = analysis.detection.periods.first().is_some_and(|period| period.wanders);
         let laps = wanders.then(|| cycles(series, &course.samples, analysis).ok()).flatten();
-        let options = Options { is_thorough: true, explains: false, ..options.clone() };
-        let cut = || segment(series, &course.samples, analysis.clone(), &options).ok();
-        let stretches = (course.times.len() <= MOST_SEGMENTED).then(cut).flatten();
         Self {
             title: title.to_owned(),
             analysis: analysis.clone(),
             threshold: DEFAULT_THRESHOLD,
             laps: laps.unwrap_or_default(),
-            stretches: stretches.filter(|stretches| stretches.len() > 1).unwrap_or_default(),
+            stretches: Vec::new(),
             course,
         }
     }

@@ -72,6 +72,11 @@ impl Totals {
         (after.0 - before.0) / (after.1 - before.1)
     }
 
+    /// How many of some samples have a value.
+    pub(crate) fn count(&self, samples: Range<usize>) -> f64 {
+        self.running[samples.end].1 - self.running[samples.start].1
+    }
+
     /// The frames of `width` samples, scaled for laps of `lap` samples. `None` if they are flat.
     pub(crate) fn frames(&self, width: usize, lap: f64) -> Option<Vec<Frame>> {
         let mean = |block: usize| self.mean(block * width..(block + 1) * width);

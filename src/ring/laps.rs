@@ -11,8 +11,11 @@ pub(crate) const FEWEST_LAPS: usize = 5;
 /// A lap is measured if this share of its frames is known.
 const LEAST_KNOWN: f64 = 0.6;
 
-/// A lap that is this many times as long or as short as the median holds a pause or a slip.
-const ODD: f64 = 2.0;
+/// A lap holds a pause or a slip if it is this many median deviations from the median, on a scale of
+/// logarithms. The factor that this comes to is kept within the next two.
+const ODD_SPREADS: f64 = 6.0;
+const LEAST_ODD: f64 = 1.4;
+const MOST_ODD: f64 = 2.0;
 
 /// Where the laps start, in frames.
 #[derive(Clone, Default)]
@@ -52,7 +55,11 @@ impl Laps {
     pub(crate) fn usual(&self) -> (f64, f64) {
         let mut lengths = self.lengths();
         let middle = median(&mut lengths);
-        lengths.retain(|length| (middle / ODD..middle * ODD).contains(length));
+        let spread = median(
+            &mut lengths.iter().map(|length| (length / middle).ln().abs()).collect::<Vec<_>>(),
+        );
+        let odd = (ODD_SPREADS * spread).exp().clamp(LEAST_ODD, MOST_ODD);
+        lengths.retain(|length| (middle / odd..middle * odd).contains(length));
         mean_and_error(&lengths)
     }
 

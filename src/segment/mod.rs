@@ -12,11 +12,11 @@ mod proposals;
 mod shape;
 mod track;
 
-use crate::Result;
 use crate::axis::{Analysis, Options, Samples, resolved};
 use crate::cycles::Spaced;
 use crate::ring::FEWEST_LAPS;
 use crate::series::Series;
+use crate::{Period, Result};
 use judge::Judge;
 use pieces::Piece;
 
@@ -68,10 +68,33 @@ pub(crate) fn segment(
     };
     let judge = Judge { series, samples, spaced: &spaced, options };
     let tracks = track::tracks(&judge, &whole.detection.periods)?;
-    let changes = changes(&tracks);
+    let mut changes = changes(&tracks);
     if changes.is_empty() {
         return steady(whole);
     }
+    let mut stretches = judged(&judge, &tracks, &changes)?;
+    // Nothing has started or stopped where both sides have the same periods.
+    let mut pairs = stretches.windows(2);
+    changes.retain(|change| {
+        pairs
+            .next()
+            .is_none_or(|pair| change.1 == Change::Changed || !share_periods(&pair[0], &pair[1]))
+    });
+    if changes.is_empty() {
+        return steady(whole);
+    } else if changes.len() + 1 < stretches.len() {
+        stretches = judged(&judge, &tracks, &changes)?;
+    }
+    Ok(stretches)
+}
+
+/// The stretches between the `changes`, each with its analysis.
+fn judged(
+    judge: &Judge<'_>,
+    tracks: &[Vec<Piece>],
+    changes: &[(usize, Change)],
+) -> Result<Vec<Stretch>> {
+    let (spaced, last) = (judge.spaced, judge.samples.at.len() - 1);
     let starts = std::iter::once((0, None))
         .chain(changes.iter().map(|&(slot, change)| (slot, Some(change))));
     let ends = changes.iter().map(|change| change.0).chain([spaced.values.len()]);
@@ -80,17 +103,22 @@ pub(crate) fn segment(
             track[track.partition_point(|piece| piece.range.end <= start.midpoint(end))].lap()
         };
         let analysis = judge.analysis(start..end, tracks.iter().find_map(lap))?;
-        Ok(Stretch { start: boundary(&spaced, start, end, change), end: last, change, analysis })
+        let first = spaced.sample_at(start);
+        // A silence begins at the last sample before it, and not at the first after it.
+        let is_silence = change == Some(Change::Stopped)
+            && first > 0
+            && spaced.slots[first] - start > start - spaced.slots[first - 1];
+        Ok(Stretch { start: first - usize::from(is_silence), end: last, change, analysis })
     };
     let mut stretches: Vec<Stretch> = starts.zip(ends).map(stretch).collect::<Result<_>>()?;
     (1..stretches.len()).for_each(|next| stretches[next - 1].end = stretches[next].start);
     Ok(stretches)
 }
 
-/// The sample at which a stretch of slots starts. One that is all silence starts at the last before it.
-fn boundary(spaced: &Spaced, start: usize, end: usize, change: Option<Change>) -> usize {
-    let first = spaced.sample_at(start);
-    first - usize::from(change.is_some() && first == spaced.sample_at(end))
+fn share_periods(a: &Stretch, b: &Stretch) -> bool {
+    let (a, b) = (&a.analysis.detection.periods, &b.analysis.detection.periods);
+    let is_in_b = |own: &Period| b.iter().any(|other| Judge::is_near(own.length, other.length));
+    !a.is_empty() && a.len() == b.len() && a.iter().all(is_in_b)
 }
 
 /// The slots at which any family starts, stops or changes, in order. Those that nearly coincide are one.

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::contest::Contest;
 use super::judge::Judge;
-use super::pieces::{Piece, Rhythm, of_run, tidied};
+use super::pieces::{Piece, Rhythm, Tidying, of_run};
 use super::proposals::{Proposal, propose};
 use crate::detect::candidates::harmonics::is_faint;
 use crate::ring::{FEWEST_LAPS, Totals};
+use crate::series::Values;
 use crate::{Period, Result};
 
 /// Periods within this factor of the most credible one are followed together, as one cycle whose pace may change.
@@ -72,15 +73,20 @@ struct Family<'a> {
 impl Family<'_> {
     /// The pieces that the models gave, each on only if it is periodic by itself.
     fn confirmed(&self, mut pieces: Vec<Piece>) -> Vec<Piece> {
+        let by_shape = !matches!(self.judge.series.values, Values::Events);
+        let tidying = Tidying { totals: self.totals, by_shape };
         if pieces.len() > 1 && pieces.iter().all(|piece| piece.rhythm.is_none()) {
             pieces.iter_mut().for_each(|piece| piece.rhythm = self.resonance(&piece.range));
         }
-        let mut pieces = tidied(pieces);
-        if let ([only], [_, ..]) = (pieces.as_slice(), self.known.as_slice())
-            && only.rhythm.is_some()
-        {
+        let pieces = tidying.tidied(pieces);
+        if pieces.len() == 1 && pieces[0].rhythm.is_some() && !self.known.is_empty() {
             return pieces;
         }
+        let pieces = tidying.tidied(self.turn_off_unproven(pieces));
+        tidying.tidied(self.turn_on_overlooked(pieces))
+    }
+
+    fn turn_off_unproven(&self, mut pieces: Vec<Piece>) -> Vec<Piece> {
         let chance =
             |piece: &Piece| Some(self.judge.near(piece.range.clone(), piece.lap()?)?.1.p_value);
         let chances: Vec<Option<f64>> = pieces.iter().map(chance).collect();
@@ -91,7 +97,10 @@ impl Family<'_> {
         for (piece, chance) in pieces.iter_mut().zip(chances) {
             piece.rhythm.take_if(|_| !is_real || chance.is_none());
         }
-        let mut pieces = tidied(pieces);
+        pieces
+    }
+
+    fn turn_on_overlooked(&self, mut pieces: Vec<Piece>) -> Vec<Piece> {
         let least = LEAST_KEPT * variance(&pieces);
         for place in 0..pieces.len() {
             let beside = pieces[place.saturating_sub(1)..pieces.len().min(place + 2)].iter();
@@ -105,7 +114,7 @@ impl Family<'_> {
                 piece.rhythm = found.find(|rhythm| rhythm.shape.variance() >= least);
             }
         }
-        tidied(pieces)
+        pieces
     }
 
     /// The share of alpha for a piece, which was picked from among all the starts and ends at its scale.

@@ -58,11 +58,14 @@ impl Listed for Row {
             Ok(cycles) => (cycles.into_iter().map(row).collect(), None),
             Err(Lack::NoPeriod) => (
                 Vec::new(),
-                Some("with no period, and so no rows (`segment` looks for a cycle in a part)"),
+                Some(
+                    "with no period among those searched, and so no rows (`segment` looks for a cycle in a part)",
+                ),
             ),
-            Err(Lack::TooFew) => {
-                (Vec::new(), Some("too short for five whole cycles, and so with no rows"))
-            }
+            Err(Lack::TooFew) => (
+                Vec::new(),
+                Some("too short for five whole cycles, or too broken, and so with no rows"),
+            ),
         })
     }
 

@@ -317,8 +317,10 @@ impl<'a> History<'a> {
         };
         let mut first = fit.trend[0];
         if let Some(lap) = &lap {
-            drift = drift.slower_than(on_a_ring::STIFF_LAPS * fit.parts[lap.cycle].samples as f64);
-            // A slope that was in doubt would take a lap's ramp for the trend.
+            let stiff =
+                drift.slower_than(on_a_ring::STIFF_LAPS * fit.parts[lap.cycle].samples as f64);
+            // A slope would take up a lap's own ramp.
+            drift = Drift { slope: 0.0, ..stiff };
             (first.slope, first.slope_variance) = (0.0, 0.0);
         }
         let belief = Belief {

@@ -175,7 +175,7 @@ fn a_newer_or_damaged_model_is_refused() {
     let saved = model().to_json();
     let refusal = |text: &str| Model::from_json(text).unwrap_err().to_string();
     assert!(
-        refusal(&saved.replace("\"version\":1", "\"version\":2")).contains("use a newer periodik")
+        refusal(&saved.replace("\"version\":2", "\"version\":3")).contains("use a newer periodik")
     );
     let edits =
         [("\"step\":1.0", "\"step\":0.0"), ("\"patience\"", "\"other\""), ("[\"b\"]", "[\"a\"]")];
