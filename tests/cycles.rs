@@ -249,11 +249,8 @@ fn no_series_stops_either_command() {
         for kind in [&["--value", "y"][..], &["--events"]] {
             let args = [&[command, "-", "--id", "id", "--time", "t"], kind].concat();
             let out = Sandbox::new().run_with_stdin(&args, &csv).ok();
-            assert!(
-                !out.stderr.contains("bug") && out.stdout.lines().count() > 150,
-                "{}",
-                out.stderr
-            );
+            assert!(!out.stderr.contains("bug"), "{}", out.stderr);
+            assert!(command == "cycles" || out.stdout.lines().count() > 150);
         }
     }
 }

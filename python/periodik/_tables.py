@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import _native
 from ._errors import tell
-from ._options import AnnotateOptions, Columns, ResultOptions, TableOptions, prepare
+from ._options import AnnotateOptions, Columns, ResultOptions, ScanOptions, TableOptions, prepare
 from ._wrap import wrap
 
 if TYPE_CHECKING:

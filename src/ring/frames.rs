@@ -92,7 +92,7 @@ impl Totals {
         let mut values: Vec<f32> = means.iter().map(held).collect();
 
         let lap = lap / width as f64;
-        let fast = vector::high_pass(&values, 2.0 * lap);
+        let fast = heights(&values, 2.0 * lap);
         let unit = (vector::dot(&fast, &fast) / count as f32).sqrt();
         // Anything less is the rounding of a straight line.
         const FLAT: f32 = 1e-6;
@@ -102,13 +102,31 @@ impl Totals {
         for (index, value) in values.iter_mut().enumerate() {
             *value = *value / unit + DITHER * scatter(index);
         }
-        let heights = vector::high_pass(&values, 3.0 * lap);
+        let heights = heights(&values, 3.0 * lap);
         let frame = |((terms, height), mean): (([f32; TERMS], f32), &f64)| match mean.is_finite() {
             true => Frame { terms, height, is_first: false },
             false => Frame { terms: [0.0; TERMS], height: 0.0, is_first: false },
         };
         Some(terms(&values).into_iter().zip(heights).zip(&means).map(frame).collect())
     }
+}
+
+/// The values less their mean over about `window` of them. If a spike or a level shift leaves a few
+/// that outweigh all the rest, those are cut back.
+pub(crate) fn heights(values: &[f32], window: f64) -> Vec<f32> {
+    /// A few outweigh the rest at this kurtosis. They are cut to this multiple of the rest's range.
+    const KURTOSIS: f32 = 25.0;
+    const REST: f64 = 0.96;
+    const MARGIN: f32 = 1.5;
+    let mut heights = vector::high_pass(values, window);
+    if vector::effective_count(&heights) * KURTOSIS < heights.len() as f32 {
+        let mut sizes: Vec<f64> = heights.iter().map(|height| height.abs().into()).collect();
+        let most = MARGIN * quantile(&mut sizes, REST) as f32;
+        if most > 0.0 {
+            heights.iter_mut().for_each(|height| *height = height.clamp(-most, most));
+        }
+    }
+    heights
 }
 
 /// The least and the greatest of some values, once any wild ones are held back.

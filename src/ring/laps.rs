@@ -63,9 +63,9 @@ impl Laps {
         mean_and_error(&lengths)
     }
 
-    /// The log odds that the laps have a typical length, against their being two memoryless waits,
-    /// as between two states that switch at random.
-    pub(crate) fn steadiness(&self) -> f64 {
+    /// The log odds that the laps have a typical length, against their being the sum of so many
+    /// memoryless `waits`, as between states that switch at random.
+    pub(crate) fn steadiness(&self, waits: f64) -> f64 {
         /// The shapes of the gamma laws that are tried: spreads from 58% down to 10%.
         const SHAPES: [f64; 8] = [3.0, 4.0, 6.0, 9.0, 14.0, 25.0, 50.0, 100.0];
         /// This share of the laps may hold a pause of any length.
@@ -89,7 +89,7 @@ impl Laps {
         let laws = SHAPES.iter().flat_map(|&shape| means().map(move |mean| (shape, mean)));
         let best =
             laws.map(|(shape, mean)| likelihood(shape, mean, PAUSED)).fold(f64::MIN, f64::max);
-        best - likelihood(2.0, mean_and_variance(&lengths).0 / middle, 0.0)
+        best - likelihood(waits, mean_and_variance(&lengths).0 / middle, 0.0)
     }
 }
 

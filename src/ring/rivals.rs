@@ -7,7 +7,7 @@ use super::frames::Frame;
 use super::lanes::Lanes;
 use super::laps::Laps;
 use super::training::{LEAST_NOISE, Order, Training};
-use crate::stats::{mean_and_variance, median, quantile};
+use crate::stats::{Fold, mean_and_variance, median, quantile};
 
 /// A rival starts with this share of its frames in the same state as the frame before.
 const STAYING: f32 = 0.8;
@@ -23,6 +23,11 @@ const CIRCULATION: (f64, f64) = (3.0, 1.0);
 /// Laps that the states explain poorly may have been drawn to suit the ring. For each share of the
 /// variance under the first number, each lap loses the second in steadiness.
 const DOUBT_OF_LAPS: (f64, f64) = (0.75, 2.0);
+
+/// Laps must be steadier than so many memoryless waits. Two levels can only alternate, so their
+/// order is no evidence, and their laps must be steadier still.
+const WAITS: f64 = 2.0;
+const WAITS_ON_AND_OFF: f64 = 3.5;
 
 /// Six levels can fit the uneven heights of a true ring better than it does, by this share of its gain.
 const LAG_BEHIND_STAGES: f64 = 0.2;
@@ -116,11 +121,27 @@ impl Fit<'_> {
         });
         sides.sort_by_key(Vec::len);
         let [few, drops] = sides;
-        let own = self.laps.steadiness();
+        let waits = if self.is_on_and_off() { WAITS_ON_AND_OFF } else { WAITS };
+        let own = self.laps.steadiness(waits);
         match drops.len() > self.laps.starts.len().max(ONE_SIDED * few.len()) {
-            true => own.min(Laps::between(drops, self.frames).steadiness()),
+            true => own.min(Laps::between(drops, self.frames).steadiness(WAITS)),
             false => own,
         }
+    }
+
+    /// Whether the series spends a fair share of its time at each of two levels, and little between them.
+    fn is_on_and_off(&self) -> bool {
+        /// A sine has 0.81 of its variance in its sign.
+        const IN_THE_SIGN: f64 = 0.84;
+        const FAIR_SHARE: f64 = 0.15;
+        let heights = || {
+            self.frames.iter().filter(|frame| frame.is_known()).map(|frame| f64::from(frame.height))
+        };
+        let mut all: Vec<f64> = heights().collect();
+        let middle = quantile(&mut all, FAIR_SHARE).midpoint(quantile(&mut all, 1.0 - FAIR_SHARE));
+        let fold =
+            |bins: usize| Fold::new(bins, heights().map(|h| (usize::from(h > middle) % bins, h)));
+        1.0 - fold(2).left() / fold(1).left() > IN_THE_SIGN
     }
 
     fn by_height(&self, states: usize, rounds: usize) -> f64 {

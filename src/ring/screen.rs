@@ -3,7 +3,7 @@
 //! At each doubling of scale, it marks where the series rises through a band. Those rises are
 //! promising if they are regular, and if the series has one shape between them.
 
-use super::frames::wild_bounds;
+use super::frames::{heights, wild_bounds};
 use crate::series::Coverage;
 use crate::stats::{median, vector};
 
@@ -49,15 +49,19 @@ pub(crate) fn bridged(values: &[f64], coverage: &Coverage) -> Vec<f32> {
     scaled
 }
 
+/// `values` with any wild ones held back.
+pub(crate) fn held(values: &[f32]) -> Vec<f32> {
+    let (low, high) = wild_bounds(values.iter().map(|&value| value.into()).collect());
+    values.iter().map(|value| value.clamp(low as f32, high as f32)).collect()
+}
+
 /// The laps at each scale that has `fewest` or more, the most promising first, and whether the
 /// series has edges. `values` have no gaps.
 pub(crate) fn rises(values: &[f32], fewest: usize) -> (Vec<Rises>, bool) {
     let steps = |values: &[f32]| vector::combine(values, &values[1..], |a, b| (b - a).abs());
     let is_edged = has_edges(&steps(values));
     let mut found = if is_edged {
-        let (low, high) = wild_bounds(values.iter().map(|&value| value.into()).collect());
-        let held: Vec<f32> =
-            values.iter().map(|value| value.clamp(low as f32, high as f32)).collect();
+        let held = held(values);
         // Block means dilute a narrow beat, and its sharp edges show it better.
         [steps(&held), held].iter().flat_map(|values| at_each_scale(values, fewest)).collect()
     } else {
@@ -100,7 +104,7 @@ fn at_each_scale(values: &[f32], fewest: usize) -> Vec<Rises> {
 }
 
 fn rises_at(frames: &[f32], width: usize, fewest: usize) -> Option<Rises> {
-    let heights = vector::high_pass(frames, 3.0 * LAP as f64);
+    let heights = heights(frames, 3.0 * LAP as f64);
     let mut wave = heights.clone();
     let sums = heights.iter().zip(&heights[1..]).zip(heights.get(2..)?);
     wave[1..]

@@ -23,6 +23,7 @@ pub struct Listing {
     /// Sentences for the user: what was inferred, and which series have no rows or too few laps.
     pub remarks: Vec<String>,
     /// How many of the table's first columns are ids.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) id_columns: usize,
 }
 

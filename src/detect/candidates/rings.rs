@@ -78,8 +78,9 @@ pub(super) fn add(
     }
 
     // Strengths are shares of what is faster than two of the slowest cycle.
+    let held = screen::held(&bridged);
     let fast = |scale: f64| {
-        let mut fast = vector::high_pass(&bridged, scale);
+        let mut fast = vector::high_pass(&held, scale);
         coverage.blank(&mut fast);
         fast
     };
@@ -123,15 +124,15 @@ pub(super) fn add(
     if is_faint(period.strength * all, strongest * of_lines) {
         return;
     }
-    let mut own = Findings::default();
+    let mut recorded = Findings::default();
     let passed = if p_value <= detector.alpha { ring.stages() } else { Vec::new() };
     let lap = mean_lap(values, &phases, &ring.stage_ends(), length);
-    record(detector, &mut own, period, Observations::Stages { passed, lap });
+    record(detector, &mut recorded, period, Observations::Stages { passed, lap });
     // A ring that noise explains is listed only where it is the best that the series has.
     let is_best =
         |ring: &Candidate| findings.rejected.iter().all(|other| ring.p_value < other.p_value);
-    own.rejected.retain(|ring| ring.reason != Rejection::NotSignificant || is_best(ring));
-    match (own.significant.pop(), replaces) {
+    recorded.rejected.retain(|ring| ring.reason != Rejection::NotSignificant || is_best(ring));
+    match (recorded.significant.pop(), replaces) {
         (Some(found), true) => replace(findings, found, is_rival, of_lines / all),
         (Some(found), false) => {
             let rival = findings.significant.iter_mut().find(|found| is_near(&&found.period));
@@ -139,7 +140,7 @@ pub(super) fn add(
                 rival.fallback.get_or_insert(Box::new(found));
             }
         }
-        (None, _) => findings.rejected.append(&mut own.rejected),
+        (None, _) => findings.rejected.append(&mut recorded.rejected),
     }
 }
 
@@ -157,7 +158,11 @@ fn worth_trying(
         (detector.is_thorough || rises.promise() > least) && detector.may_have_lap(rises.lap)
     };
     let is_free = |rises: &&Rises| !findings.periods().any(|p| keeps_time(&rises.at, rises.lap, p));
-    found.iter().filter(is_open).take(MOST_TRIED).filter(is_free).map(|rises| rises.lap).collect()
+    let open = found.iter().filter(is_open).take(MOST_TRIED);
+    let mut laps: Vec<f64> = open.filter(is_free).map(|rises| rises.lap).collect();
+    // A lap with two rises looks to the screen like two laps.
+    laps.extend(laps.first().map(|lap| 2.0 * lap));
+    laps
 }
 
 /// Whether laps of about this length start on the clock of a strict `period`, or of a part of it.
