@@ -12,6 +12,9 @@ const BREADTH: f64 = 1.0 / 12.0;
 /// A shape rests on at least this many laps before it may differ from another.
 const FEWEST_LAPS: f64 = 8.0;
 
+/// Two shapes differ if the variance between them is over this share of that of single laps.
+const APART: f64 = 0.6;
+
 /// Even with no noise, shapes must differ by this share of the greater one's variance.
 const LEAST_DIFFERENCE: f64 = 0.02;
 
@@ -87,11 +90,11 @@ impl Shape {
             .fold(turned(0), |best, next| if next.1 < best.1 { next } else { best })
     }
 
-    /// Whether the two means are no further apart than a lap is from its own.
+    /// Whether the two means are near each other, beside how far a lap is from its own.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let least = LEAST_DIFFERENCE * self.variance().max(other.variance());
         self.laps.min(other.laps) < FEWEST_LAPS
-            || self.matched(other).1 < self.scatter.midpoint(other.scatter) + least
+            || self.matched(other).1 < APART * self.scatter.midpoint(other.scatter) + least
     }
 
     pub(super) fn joined(&self, other: &Self) -> Self {
