@@ -49,9 +49,10 @@ fn assert_stretches(rows: &[Value], slack: f64, expected: &[(Option<&str>, f64, 
 
 #[test]
 fn days_run_from_midnight_and_the_odd_one_is_unlike_the_rest() {
+    let mut random = ChaCha8Rng::seed_from_u64(8);
     let row = |hour: i64| {
-        let load = 10.0 * wave(hour as f64, 24.0) * f64::from(hour / 24 != 6)
-            + (hour * hour % 7) as f64 / 7.0;
+        let load =
+            10.0 * wave(hour as f64, 24.0) * f64::from(hour / 24 != 6) + random.random::<f64>();
         format!(
             "{},{load}\n",
             jiff::Timestamp::from_second(START + 3600 * hour).unwrap().strftime("%F %T")
@@ -177,8 +178,11 @@ fn a_long_run_of_uneven_laps_stays_in_one_piece() {
 
 #[test]
 fn office_hours_have_a_cycle_for_each_day() {
+    let mut random = ChaCha8Rng::seed_from_u64(8);
     let hours = (0..30 * 24).filter(|hour| (9..17).contains(&(hour % 24)));
-    let row = |hour: i64| format!("{},{}\n", START + 3600 * hour, hour % 24 * 10 + hour * hour % 7);
+    let row = |hour: i64| {
+        format!("{},{}\n", START + 3600 * hour, hour % 24 * 10 + random.random_range(0..7))
+    };
     let rows = run("cycles", &("time,y\n".to_owned() + &hours.map(row).collect::<String>()), &[]);
     assert_eq!(numbers(&rows, "duration"), [7.0 * 3600.0; 29]);
 }
@@ -273,4 +277,16 @@ fn huge_integers_weeks_and_serial_dates_bound_the_rows_and_start_the_cycles() {
     check("step", &|n| (HUGE + n).to_string(), &|n| (HUGE + n).into());
     check("week", &|n| day(7 * n).strftime("%G%V").to_string(), &|n| day(7 * n).to_string().into());
     check("date", &|n| (43_101 + n).to_string(), &|n| day(n).to_string().into());
+}
+
+#[test]
+fn a_smooth_wave_of_uneven_pace_is_no_rolling_window() {
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    for _ in 0..10 {
+        let lengths = std::iter::repeat_with(|| random.random_range(24..48)).take(22);
+        let lap = |n: i32| (0..n).map(move |t| 0.7 * wave(t.into(), n.into()));
+        let waves: Vec<f64> = lengths.flat_map(lap).collect();
+        let found = run("scan", &numbered(waves.len() as i32, |t| waves[t as usize]), &[]);
+        assert!(!found[0]["note"].to_string().contains("rolling"), "{found:?}");
+    }
 }

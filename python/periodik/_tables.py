@@ -68,7 +68,9 @@ def scan(
             columns cannot be inferred.
         DataError: If the frame cannot be read.
     """
-    return _listed(_native.scan, frame, prepare(ResultOptions, options, id=id, time=time, value=value))
+    return _listed(
+        _native.scan, frame, prepare(ResultOptions, options, id=id, time=time, value=value)
+    )
 
 
 def cycles(
@@ -84,7 +86,9 @@ def cycles(
     `unlike`, a robust z for how far its shape is from the usual one. A series with no period or
     under five cycles gets no rows, and a warning. The arguments and exceptions are those of `scan`.
     """
-    return _listed(_native.cycles, frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+    return _listed(
+        _native.cycles, frame, prepare(ScanOptions, options, id=id, time=time, value=value)
+    )
 
 
 def segment(
@@ -100,7 +104,9 @@ def segment(
     and the verdict and period that `scan` gives that stretch. A steady series has one stretch.
     The arguments and exceptions are those of `scan`.
     """
-    return _listed(_native.segment, frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+    return _listed(
+        _native.segment, frame, prepare(ScanOptions, options, id=id, time=time, value=value)
+    )
 
 
 def _listed(

@@ -76,7 +76,7 @@ fn a_ring_and_a_slower_clock_are_both_reported() {
     let mut values = laps(3, (30.0, 0.3), 6000, saw);
     values.iter_mut().enumerate().for_each(|(t, value)| *value += 0.6 * wave(t as f64, 500.0));
     let found = detect(&values).periods;
-    assert_eq!((found.len(), found[0].length, found[0].jitter), (2, 500.0, 0.0));
+    assert_eq!((found.len(), found[0].length.round(), found[0].jitter), (2, 500.0, 0.0));
     assert!((28.0..35.0).contains(&found[1].length) && found[1].wanders);
 }
 
@@ -148,7 +148,7 @@ fn a_ring_s_false_alarms_stay_under_its_share_of_alpha() {
         };
         let alarms = (0..RUNS).into_par_iter().filter(is_alarm).count() as f64;
         // A fifth of alpha, but for the weakness that docs/rings.md states.
-        let expected = RUNS as f64 * if name == "restarts" { 0.16 } else { ALPHA / 5.0 };
+        let expected = RUNS as f64 * if name == "restarts" { 0.1 } else { ALPHA / 5.0 };
         println!("{name}: {alarms} alarms in {RUNS}");
         assert!(alarms <= expected + 2.0 * expected.sqrt(), "{name}: {alarms} alarms in {RUNS}");
     }

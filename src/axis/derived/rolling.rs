@@ -18,6 +18,11 @@ const SLOWEST_HUMP: f64 = 6.0;
 /// Fresh noise in each row gives neighbouring changes a correlation of −½. A window leaves none.
 const LEAST_SMOOTHNESS: f32 = -0.25;
 
+/// Neighbouring second differences have a correlation of −½ under a window, and −⅔ with fresh noise.
+/// It must be under this, by so many over the root of their number.
+const ROUGHEST_BENDS: f32 = -0.55;
+const BEND_ERRORS: f32 = 0.8;
+
 /// A rolling mean gives −½ at its width, and a rolling maximum somewhat less. The correlation must
 /// be under the first figure, and the second number of standard errors from zero.
 const OPPOSITION: (f32, f32) = (-0.25, 3.5);
@@ -36,6 +41,11 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     let steps = centred_changes(&grid.values);
     let smoothness = correlation(&steps, 1);
     if smoothness.is_nan() || smoothness < LEAST_SMOOTHNESS {
+        return None;
+    }
+    // This finds fresh noise beneath a cycle that keeps no clock, and so cannot be subtracted.
+    let bends = vector::combine(&steps[1..], &steps, |step, before| step - before);
+    if correlation(&bends, 1) < ROUGHEST_BENDS - BEND_ERRORS / (bends.len() as f32).sqrt() {
         return None;
     }
     // A second window, or a walk under the first, leaves the changes smooth too.
