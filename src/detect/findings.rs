@@ -85,6 +85,13 @@ impl Findings {
         self.significant.iter().map(|found| &found.period)
     }
 
+    /// Whether one of them is a ring's.
+    pub fn has_ring(&self) -> bool {
+        self.significant
+            .iter()
+            .any(|found| matches!(found.observations, Observations::Stages { .. }))
+    }
+
     /// Changes each significant period, and each fallback.
     pub fn for_each_period(&mut self, mut change: impl FnMut(&mut Period)) {
         for found in &mut self.significant {

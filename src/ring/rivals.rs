@@ -27,7 +27,7 @@ const DOUBT_OF_LAPS: (f64, f64) = (0.75, 2.0);
 /// Laps must be steadier than so many memoryless waits. Two levels can only alternate, so their
 /// order is no evidence, and their laps must be steadier still.
 const WAITS: f64 = 2.0;
-const WAITS_ON_AND_OFF: f64 = 3.5;
+const WAITS_ON_AND_OFF: f64 = 4.5;
 
 /// Six levels can fit the uneven heights of a true ring better than it does, by this share of its gain.
 const LAG_BEHIND_STAGES: f64 = 0.2;
@@ -132,7 +132,7 @@ impl Fit<'_> {
     /// Whether the series spends a fair share of its time at each of two levels, and little between them.
     fn is_on_and_off(&self) -> bool {
         /// A sine has 0.81 of its variance in its sign.
-        const IN_THE_SIGN: f64 = 0.84;
+        const IN_THE_SIGN: f64 = 0.82;
         const FAIR_SHARE: f64 = 0.15;
         let heights = || {
             self.frames.iter().filter(|frame| frame.is_known()).map(|frame| f64::from(frame.height))

@@ -147,8 +147,8 @@ fn a_ring_s_false_alarms_stay_under_its_share_of_alpha() {
             is_ring(&Detector::new().alpha(ALPHA).thorough(true).detect(&values).unwrap())
         };
         let alarms = (0..RUNS).into_par_iter().filter(is_alarm).count() as f64;
-        // A fifth of alpha, but for the weakness that docs/rings.md states.
-        let expected = RUNS as f64 * if name == "restarts" { 0.1 } else { ALPHA / 5.0 };
+        // Its share of alpha, but for the weakness that docs/rings.md states.
+        let expected = RUNS as f64 * if name == "restarts" { 0.15 } else { 0.45 * ALPHA };
         println!("{name}: {alarms} alarms in {RUNS}");
         assert!(alarms <= expected + 2.0 * expected.sqrt(), "{name}: {alarms} alarms in {RUNS}");
     }

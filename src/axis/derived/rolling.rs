@@ -35,7 +35,9 @@ const WIDTHS: (usize, usize) = (3, 1500);
 
 /// The windows that do not overlap, if the periods that were `found` may be a rolling window's.
 pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
-    let is_doubtful = found.periods().all(|period| period.p_value > BEYOND_DOUBT);
+    // A ring has been tested against rolling noise already.
+    let is_doubtful =
+        !found.has_ring() && found.periods().all(|period| period.p_value > BEYOND_DOUBT);
     let periods = || found.periods().map(|period| period.length / grid.lattice.step);
     let longest = periods().reduce(f64::max).filter(|_| is_doubtful)?;
     let steps = centred_changes(&grid.values);

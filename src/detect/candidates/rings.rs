@@ -14,7 +14,7 @@ use crate::series::Coverage;
 use crate::stats::{Fold, bin_of, detrended, vector};
 
 /// The ring's share of alpha, in a series that is long enough for one.
-pub(super) const SHARE: f64 = 0.2;
+pub(super) const SHARE: f64 = 0.45;
 
 /// The screen's laps are worth a ring above the first promise, which 1 in 200 noise series has. The
 /// second will do if the series has edges, or a candidate with a p-value under `SUGGESTIVE`.
