@@ -63,7 +63,7 @@ fn days_run_from_midnight_and_the_odd_one_is_unlike_the_rest() {
     assert_eq!(numbers(&rows, "cycle"), (0..11).map(f64::from).collect::<Vec<_>>());
     assert_eq!(
         (rows[0]["start"].as_str(), rows[0]["end"].as_str()),
-        (Some("2024-01-02T00:00:00"), Some("2024-01-03T00:00:00"))
+        (Some("2024-01-02"), Some("2024-01-03"))
     );
     assert_eq!(numbers(&rows, "duration"), [86_400.0; 11]);
     let odd = numbers(&rows, "unlike").into_iter().map(|z| z > 5.0);

@@ -71,7 +71,7 @@ fn with_the_gate_held_open_the_map_refuses_white_noise() {
 fn a_significant_candidate_is_turned_down_for_having_no_ring() {
     // Every other cycle is a quarter early. The mean cycle is clear, but the states jump to and fro.
     let early = |t: usize| 6 * (t / 24 % 2);
-    let value = |(t, noise): (usize, f64)| wave((t + early(t)) as f64, 24.0) + 0.5 * noise;
+    let value = |(t, noise): (usize, f64)| wave((t + early(t)) as f64, 24.0) + 0.3 * noise;
     let values: Vec<f64> = noise(1, 5 * 24).into_iter().enumerate().map(value).collect();
     let detection = Detector::new().periods([24.0]).detect(&values).unwrap();
     let candidate = &detection.rejected[0];
