@@ -201,3 +201,11 @@ fn completions_know_the_commands_and_flags() {
     let script = Sandbox::new().run(&["completions", "bash"]).ok().stdout;
     assert!(script.contains("scan") && script.contains("--min-period"));
 }
+
+/// Programs reach Arrow through our re-export, and count on the features that it came with.
+#[test]
+fn the_arrow_that_we_export_knows_named_zones() {
+    use periodik::arrow::{array::TimestampSecondArray, util::display::array_value_to_string};
+    let times = TimestampSecondArray::from(vec![1_720_000_000]).with_timezone("Europe/Paris");
+    assert_eq!(array_value_to_string(&times, 0).unwrap(), "2024-07-03T11:46:40+02:00");
+}
