@@ -4,7 +4,7 @@ use super::outcome::{Candidate, Period, Spectrum};
 use super::states::Observations;
 
 /// A series with fewer values is too short to search.
-pub(super) const FEWEST_POINTS: usize = 8;
+pub(crate) const FEWEST_POINTS: usize = 8;
 
 /// What a search has seen of a series. It holds no verdict.
 #[derive(Default)]

@@ -20,7 +20,7 @@ mod tests;
 
 pub(crate) use decide::decide;
 pub use detector::Detector;
-pub(crate) use findings::{Background, Findings};
+pub(crate) use findings::{Background, FEWEST_POINTS, Findings};
 pub use map::{Evidence, StateKind};
 pub use outcome::{Candidate, Detection, Period, Rejection, Spectrum, Verdict};
 pub use stages::{each_stage, scanning};

@@ -1,6 +1,7 @@
 //! A smooth trend in rounded values, whose rounding errors are a perfect sawtooth.
 
 use super::{GLANCE, bends, changes, largest};
+use crate::detect::FEWEST_POINTS;
 use crate::stats::Gram;
 
 /// The trend is a polynomial with this many terms, which can follow growth that speeds up.
@@ -34,7 +35,9 @@ pub(super) fn is_rounded(values: &[f64]) -> bool {
     let Some(((start, &first), (end, &last))) = known().next().zip(known().next_back()) else {
         return false;
     };
-    if most > MOST_BEND * unit || (last - first).abs() < least_rise * unit {
+    // The polynomial passes near any few values.
+    let is_short = known().nth(FEWEST_POINTS - 1).is_none();
+    if is_short || most > MOST_BEND * unit || (last - first).abs() < least_rise * unit {
         return false;
     }
     let row = |(i, value): (usize, &f64)| {
