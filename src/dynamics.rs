@@ -14,7 +14,8 @@ use crate::{Error, Result};
 /// assert_eq!(map.transients(), [1, 0, 0, 0]);
 /// # Ok::<(), periodik::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(transparent)]
 pub struct TransitionMap {
     successors: Vec<usize>,
 }

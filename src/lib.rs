@@ -12,17 +12,20 @@
 //! | For | See |
 //! |---|---|
 //! | One series | [`detect()`], and [`Detector`] for options, uneven times, events and states |
+//! | One series with timestamps, calendars and counters | [`detect_series`] |
+//! | A matrix of series | [`Detector::detect_rows`] |
 //! | Tables of series, with clocks and anomalies | [`table`] |
 //! | κ of a map or of any directed graph | [`dynamics`], [`graph`] |
 //! | The exhaustive check of the theorem | [`verify`] |
 //!
-//! Name Arrow's types as `periodik::arrow`, since its version changes with this crate's.
+//! Name the types of Arrow and ndarray as `periodik::arrow` and `periodik::ndarray`, since their
+//! versions change with this crate's.
 
 #![warn(missing_docs)]
 // Some of the crate's private items serve only the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-pub use arrow;
+pub use {arrow, ndarray};
 
 mod axis;
 #[cfg(feature = "cli")]
@@ -46,12 +49,14 @@ mod stats;
 pub mod table;
 pub mod verify;
 
+pub use axis::{Report, Shape};
 pub use detect::{
     Candidate, Detection, Detector, Evidence, Period, Rejection, Spectrum, StateKind, Verdict,
     detect,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use series::Length;
+pub use table::{Times, detect_series};
 
 /// For this crate's benchmarks. It is not part of the API.
 #[doc(hidden)]

@@ -4,15 +4,16 @@
 >>> periodik.detect([3, 1, 4, 1, 5] * 20).period
 5.0
 
-`scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, `annotate` and `fit`
-flag its anomalies, and `periodik.spark` does so on a cluster. `graph`, `trace` and `verify` give
-κ for any directed graph, and a `LiveGraph` keeps it current as edges come and go.
+`scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, or of a NumPy matrix.
+`annotate` and `fit` flag its anomalies. `periodik.spark` does so on a cluster, `periodik.polars` in
+expressions, and `periodik.sklearn` has transformers. `graph`, `trace` and `verify` give κ for any
+directed graph, and a `LiveGraph` keeps it current as edges come and go.
 """
 
 import importlib
 import typing
 
-from ._detection import Candidate, Detection, detect, explain
+from ._detection import Candidate, Detection, Period, Spectrum, detect, explain
 from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
 from ._graphs import GraphReport, LiveGraph, VerifyReport, graph, trace, verify
 from ._native import VERSION as _VERSION
@@ -29,8 +30,10 @@ __all__ = [
     "LiveGraph",
     "Model",
     "ModelError",
+    "Period",
     "PeriodikError",
     "PeriodikWarning",
+    "Spectrum",
     "UsageError",
     "VerifyReport",
     "annotate",
@@ -52,7 +55,7 @@ for _name in __all__:
 if not typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Imports `periodik.spark` on first use, since PySpark may be absent."""
-        if name == "spark":
-            return importlib.import_module(".spark", __name__)
+        """Imports a submodule on first use, since its library may be absent."""
+        if name in ("polars", "sklearn", "spark"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Collection, Iterable, Mapping, Set
 from datetime import timedelta
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from ._frames import is_a, portable
@@ -15,6 +15,8 @@ from ._options import zone_name
 
 _ARROW_UNITS = ("s", "ms", "us", "ns")
 _NOT_A_TIME = -(2**63)
+# A float holds every integer up to the first of these, and a decimal column those below the second.
+_EXACT_FLOATS, _EXACT_DECIMALS = 2**53, 10**38
 
 
 def column(cells: Any, role: str) -> Column:
@@ -90,6 +92,8 @@ def _from_numpy(cells: Any, zone: str | None = None) -> Column:
     if np.ma.isMaskedArray(cells) and kind in "biufMm":
         if kind in "Mm":
             return _from_numpy(np.ma.filled(cells, "NaT"))
+        if kind in "iu":
+            return _from_objects(cells.tolist())
         return _from_numpy(np.ma.filled(cells.astype(float), np.nan))
     if kind in "Mm":
         unit = np.datetime_data(cells.dtype)[0]
@@ -100,7 +104,11 @@ def _from_numpy(cells: Any, zone: str | None = None) -> Column:
         )
     if np.can_cast(cells.dtype, np.int64):
         return Column.integers(cells.astype(np.int64, copy=False).tobytes())
-    if kind in "uf":
+    if kind == "u":
+        if cells.max(initial=0) > np.iinfo(np.int64).max:
+            return Column.exact(cells.tolist())
+        return Column.integers(cells.astype(np.int64).tobytes())
+    if kind == "f":
         return Column.floats(cells.astype(np.float64, copy=False).tobytes())
     return _from_objects(cells.tolist())
 
@@ -111,12 +119,18 @@ def _from_objects(cells: list[Any]) -> Column:
         for code, build in [("q", Column.integers), ("d", Column.floats)]:
             try:
                 return build(array(code, cells).tobytes())
-            except (TypeError, OverflowError):
+            except TypeError:
                 continue
+            except OverflowError:
+                break
     cells = [None if _is_gap(cell) else cell for cell in cells]
     kinds = {type(cell) for cell in cells if cell is not None}
     if any(kind.__module__ == "numpy" for kind in kinds):
         return _from_numpy_scalars(cells)
+    if all(issubclass(kind, Integral) for kind in kinds):
+        largest = max((abs(cell) for cell in cells if cell is not None), default=0)
+        if _EXACT_FLOATS < largest < _EXACT_DECIMALS:
+            return Column.exact(cells)
     if all(issubclass(kind, Real | Decimal) for kind in kinds):
         return Column.floats(array("d", [math.nan if c is None else c for c in cells]).tobytes())
     if all(issubclass(kind, timedelta) for kind in kinds):

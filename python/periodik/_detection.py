@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
@@ -26,6 +28,47 @@ class Candidate:
     period_label: str
     p_value: float
     reason: str
+
+
+@dataclass(frozen=True)
+class Period:
+    """One period of a series. Lengths are in the `period_unit` of its `Detection`."""
+
+    length: float
+    label: str
+    """The length for people, such as `1d` or `37.02`."""
+    timedelta: datetime.timedelta | None
+    """The length, if the times are timestamps or dates."""
+    low: float
+    """With `high`, a 95% interval for `length`."""
+    high: float
+    strength: float
+    """The share of the detrended variance that this period explains."""
+    p_value: float
+    wanders: bool
+    """Whether the beats run early and late, so that `length` is their mean."""
+    jitter: float
+    shape: list[float] = field(repr=False)
+    """The mean cycle about its mean, in equal parts, less any shorter period that goes into it.
+
+    It starts in January, on Monday or at midnight where it has one, and else with the series, or
+    at the trough if its beats wander. Empty for text states.
+    """
+
+
+@dataclass(frozen=True, repr=False)
+class Spectrum:
+    """The periodogram, and the noise that it was judged against."""
+
+    frequencies: list[float]
+    """Cycles in each `period_unit`, ascending."""
+    power: list[float]
+    """The power at each frequency, in arbitrary units."""
+    drift: list[float]
+    """The power that noise which does not oscillate would have there."""
+
+    def __repr__(self) -> str:
+        return f"<periodik.Spectrum of {len(self.frequencies)} frequencies>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,6 +135,41 @@ class Detection:
     def is_periodic(self) -> bool:
         """Whether the verdict is `periodic`."""
         return self.verdict == "periodic"
+
+    @property
+    def timedelta(self) -> datetime.timedelta | None:
+        """The strongest period, if the times are timestamps or dates. A month is a mean one."""
+        return self._elapsed(self.period)
+
+    @property
+    def components(self) -> list[Period]:
+        """Each of `periods` with its own interval, strength and shape."""
+        found = zip(self._report["detection"]["periods"], self._report["shapes"], strict=True)
+        return [
+            Period(
+                **period,
+                label=shape["label"],
+                timedelta=self._elapsed(period["length"]),
+                shape=shape["heights"],
+            )
+            for period, shape in found
+        ]
+
+    @property
+    def spectrum(self) -> Spectrum | None:
+        """The periodogram, where one was taken."""
+        spectrum = self._report["detection"]["spectrum"]
+        return None if spectrum is None else Spectrum(**spectrum)
+
+    @cached_property
+    def _report(self) -> Any:
+        # As text a spectrum costs more than the search, so it is made only when asked for.
+        return json.loads(_native.report(*self._source))
+
+    def _elapsed(self, length: float | None) -> datetime.timedelta | None:
+        if length is None or self.period_unit != "s":
+            return None
+        return datetime.timedelta(seconds=length)
 
     def describe(self) -> str:
         """A few sentences that say why, as `periodik explain` prints them."""
@@ -213,7 +291,8 @@ def explain(
         DataError: If the series cannot be judged.
     """
     given = prepare(TableOptions, options, id=id, time=time, value=value)
-    return _judge(wrap(frame).table, None if series is None else ",".join(texts(series)), given)
+    rows, chosen = wrap(frame), None if series is None else ",".join(texts(series))
+    return _judge(rows.table, chosen, rows.named(given))
 
 
 def _judge(table: _native.Table, series: str | None, options: dict[str, Any]) -> Detection:

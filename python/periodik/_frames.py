@@ -30,6 +30,13 @@ class Frame:
             return (getattr(self.frame, "to_arrow_table", None) or self.frame.fetch_arrow_table)()
         return self.frame
 
+    def named(self, options: dict[str, Any]) -> dict[str, Any]:
+        """`options`, with the user's columns under the names that they have in `table`."""
+        if self.table.column_names != [""]:
+            return options
+        # A Series with no name. Inference would take such a first column for row labels.
+        return {"time" if options.get("events") else "value": [""], **options}
+
     def like(self, results: Table, id_columns: int = 0) -> Any:
         """`results` as the user's kind of frame. Its first columns are the user's ids."""
         if is_a(self.frame, "duckdb", "DuckDBPyRelation", "DuckDBPyConnection"):

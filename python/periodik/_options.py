@@ -11,10 +11,9 @@ Length: TypeAlias = float | str | timedelta
 Moment: TypeAlias = Length | date
 
 
-class SeriesOptions(TypedDict, total=False):
+class SearchOptions(TypedDict, total=False):
     """How one series is read and judged."""
 
-    no_time: bool
     time_unit: str | None
     date_format: str | None
     events: bool
@@ -28,6 +27,12 @@ class SeriesOptions(TypedDict, total=False):
     period: Length | Sequence[Length] | None
     alpha: float | None
     thorough: bool
+
+
+class SeriesOptions(SearchOptions, total=False):
+    """The options of every call that finds its own times and runs its own threads."""
+
+    no_time: bool
     threads: int | None
 
 

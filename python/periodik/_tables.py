@@ -32,6 +32,7 @@ def scan(
     Args:
         frame: A pandas, Polars, PyArrow or DuckDB frame, in long or wide form, with its rows in
             any order. The same kind comes back. The levels of a pandas index count as columns.
+            A 2-D NumPy array holds one series in each row, and gives a structured array.
         id: The columns that tell series apart. Inferred by default.
         time: The column of timestamps, dates or numbers. Inferred by default.
         value: The columns to scan; text is read as states. By default `y` or `value` if there
@@ -115,7 +116,7 @@ def _listed(
     options: dict[str, Any],
 ) -> FrameT:
     rows = wrap(frame)
-    results, id_columns, remarks = call(rows.table, options)
+    results, id_columns, remarks = call(rows.table, rows.named(options))
     tell(remarks, depth=2)
     return cast(FrameT, rows.like(results, id_columns))
 
@@ -146,7 +147,7 @@ def annotate(
     """
     given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
     rows = wrap(frame)
-    results, remarks = _native.annotate(rows.table, given)
+    results, remarks = _native.annotate(rows.table, rows.named(given))
     tell(remarks)
     return cast(FrameT, rows.extended(results))
 
@@ -163,7 +164,8 @@ def fit(
     The arguments and the exceptions are those of `scan`.
     """
     given = prepare(TableOptions, options, id=id, time=time, value=value)
-    model, remarks = _native.fit(wrap(history).table, given)
+    rows = wrap(history)
+    model, remarks = _native.fit(rows.table, rows.named(given))
     tell(remarks)
     return Model(model)
 
@@ -198,7 +200,7 @@ class Model:
         """
         given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
         rows = wrap(frame)
-        results, remarks = self._fitted.annotate(rows.table, given)
+        results, remarks = self._fitted.annotate(rows.table, rows.named(given))
         tell(remarks)
         return cast(FrameT, rows.extended(results))
 
@@ -217,7 +219,7 @@ class Model:
         """
         given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
         rows = wrap(frame)
-        fitted, results, remarks = self._fitted.update(rows.table, given)
+        fitted, results, remarks = self._fitted.update(rows.table, rows.named(given))
         tell(remarks)
         annotated = rows.extended(results)
         self._fitted = fitted

@@ -16,13 +16,17 @@ def wrap(frame: Any) -> Frame:
         return PandasFrame(frame)
     if is_a(frame, "polars", "DataFrame", "LazyFrame", "Series"):
         return PolarsFrame(frame)
+    if is_a(frame, "numpy", "ndarray") and frame.ndim == 2:
+        from ._matrix import Matrix
+
+        return Matrix(frame)
     if is_a(frame, "pyspark.sql", "DataFrame"):
         raise TypeError("for a Spark DataFrame use periodik.spark, or collect it with toArrow()")
     if is_frame(frame):
         return Frame(frame)
     raise TypeError(
-        f"expected a pandas, Polars, PyArrow or DuckDB frame, not {type(frame).__name__}; "
-        "for the values of one series, use periodik.detect"
+        f"expected a pandas, Polars, PyArrow or DuckDB frame, or a 2-D NumPy array, not "
+        f"{type(frame).__name__}; for the values of one series, use periodik.detect"
     )
 
 

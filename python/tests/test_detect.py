@@ -205,3 +205,47 @@ def test_the_examples_in_docstrings_run(module):
     test = doctest.DocTestParser().get_doctest(module.__doc__, dict(vars(periodik)), "", "", 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert (failed, attempted > 0) == (0, True)
+
+
+def test_each_period_has_its_own_interval_strength_and_shape():
+    times = pd.date_range("2024-01-03", periods=24 * 7 * 8, freq="h")
+    day, week = 6.0 * (times.hour == 9), 2.0 * (times.day_of_week == 5)
+    noise = np.random.default_rng(0).normal(scale=0.1, size=len(times))
+    found = periodik.detect(day + week + noise, times)
+    assert [period.length for period in found.components] == found.periods
+    first = found.components[0]
+    assert (first.low, first.high) == (found.period_low, found.period_high)
+    assert (first.label, found.timedelta) == ("1d", timedelta(days=1))
+
+    daily, weekly = found.components
+    assert weekly.timedelta == timedelta(weeks=1)
+    assert weekly.low <= weekly.length <= weekly.high
+    assert daily.strength > weekly.strength > 0.1
+    np.testing.assert_allclose(daily.shape, 6.0 * (np.arange(24) == 9) - 6 / 24, atol=0.15)
+    np.testing.assert_allclose(weekly.shape, 2.0 * (np.arange(168) // 24 == 5) - 2 / 7, atol=0.2)
+    assert pickle.loads(pickle.dumps(found)).components == found.components
+
+
+def test_the_spectrum_peaks_at_the_period_and_in_its_unit():
+    steps = np.arange(600)
+    values = np.sin(2 * np.pi * steps / 20) + np.random.default_rng(0).normal(size=600)
+    for times, period in [(None, 20), (pd.date_range("2024", periods=600, freq="min"), 1200)]:
+        spectrum = periodik.detect(values, times).spectrum
+        assert len(spectrum.frequencies) == len(spectrum.power) == len(spectrum.drift)
+        assert 1 / spectrum.frequencies[np.argmax(spectrum.power)] == pytest.approx(
+            period, rel=0.02
+        )
+    assert periodik.detect(values).timedelta is None
+    nothing = periodik.detect([])
+    assert (nothing.components, nothing.spectrum, nothing.timedelta) == ([], None, None)
+    assert periodik.detect(list("abc") * 20).components[0].shape == []
+
+
+@pytest.mark.parametrize("first", [2**60, 2**63 + 5, 2**70])
+def test_large_integer_times_beside_a_gap_are_not_rounded(first):
+    times, values = [first + 3 * step for step in range(90)], [1.0, 2.0, 9.0] * 30
+    kinds = [times, [*times[:-1], None]]
+    if first < 2**64:
+        kinds += [np.array(times, np.uint64), pd.Series(kinds[1], dtype="UInt64")]
+    for cells in kinds:
+        assert periodik.detect(values, cells, time_unit="none").period == 9

@@ -1,4 +1,5 @@
 import logging
+from datetime import datetime
 
 import duckdb
 import numpy as np
@@ -273,3 +274,65 @@ def test_the_guess_that_a_series_is_a_counter_can_be_overruled():
     assert "counter" in periodik.detect(total - 50, counter=True).note
     with pytest.raises(periodik.UsageError, match="counter cannot be used with gauge"):
         periodik.detect(total, counter=True, gauge=True)
+
+
+def test_a_series_needs_no_name():
+    saw = pl.Series([1.0, 2.0, 9.0] * 30)
+    for rows in (saw, saw.to_frame(), pd.Series(saw, name="")):
+        assert list(periodik.scan(rows)["period"]) == [3]
+        assert list(periodik.annotate(rows)["expected"]) == pytest.approx(saw.to_list())
+    assert periodik.scan(saw, value="")["period"].item() == 3
+    assert periodik.scan(pl.Series(range(0, 900, 9)), events=True)["period_label"].item() == "9"
+    assert periodik.detect(saw).period == 3
+
+
+@pytest.mark.parametrize("kind", ["UInt64", "uint64[pyarrow]", "Int64", object, "category"])
+def test_large_ids_beside_a_null_are_not_rounded(kind):
+    top = 2**63 - 1 if kind == "Int64" else 2**64 - 1
+    ids = pd.Series([top - 1, top, None] * 30, dtype="UInt64").astype(kind)
+    found = periodik.scan(pd.DataFrame({"id": ids, "y": 1.0}), id="id")["id"]
+    assert sorted(int(cell) for cell in found.dropna()) == [top - 1, top]
+    assert (found.isna().sum(), found.dtype) == (1, ids.dtype)
+
+
+def test_columns_in_levels_stay_in_levels(metrics):
+    wide = metrics.pivot(index="ts", columns="host", values=["load"]).reset_index()
+    found = periodik.annotate(wide, time="ts", prefix="pk_")
+    assert found.columns.names == [None, "host"]
+    pd.testing.assert_frame_equal(found.iloc[:, :5], wide)
+    assert found["load", "pk_daily_anomaly"].to_numpy().nonzero()[0].tolist() == [400]
+
+    for value in [("load", "daily"), [("load", "daily")]]:
+        one = periodik.annotate(wide, time=("ts", ""), value=value)
+        assert one["anomaly"].tolist() == found["load", "pk_daily_anomaly"].tolist()
+        assert periodik.explain(wide, value=value).period_label == "1d"
+
+
+@pytest.mark.parametrize("is_index", [False, True])
+def test_datetimes_with_varying_offsets_keep_their_wall_clock(is_index):
+    times = pd.date_range("2024-03-10", periods=840, freq="h", tz="Europe/Berlin")
+    load = 20.0 * (times.hour == 9) + np.random.default_rng(0).normal(size=840)
+    offsets = pd.Series([datetime.fromisoformat(at.isoformat()) for at in times], dtype=object)
+    frame = pd.DataFrame({"ts": offsets, "load": load})
+    found = periodik.annotate(frame.set_index("ts") if is_index else frame)
+    assert not found["anomaly"].any()
+    expected = periodik.annotate(frame.assign(ts=times))
+    np.testing.assert_allclose(found["score"], expected["score"])
+
+
+@pytest.mark.parametrize(
+    ("raised", "caught"),
+    [
+        (KeyboardInterrupt(), KeyboardInterrupt),
+        (OSError("no KeyboardInterrupt here"), periodik.DataError),
+    ],
+)
+def test_ctrl_c_in_a_python_reader_is_still_ctrl_c(raised, caught):
+    batch = pa.record_batch({"y": [1.0, 2.0]})
+
+    def batches():
+        yield batch
+        raise raised
+
+    with pytest.raises(caught):
+        periodik.scan(pa.RecordBatchReader.from_batches(batch.schema, batches()))

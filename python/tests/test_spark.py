@@ -1,5 +1,6 @@
 """On real Spark, with two executor processes."""
 
+import importlib
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
@@ -209,3 +211,83 @@ def test_chunks_hold_whole_series_and_every_row(batch_rows):
     assert pa.concat_tables(chunks)["key"].to_pylist() == keys.tolist()
     assert 1 < len(chunks) < 20
     assert all(a["key"][-1] != b["key"][0] for a, b in pairwise(chunks))
+
+
+@pytest.mark.filterwarnings("ignore::periodik.PeriodikWarning")
+@pytest.mark.parametrize("call", ["cycles", "segment"])
+def test_cycles_and_stretches_equal_one_machine(frame, table, call):
+    found = getattr(periodik.spark, call)(frame.where("host in (0, 1, 9)"), **NAMES).toArrow()
+    expected = getattr(periodik, call)(table.filter(pc.field("host").isin([0, 1, 9])), **NAMES)
+    assert expected.num_rows >= 12
+    assert rows(found, "site", "host", "start") == rows(expected, "site", "host", "start")
+
+
+def unlike_shares():
+    """The times and values of three series, the last of which would be read otherwise alone."""
+    rng, days = np.random.default_rng(1), pd.date_range("2024-01-01", periods=140)
+    week = 3 * days.day_of_week
+    counts = [(days.date, (week + rng.integers(0, n, 140)).astype(str)) for n in (90, 3, 2)]
+    yield pytest.param(counts, id="numbers as text")
+
+    codes = np.array([100 * year + week for year in range(2018, 2024) for week in range(1, 53)])
+    # Weeks 1 to 12 of each year could be months.
+    weeks = [codes, codes, codes[codes % 100 <= 12]]
+    yield pytest.param([(t, t % 4 + rng.normal(size=len(t)) / 9) for t in weeks], id="weeks")
+
+    spelled = [*[days.strftime("%Y-%m-%d")] * 2, ["soon"] * 140]
+    yield pytest.param([(t, week + rng.normal(size=140)) for t in spelled], id="unreadable dates")
+
+
+@pytest.mark.filterwarnings("ignore::periodik.PeriodikWarning")
+@pytest.mark.parametrize("series", list(unlike_shares()))
+def test_every_task_reads_its_share_as_the_driver_settled(spark, series):
+    # Ids that Spark sends to different tasks.
+    tasks = spark.range(20).select("id", sql.pmod(sql.hash("id"), sql.lit(4)).alias("task"))
+    ids = list({row.task: row.id for row in tasks.collect()}.values())[:3]
+    frames = [
+        pd.DataFrame({"id": k, "t": t, "y": y}) for k, (t, y) in zip(ids, series, strict=True)
+    ]
+    table = pa.Table.from_pandas(pd.concat(frames), preserve_index=False)
+    names, frame = {"id": "id", "time": "t", "value": "y"}, spark.createDataFrame(table)
+    found = periodik.spark.scan(frame, **names).drop("q_value")
+    assert_same(found, periodik.scan(table, **names).drop_columns("q_value"), "id")
+    found = periodik.spark.segment(frame, **names)
+    assert_same(found, periodik.segment(table, **names), "id", "start")
+
+
+def test_rows_from_all_over_settle_what_the_first_cannot(spark, monkeypatch):
+    monkeypatch.setattr("periodik.spark._plan._SAMPLE_ROWS", 10)
+    days = pd.date_range("2024-01-01", periods=140)
+    table = pa.table({"ds": list(days.strftime("%d/%m/%Y")), "y": days.day_of_week * 1.5})
+    found = periodik.spark.scan(spark.createDataFrame(table), no_id=True, time="ds", value="y")
+    assert found.first().period_label == "1w"
+
+
+def test_unused_columns_may_be_of_types_that_arrow_lacks(frame):
+    odd = {
+        "months": "interval '1-2' year to month",
+        "span": "make_interval(1, 2, 3)",
+        "nothing": "array()",
+        "twice": "named_struct('a', 1, 'a', 2)",
+        "tags": "named_struct('host', host, 'ages', array(interval '1' year))",
+    }
+    plain = frame.where("site = 'south' and host < 2")
+    frame = plain.withColumns({name: sql.expr(text) for name, text in odd.items()})
+    names = {"time": "ts", "value": "load"}
+    found = periodik.spark.scan(frame, id="tags.host", **names).toArrow().sort_by("tags.host")
+    assert found["verdict"].to_pylist() == ["periodic", "noise"]
+
+    def printed(rows):
+        return rows.select([sql.col(name).cast("string") for name in odd]).distinct().sort("tags")
+
+    annotated = periodik.spark.annotate(frame, id="host", **names)
+    assert annotated.dtypes[: len(frame.columns)] == frame.dtypes
+    assert printed(annotated).collect() == printed(frame).collect()
+    with pytest.raises(periodik.UsageError, match="`months` holds interval year to month"):
+        periodik.spark.scan(frame, id="months", **names)
+
+
+def test_spark_3_is_told_so(monkeypatch):
+    monkeypatch.setattr("pyspark.__version__", "3.5.6")
+    with pytest.raises(ImportError, match=r"needs Spark 4 or later, and this is PySpark 3\.5\.6"):
+        importlib.reload(periodik.spark)

@@ -15,6 +15,7 @@ mod notes;
 mod options;
 mod peak;
 mod profile;
+mod report;
 mod samples;
 mod seasons;
 mod steps;
@@ -24,6 +25,7 @@ mod tiers;
 
 pub(crate) use options::Options;
 pub(crate) use profile::Profile;
+pub use report::{Report, Shape};
 pub(crate) use samples::Samples;
 pub(crate) use steps::resolved;
 

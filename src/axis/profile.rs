@@ -149,6 +149,11 @@ impl Profile {
         Self { heights, amplitude, above_trend, peak: ends.map(share).map(Peak::Share) }
     }
 
+    /// How many equal parts it was folded into.
+    pub(super) fn parts(&self) -> usize {
+        self.heights.len()
+    }
+
     /// The mean height in each of `parts` equal parts. One with no value repeats the last that has one.
     pub(crate) fn outline(&self, parts: usize) -> Vec<f64> {
         outline(&self.heights, parts)

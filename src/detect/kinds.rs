@@ -1,5 +1,8 @@
 //! The entry point for each kind of series.
 
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
 use super::candidates::{events, numbers, symbols, uneven};
 use super::{Detection, Detector, Findings, decide};
 use crate::series::{note_on_strays, without_strays};
@@ -20,6 +23,32 @@ impl Detector {
     pub fn detect(&self, values: &[f64]) -> Result<Detection> {
         self.validate()?;
         Ok(decide(numbers::find(self, values)))
+    }
+
+    /// Judges each row of a matrix as [`detect`](Self::detect) does, on rayon's current pool.
+    ///
+    /// For one series in each column, give `matrix.t()`. A row is copied only if its values are not
+    /// side by side in memory.
+    ///
+    /// ```
+    /// use periodik::ndarray::Array2;
+    ///
+    /// let saws = Array2::from_shape_fn((3, 120), |(row, step)| (step % (row + 4)) as f64);
+    /// let found = periodik::Detector::new().detect_rows(saws.view())?;
+    /// let periods: Vec<_> = found.iter().map(|detection| detection.period()).collect();
+    /// assert_eq!(periods, [Some(4.0), Some(5.0), Some(6.0)]);
+    /// # Ok::<(), periodik::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an option makes no sense.
+    pub fn detect_rows(&self, matrix: ArrayView2<'_, f64>) -> Result<Vec<Detection>> {
+        self.validate()?;
+        let detect = |row: usize| {
+            let row = matrix.row(row);
+            row.as_slice().map_or_else(|| self.detect(&row.to_vec()), |row| self.detect(row))
+        };
+        (0..matrix.nrows()).into_par_iter().map(detect).collect()
     }
 
     /// Judges values taken at uneven times, such as a light curve. Periods are in the unit of `times`.

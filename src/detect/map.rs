@@ -1,5 +1,8 @@
 //! From a sequence of states to counts, a map and κ.
 
+use ndarray::Array2;
+use serde::Serialize;
+
 use crate::dynamics::TransitionMap;
 
 /// A successor with this share of its row dominates, however few the counts.
@@ -15,7 +18,8 @@ const DOMINANT_SIGMAS: f64 = 3.0;
 const TABLE_STATES: usize = 32;
 
 /// What a state stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StateKind {
     /// A word of the last few values.
@@ -38,7 +42,7 @@ impl StateKind {
 }
 
 /// A series' states, the moves between them, and the map and κ that follow.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
     /// What a state stands for.
@@ -58,6 +62,7 @@ pub struct Evidence {
     /// The share of moves that follow an orbit of the map.
     pub regularity: f64,
     /// The mean lap, if the states are a ring's stages.
+    #[serde(skip)]
     pub(crate) lap: Option<Lap>,
 }
 
@@ -126,14 +131,15 @@ impl Evidence {
 
 fn count_moves(states: &[Option<u32>], n: usize, stride: usize) -> Vec<(usize, usize, usize)> {
     let later = states.get(stride..).unwrap_or_default();
-    let cells = states.iter().zip(later).filter_map(|(&a, &b)| Some(a? as usize * n + b? as usize));
+    let moves = states.iter().zip(later).filter_map(|(&a, &b)| Some((a? as usize, b? as usize)));
     if n <= TABLE_STATES {
-        let mut table = vec![0; n * n];
-        cells.for_each(|cell| table[cell] += 1);
-        let seen = table.into_iter().enumerate().filter(|&(_, count)| count > 0);
-        return seen.map(|(cell, count)| (cell / n, cell % n, count)).collect();
+        let mut table = Array2::<usize>::zeros((n, n));
+        moves.for_each(|cell| table[cell] += 1);
+        let seen = table.indexed_iter().filter(|&(_, &count)| count > 0);
+        return seen.map(|((from, to), &count)| (from, to, count)).collect();
     }
-    let mut cells: Vec<usize> = cells.collect();
+    // One number sorts faster than a pair.
+    let mut cells: Vec<usize> = moves.map(|(from, to)| from * n + to).collect();
     cells.sort_unstable();
     cells.chunk_by(|a, b| a == b).map(|run| (run[0] / n, run[0] % n, run.len())).collect()
 }

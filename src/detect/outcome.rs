@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use super::map::Evidence;
 
 /// What a series is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
     /// Its transition graph has κ > 0.
@@ -40,7 +43,7 @@ impl fmt::Display for Verdict {
 }
 
 /// One period of a series. Lengths are in samples, or in the unit of the times where they are given.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Period {
     /// The length of one cycle.
@@ -68,7 +71,8 @@ impl Period {
 }
 
 /// Why a candidate was turned down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Rejection {
     /// Noise that does not oscillate explains it well enough.
@@ -99,7 +103,7 @@ impl fmt::Display for Rejection {
 }
 
 /// A period that was tried and turned down.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Candidate {
     /// The length of one cycle.
@@ -111,7 +115,7 @@ pub struct Candidate {
 }
 
 /// The periodogram, and the noise that it was judged against.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Spectrum {
     /// Cycles per sample, or per unit of time; ascending and above zero.
@@ -123,7 +127,7 @@ pub struct Spectrum {
 }
 
 /// The detector's answer for one series.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Detection {
     /// [`Verdict::Periodic`] exactly when `kappa` is above 0.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, Float64Array, Int64Array, LargeStringArray, StructArray,
-    new_empty_array,
+    Array, ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array, LargeStringArray,
+    StructArray, new_empty_array,
 };
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{DataType, TimeUnit};
@@ -33,6 +33,17 @@ impl Column {
     #[staticmethod]
     fn integers(bytes: &[u8]) -> Self {
         Self(Arc::new(Int64Array::from_iter_values(words(bytes).map(i64::from_ne_bytes))))
+    }
+
+    /// From integers that may be missing, or too large for 64 bits.
+    #[staticmethod]
+    fn exact(cells: Vec<Option<i128>>) -> PyResult<Self> {
+        let narrow = |cell: &Option<i128>| cell.map(i64::try_from).transpose();
+        if let Ok(narrow) = cells.iter().map(narrow).collect::<Result<Int64Array, _>>() {
+            return Ok(Self(Arc::new(narrow)));
+        }
+        let wide = Decimal128Array::from(cells).with_precision_and_scale(38, 0);
+        Ok(Self(Arc::new(wide.map_err(unreadable)?)))
     }
 
     /// From the bytes of NumPy's `datetime64`.

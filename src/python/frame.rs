@@ -5,16 +5,19 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow::compute::concat;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::ffi::FFI_ArrowSchema;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule};
+use pyo3::types::{PyByteArray, PyBytes, PyCapsule};
 
 use super::column::Column;
+use super::json::cell;
 use super::stream::{STREAM, drain, take_stream, unreadable};
+use super::{matrix, to_json};
 use crate::Result;
 use crate::table::InMemory;
 
@@ -48,6 +51,12 @@ impl Table {
 
     pub(super) fn source(&self) -> Result<InMemory> {
         InMemory::new(self.schema.clone(), &self.batches)
+    }
+
+    fn column(&self, name: &str) -> Result<ArrayRef> {
+        let place = self.schema.index_of(name)?;
+        let chunks: Vec<_> = self.batches.iter().map(|batch| &**batch.column(place)).collect();
+        Ok(concat(&chunks)?)
     }
 
     fn to_ipc(&self) -> Result<Vec<u8>> {
@@ -87,6 +96,30 @@ impl Table {
         };
         let (fields, columns): (Vec<Field>, Vec<ArrayRef>) = columns.into_iter().map(field).unzip();
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns).map_err(unreadable)?.into())
+    }
+
+    /// Shares the memory of a NumPy matrix in C order: the ids `row`, and a list in `value`.
+    #[staticmethod]
+    fn from_matrix(matrix: &Bound<'_, PyAny>) -> PyResult<Self> {
+        matrix::table(matrix)
+    }
+
+    /// NumPy's name for the type of a column of numbers or flags, and their bytes. With `unnests`,
+    /// a column of lists gives their items.
+    fn numbers<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        unnests: bool,
+    ) -> Result<Option<(&'static str, Bound<'py, PyByteArray>)>> {
+        let numbers = matrix::numbers(&self.column(name)?, unnests);
+        Ok(numbers.map(|(kind, bytes)| (kind, PyByteArray::new(py, &bytes))))
+    }
+
+    /// A column of results, as JSON.
+    fn json(&self, name: &str) -> Result<String> {
+        let cells = self.column(name)?;
+        to_json(&(0..cells.len()).map(|row| cell(&cells, row)).collect::<Vec<_>>())
     }
 
     #[getter]

@@ -3,8 +3,11 @@
 mod column;
 mod frame;
 mod graphs;
+mod json;
 mod live;
+mod matrix;
 mod options;
+mod plugin;
 mod series;
 mod stream;
 mod work;
@@ -52,7 +55,7 @@ mod _native {
     use super::live::LiveGraph;
     #[pymodule_export]
     use super::series::{
-        Explanation, Model, annotate, annotate_schema, cycles, explain, fit, layout, scan,
+        Explanation, Model, annotate, annotate_schema, cycles, explain, fit, layout, report, scan,
         scan_order, scan_schema, segment,
     };
 

@@ -1,23 +1,53 @@
 //! Keyword arguments, as the library's options. What is not given keeps the library's default.
 
+use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::table::{AnnotateOptions, ScanOptions, parse_memory};
 use crate::{Error, Length, Result};
 
 /// The options for a table of series.
+#[derive(Default)]
 pub(super) struct Options {
     pub scan: ScanOptions,
     pub threads: Option<usize>,
     pub threshold: Option<f64>,
 }
 
+/// The value of one option.
+trait Given {
+    type Error: From<Error>;
+
+    fn read<T>(&self) -> Result<T, Self::Error>
+    where
+        T: DeserializeOwned + for<'py> FromPyObjectOwned<'py>;
+}
+
+impl Given for Bound<'_, PyAny> {
+    type Error = PyErr;
+
+    fn read<T: for<'py> FromPyObjectOwned<'py>>(&self) -> PyResult<T> {
+        self.extract().map_err(Into::into)
+    }
+}
+
+/// A value after its name.
+impl Given for (&str, &Value) {
+    type Error = Error;
+
+    fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(self.1).map_err(|cause| Error::usage(format!("{}: {cause}", self.0)))
+    }
+}
+
 impl Options {
     /// The Python side has turned columns and lengths into text, and refused unknown names.
     pub(super) fn new(given: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let mut options = Self { scan: ScanOptions::new(), threads: None, threshold: None };
+        let mut options = Self::default();
         for (name, value) in given {
             let name: String = name.extract()?;
             options = options.with(&name, &value).map_err(|error| {
@@ -30,9 +60,15 @@ impl Options {
         Ok(options)
     }
 
-    fn with(self, name: &str, value: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let text = || value.extract::<String>();
-        let texts = || value.extract::<Vec<String>>();
+    /// The same from plain values, with no need for the GIL.
+    pub(super) fn from_values(given: &Map<String, Value>) -> Result<Self> {
+        given.iter().try_fold(Self::default(), |options, (name, value)| {
+            options.with(name, &(name.as_str(), value))
+        })
+    }
+
+    fn with<G: Given>(self, name: &str, value: &G) -> Result<Self, G::Error> {
+        let (text, texts) = (|| value.read::<String>(), || value.read::<Vec<String>>());
         let scan = self.scan;
         let scan = match name {
             "id" => scan.id(texts()?),
@@ -41,12 +77,12 @@ impl Options {
             "value" => scan.value(texts()?),
             "time_unit" => scan.time_unit(text()?.parse()?),
             "date_format" => scan.date_format(text()?),
-            "across" => scan.across(value.extract()?),
-            "events" => scan.events(value.extract()?),
+            "across" => scan.across(value.read()?),
+            "events" => scan.events(value.read()?),
             "tz" => scan.tz(text()?),
             "since" => scan.since(text()?),
             "until" => scan.until(text()?),
-            "counter" | "gauge" if !value.extract::<bool>()? => scan,
+            "counter" | "gauge" if !value.read::<bool>()? => scan,
             "counter" => scan.counter(),
             "gauge" => scan.gauge(),
             "only" => scan.only(texts()?),
@@ -57,14 +93,15 @@ impl Options {
                 let lengths = texts()?.into_iter().map(|length| length.parse::<Length>());
                 scan.periods(lengths.collect::<Result<Vec<_>>>()?)
             }
-            "alpha" => scan.alpha(value.extract()?),
-            "thorough" => scan.thorough(value.extract()?),
+            "alpha" => scan.alpha(value.read()?),
+            "thorough" => scan.thorough(value.read()?),
             "memory" => scan.memory(parse_memory(&text()?)?),
             "prefix" => scan.prefix(text()?),
-            "q_values" => scan.q_values(value.extract()?),
-            "threads" => return Ok(Self { scan, threads: count(name, value.extract()?)?, ..self }),
-            "threshold" => return Ok(Self { scan, threshold: value.extract()?, ..self }),
-            _ => return Err(PyTypeError::new_err("there is no such option")),
+            "q_values" => scan.q_values(value.read()?),
+            "reading" => scan.reading(text()?.parse()?),
+            "threads" => return Ok(Self { scan, threads: count(name, value.read()?)?, ..self }),
+            "threshold" => return Ok(Self { scan, threshold: value.read()?, ..self }),
+            _ => return Err(Error::usage(format!("there is no option `{name}`")).into()),
         };
         Ok(Self { scan, ..self })
     }

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::{Map, Value, json};
 
 use super::frame::Table;
+use super::json::cell;
 use super::options::{Options, annotating};
 use super::{to_json, work};
-use crate::table::{self, Annotated, Explained, Layout, Listing, ScanOptions};
-use crate::{Result, plot};
+use crate::table::{self, Annotated, Explained, Layout, Listing, Reading, ScanOptions};
+use crate::{Report, Result, plot};
 
 type Remarks = Vec<String>;
 
@@ -88,15 +88,15 @@ fn unpack(annotated: Annotated) -> (Table, Remarks) {
 #[pyfunction]
 pub(super) fn layout(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(String, Remarks)> {
     run(options, move |scan, _| {
-        let layout = Layout::infer(&rows.source()?, &scan)?;
+        let source = rows.source()?;
+        let layout = Layout::infer(&source, &scan)?;
         table::check_window(&layout, &scan)?;
         let named = json!({
             "id": layout.id_names(),
             "time": layout.time_names(),
             "value": layout.value_names(),
             "time_unit": layout.time_unit().map(|unit| unit.to_string()),
-            "date_format": layout.date_format(),
-            "period_unit": layout.period_unit(),
+            "reading": to_json(&Reading::of(&source, &layout)?)?,
             "has_lists": layout.has_lists(),
         });
         Ok((to_json(&named)?, layout.remarks))
@@ -120,22 +120,28 @@ pub(super) fn explain(
     })
 }
 
+/// The spectrum of one series and the shape of each period, as JSON.
+#[pyfunction]
+pub(super) fn report(
+    rows: Table,
+    series: Option<String>,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<String> {
+    run(options, move |scan, _| {
+        let source = table::Long::new(rows.source()?, &scan)?;
+        let layout = Layout::infer(&source, &scan)?;
+        let found =
+            table::explain(&source, &layout, &scan, series.as_deref(), |_, s, found, _| {
+                Report::new(s, found.clone())
+            })?;
+        to_json(&found.subject)
+    })
+}
+
 /// The first row of a scan's results, without its ids.
 fn first_row(results: &RecordBatch, id_columns: usize) -> Map<String, Value> {
-    let cell = |cells: &dyn Array| match cells.data_type() {
-        _ if cells.is_null(0) => Value::Null,
-        DataType::Float64 => json!(cells.as_primitive::<Float64Type>().value(0)),
-        DataType::Int64 => json!(cells.as_primitive::<Int64Type>().value(0)),
-        DataType::List(item) if item.data_type() == &DataType::Int64 => {
-            json!(cells.as_list::<i32>().value(0).as_primitive::<Int64Type>().values()[..])
-        }
-        DataType::List(_) => {
-            json!(cells.as_list::<i32>().value(0).as_primitive::<Float64Type>().values()[..])
-        }
-        _ => json!(cells.as_string::<i32>().value(0)),
-    };
     let columns = results.schema_ref().fields().iter().zip(results.columns()).skip(id_columns);
-    columns.map(|(field, cells)| (field.name().clone(), cell(cells))).collect()
+    columns.map(|(field, cells)| (field.name().clone(), cell(cells, 0))).collect()
 }
 
 /// One series, ready to be told or drawn. It costs a fit, so it is made only when asked for.

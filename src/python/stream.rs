@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use arrow::error::ArrowError;
 use arrow::ffi_stream::FFI_ArrowArrayStream;
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -25,6 +26,19 @@ pub(super) fn take_stream(producer: &Bound<'_, PyAny>) -> PyResult<FFI_ArrowArra
     Ok(unsafe { FFI_ArrowArrayStream::from_raw(stream.as_ptr().cast()) })
 }
 
+/// Ctrl-C in a producer that runs Python code is spent there. All that crosses the interface is
+/// text, in which the last line of the traceback names the exception.
+fn failed(cause: ArrowError) -> PyErr {
+    let is_interrupt = |line: &str| {
+        let exception = line.rsplit("Python exception: ").next().unwrap_or(line);
+        exception.trim_end_matches([':', ' ']) == "KeyboardInterrupt"
+    };
+    match cause.to_string().lines().any(is_interrupt) {
+        true => PyKeyboardInterrupt::new_err(()),
+        false => unreadable(cause).into(),
+    }
+}
+
 /// Reads a stream to its end without the GIL, since its producer may be running a query.
 pub(super) fn drain<T: Send>(
     py: Python<'_>,
@@ -33,7 +47,7 @@ pub(super) fn drain<T: Send>(
     let mut pieces = Vec::new();
     while let Some(piece) = py.detach(|| stream.next()) {
         py.check_signals()?;
-        pieces.push(piece.map_err(unreadable)?);
+        pieces.push(piece.map_err(failed)?);
     }
     Ok(pieces)
 }

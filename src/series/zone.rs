@@ -2,11 +2,13 @@
 
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 /// A zone of the time-zone database, or a fixed offset from UTC.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub(crate) struct Zone(TimeZone);
 
 impl Zone {
@@ -61,6 +63,20 @@ impl Zone {
             .following(timestamp(first))
             .map(|change| (change.timestamp().as_second(), change.offset().seconds()))
             .take_while(move |change| change.0 <= last)
+    }
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        zone.name()
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::parse(&name)
     }
 }
 

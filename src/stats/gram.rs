@@ -1,6 +1,7 @@
 //! Least squares from the cross products of the columns.
 
 use multiversion::multiversion;
+use ndarray::Array2;
 
 /// A column adds nothing if the earlier ones leave under this share of its sum of squares.
 const DEPENDENT: f64 = 1e-8;
@@ -11,9 +12,8 @@ const ROUNDING: f64 = 1e-13;
 /// The cross products of some regressors and of a response, which is the last column.
 #[derive(Clone)]
 pub(crate) struct Gram {
-    width: usize,
-    /// The lower triangle, by rows.
-    products: Vec<f64>,
+    /// Only the lower triangle is filled.
+    products: Array2<f64>,
 }
 
 /// What the first few regressors make of the response.
@@ -29,27 +29,27 @@ pub(crate) struct Nested {
 
 /// The Cholesky factor of some regressors, in order, with the response as its last row.
 pub(crate) struct Regression {
-    width: usize,
-    factor: Vec<f64>,
+    factor: Array2<f64>,
     total: f64,
 }
 
 impl Gram {
     /// The cross products of `rows`, each `width` long.
     pub(crate) fn of(rows: &[f64], width: usize) -> Self {
-        Self { width, products: cross_products(rows, width) }
+        Self { products: cross_products(rows, width) }
     }
 
     /// Regresses the response on these columns.
     pub(crate) fn regress(&self, columns: impl IntoIterator<Item = usize>) -> Regression {
-        let columns: Vec<usize> = columns.into_iter().chain([self.width - 1]).collect();
+        let response = self.products.nrows() - 1;
+        let columns: Vec<usize> = columns.into_iter().chain([response]).collect();
         let width = columns.len();
-        let product = |a: usize, b: usize| self.products[a.max(b) * self.width + a.min(b)];
-        let mut factor = vec![0.0; width * width];
-        for (i, &a) in columns.iter().enumerate() {
-            let (above, row) = factor.split_at_mut(i * width);
-            for (j, earlier) in above.chunks_exact(width).enumerate() {
-                let known: f64 = row[..j].iter().zip(earlier).map(|(x, y)| x * y).sum();
+        let product = |a: usize, b: usize| self.products[[a.max(b), a.min(b)]];
+        let mut factor = Array2::zeros((width, width));
+        let mut above: Vec<&[f64]> = Vec::with_capacity(width);
+        for (i, (&a, row)) in columns.iter().zip(rows_mut(&mut factor)).enumerate() {
+            for (j, earlier) in above.iter().enumerate() {
+                let known: f64 = row[..j].iter().zip(*earlier).map(|(x, y)| x * y).sum();
                 if earlier[j] > 0.0 {
                     row[j] = (product(a, columns[j]) - known) / earlier[j];
                 }
@@ -58,22 +58,29 @@ impl Gram {
             if left > DEPENDENT * product(a, a) {
                 row[i] = left.sqrt();
             }
+            above.push(row);
         }
-        Regression { width, factor, total: product(self.width - 1, self.width - 1) }
+        Regression { factor, total: product(response, response) }
     }
+}
+
+/// The rows as slices, whose loops vectorise. Every row of a matrix from `zeros` is one.
+fn rows_mut(matrix: &mut Array2<f64>) -> impl Iterator<Item = &mut [f64]> {
+    let width = matrix.ncols();
+    matrix.as_slice_mut().unwrap_or_default().chunks_exact_mut(width)
 }
 
 /// Rows are taken a block at a time and turned into columns, whose products vectorise.
 #[multiversion(targets("x86_64+avx2"))]
-fn cross_products(rows: &[f64], width: usize) -> Vec<f64> {
+fn cross_products(rows: &[f64], width: usize) -> Array2<f64> {
     const BLOCK: usize = 32;
-    let (mut products, mut columns) = (vec![0.0; width * width], vec![[0.0; BLOCK]; width]);
+    let (mut products, mut columns) = (Array2::zeros((width, width)), vec![[0.0; BLOCK]; width]);
     for block in rows.chunks(BLOCK * width) {
         for (k, row) in block.chunks_exact(width).enumerate() {
             columns.iter_mut().zip(row).for_each(|(column, &cell)| column[k] = cell);
         }
         columns.iter_mut().for_each(|column| column[block.len() / width..].fill(0.0));
-        for (i, (sums, a)) in products.chunks_exact_mut(width).zip(&columns).enumerate() {
+        for (i, (sums, a)) in rows_mut(&mut products).zip(&columns).enumerate() {
             for (sum, b) in sums[..=i].iter_mut().zip(&columns) {
                 let mut lanes = [0.0; 4];
                 for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
@@ -88,13 +95,17 @@ fn cross_products(rows: &[f64], width: usize) -> Vec<f64> {
 
 impl Regression {
     fn at(&self, row: usize, column: usize) -> f64 {
-        self.factor[row * self.width + column]
+        self.factor[[row, column]]
+    }
+
+    fn response(&self, column: usize) -> f64 {
+        self.at(self.factor.nrows() - 1, column)
     }
 
     /// The fit by the first `count` regressors.
     pub(crate) fn first(&self, count: usize) -> Nested {
         let pivots = || (0..count).map(|i| self.at(i, i)).filter(|&pivot| pivot > 0.0);
-        let explained: f64 = (0..count).map(|i| self.at(self.width - 1, i).powi(2)).sum();
+        let explained: f64 = (0..count).map(|i| self.response(i).powi(2)).sum();
         Nested {
             residual: (self.total - explained).max(ROUNDING * self.total),
             rank: pivots().count(),
@@ -107,7 +118,7 @@ impl Regression {
         let mut coefficients = vec![0.0; count];
         for i in (0..count).rev().filter(|&i| self.at(i, i) > 0.0) {
             let later: f64 = (i + 1..count).map(|j| self.at(j, i) * coefficients[j]).sum();
-            coefficients[i] = (self.at(self.width - 1, i) - later) / self.at(i, i);
+            coefficients[i] = (self.response(i) - later) / self.at(i, i);
         }
         coefficients
     }

@@ -4,6 +4,8 @@
 //! that this crate uses.
 
 mod annotate;
+#[cfg(feature = "python")]
+pub(crate) mod chunked;
 pub(crate) mod columns;
 mod cycles;
 pub(crate) mod dates;
@@ -12,12 +14,17 @@ mod engine;
 mod explain;
 mod flatten;
 mod graphs;
+#[cfg(feature = "python")]
+pub(crate) mod groups;
 mod in_memory;
 mod layout;
 mod listing;
 mod long;
 mod moments;
+mod one_series;
 mod options;
+#[cfg(feature = "python")]
+pub(crate) mod packed;
 pub(crate) mod parallel;
 mod scan;
 mod scan_row;
@@ -32,6 +39,7 @@ pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate
 pub use cycles::cycles;
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
 pub use listing::Listing;
+pub use one_series::{Times, detect_series};
 pub use options::{ScanOptions, TimeUnit};
 pub use scan::{scan, scan_schema};
 pub use scan_row::{Scan, q_values};
@@ -44,9 +52,9 @@ pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
 pub(crate) use explain::{Explained, explain};
 pub(crate) use graphs::{Changes, Traced, graph_source, read_graph};
 pub(crate) use in_memory::InMemory;
-pub(crate) use layout::Layout;
 #[cfg(feature = "cli")]
 pub(crate) use layout::listed;
+pub(crate) use layout::{Layout, Reading};
 pub(crate) use long::Long;
 #[cfg(feature = "python")]
 pub(crate) use options::check_threads;

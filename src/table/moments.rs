@@ -56,8 +56,8 @@ pub(super) fn columns<const N: usize>(
     let (reader, own) = (&time.reader, layout.time_type());
     let day = DAY_SECONDS * reader.per_second;
     let is_naive = matches!(reader.zoning, Zoning::Naive);
-    let are_dates =
-        is_naive && lists.iter().flatten().filter_map(whole).all(|ticks| ticks % day == 0);
+    let are_midnights = || lists.iter().flatten().filter_map(whole).all(|ticks| ticks % day == 0);
+    let are_dates = is_naive && time.are_dates.unwrap_or_else(are_midnights);
     let column = |list: &Vec<Option<Moment>>| -> Result<ArrayRef> {
         let ticks = || list.iter().map(whole).collect::<Int64Array>();
         let as_own = |numbers: &dyn arrow::array::Array| match own.filter(|own| own.is_numeric()) {

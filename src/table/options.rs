@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::Reading;
 use crate::series::Zone;
 use crate::{Error, ErrorKind, Length, Result, axis};
 
@@ -95,6 +96,8 @@ pub struct ScanOptions {
     pub(crate) until: Option<String>,
     pub(crate) only: Vec<String>,
     pub(crate) sort: Option<String>,
+    /// How the named columns are read, where the table is only a share of the one that showed it.
+    pub(crate) reading: Option<Arc<Reading>>,
     search: axis::Options,
     threads: Option<usize>,
     pub(crate) memory: usize,
@@ -118,6 +121,7 @@ impl Default for ScanOptions {
             until: None,
             only: Vec::new(),
             sort: None,
+            reading: None,
             search: axis::Options::default(),
             threads: None,
             memory: DEFAULT_MEMORY,
@@ -311,6 +315,11 @@ impl ScanOptions {
     #[must_use]
     pub fn cancel(self, flag: Arc<AtomicBool>) -> Self {
         Self { cancel: Some(flag), ..self }
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn reading(self, reading: Reading) -> Self {
+        Self { reading: Some(Arc::new(reading)), ..self }
     }
 
     /// The options for one series.

@@ -1,11 +1,13 @@
 //! The columns of a scan's results.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, Float64Array, Int64Array, ListArray, RecordBatch, StringArray, new_null_array,
 };
 use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Int64Type, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
 
 use super::columns::unmarked;
 use super::{Item, Layout, Outcome, ScanOptions};
@@ -33,9 +35,9 @@ pub struct Scan {
 }
 
 /// What is kept of one series' analysis.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ScanRow {
-    verdict: &'static str,
+    verdict: Cow<'static, str>,
     kappa: Option<usize>,
     periods: Vec<f64>,
     interval: Option<(f64, f64)>,
@@ -68,14 +70,14 @@ impl ScanRow {
     }
 
     pub(super) fn failed(note: String) -> Self {
-        Self { verdict: "error", note, ..Self::default() }
+        Self { verdict: "error".into(), note, ..Self::default() }
     }
 
     /// The row with no note.
     pub(super) fn of(analysis: &Analysis) -> Self {
         let found = &analysis.detection;
         Self {
-            verdict: found.verdict.as_str(),
+            verdict: found.verdict.as_str().into(),
             kappa: found.kappa,
             periods: found.periods.iter().map(|period| period.length).collect(),
             interval: found.periods.first().map(|period| (period.low, period.high)),
@@ -172,7 +174,7 @@ pub(crate) fn check_names(
     }
 }
 
-fn added_columns(
+pub(super) fn added_columns(
     rows: &[ScanRow],
     scanned: StringArray,
     unit: &str,
@@ -198,7 +200,7 @@ fn added_columns(
     };
     [
         ("column", Arc::new(scanned)),
-        ("verdict", texts(|row| Some(row.verdict))),
+        ("verdict", texts(|row| Some(&row.verdict))),
         ("kappa", counts(|row| Some(row.kappa? as u64))),
         ("period", floats(|row| row.periods.first().copied())),
         ("period_unit", Arc::new(StringArray::from_iter_values(rows.iter().map(|_| unit)))),

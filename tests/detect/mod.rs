@@ -6,6 +6,7 @@ mod dice;
 mod events;
 mod properties;
 mod rings;
+mod series;
 mod symbols;
 mod uneven;
 

@@ -1,20 +1,23 @@
-"""The two calls, as Spark plans."""
+"""The calls, as Spark plans."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField, StructType
 
 from .. import _native
-from .._options import AnnotateOptions, Columns, ResultOptions, prepare
-from ._plan import Plan, quoted
+from .._errors import UsageError
+from .._options import AnnotateOptions, Columns, ResultOptions, ScanOptions, prepare
+from ._plan import Plan, quoted, selected
 from ._q_values import with_q_values
 from ._task import Task
+from ._types import arrow_schema, has_arrow_type, nullable
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -52,8 +55,7 @@ def scan(
     # Rows are chosen and ordered at the end, so that q-values allow for all of them.
     only = [name.strip().lower() for names in given.pop("only", []) for name in names.split(",")]
     given.pop("sort", None)
-    task = Task("scan", given, plan.names, list(range(len(plan.names))), plan.zone)
-    results = _run(plan.series, task, id_count, added)
+    results = _run("scan", replace(plan, options=given), plan.series, id_count, added)
     prefix = given.get("prefix", "")
     if q_values:
         results = with_q_values(results, f"{prefix}p_value", f"{prefix}q_value")
@@ -81,26 +83,68 @@ def annotate(
     """
     plan = Plan.make(frame, prepare(AnnotateOptions, options, id=id, time=time, value=value))
     # The fields of structs are sent as further columns.
-    fields = [name for name in plan.names if name not in frame.columns]
-    rows = frame.select("*", *[sql.col(quoted(name, frame)).alias(name) for name in fields])
+    rows = frame.select("*", *[selected(n, frame) for n in plan.names if n not in frame.columns])
     unused = [name for name in frame.columns if name not in plan.names]
     whole = _native.annotate_schema(plan.no_rows(unused), plan.options)
+    added = whole.without_first(len(plan.names) + len(unused))
+    return _run("annotate", plan, rows, len(frame.columns), added)
+
+
+def cycles(
+    frame: DataFrame,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[ScanOptions],
+) -> DataFrame:
+    """Gives the rows of `periodik.cycles`, in no set order. The arguments are as for `scan`."""
+    return _listed("cycles", frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+
+
+def segment(
+    frame: DataFrame,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[ScanOptions],
+) -> DataFrame:
+    """Gives the rows of `periodik.segment`, in no set order. The arguments are as for `scan`."""
+    return _listed("segment", frame, prepare(ScanOptions, options, id=id, time=time, value=value))
+
+
+def _listed(call: str, frame: DataFrame, given: dict[str, Any]) -> DataFrame:
+    """Runs a call that lists rows for each series. Given no rows, it shows their types."""
+    plan = Plan.make(frame, given, depth=2)
+    empty, id_count, _ = getattr(_native, call)(plan.no_rows(), plan.options)
+    return _run(call, plan, plan.series, id_count, empty.without_first(id_count))
+
+
+def _run(call: str, plan: Plan, rows: DataFrame, kept: int, added: _native.Table) -> DataFrame:
+    """Gives the first `kept` columns of `rows`, and those `added` by `call`."""
+    new = from_arrow_schema(pa.schema(added), prefer_timestamp_ntz=True)
     places = [rows.columns.index(name) for name in plan.names]
-    task = Task("annotate", plan.options, plan.names, places, plan.zone)
-    return _run(rows, task, len(frame.columns), whole.without_first(len(plan.names) + len(unused)))
-
-
-def _run(rows: DataFrame, task: Task, kept: int, added: _native.Table) -> DataFrame:
-    """Gives the first `kept` columns of `rows`, and those `added` by `task`."""
+    task = Task(call, plan.options, plan.names, places, plan.zone, arrow_schema(new))
     # Spark reads dots and letter case into names, so the columns travel by number.
     numbered = rows.toDF(*[f"c{place}" for place in range(len(rows.columns))])
-    ids = [f"c{place}" for place in task.places[: len(task.options["id"])]]
+    odd = {field.name: field for field in numbered.schema if not has_arrow_type(field.dataType)}
+    numbered = _cast(numbered, odd, for_arrow=True)
+    for name, field in zip(rows.columns, numbered.schema, strict=True):
+        if not has_arrow_type(field.dataType):
+            raise UsageError(f"Spark cannot hand column `{name}` to Python; drop it, or cast it")
+    ids = [f"c{place}" for place in places[: len(plan.options["id"])]]
     # Sorting by a hash is quicker than by the ids, and series that collide are still told apart.
     together = numbered.repartition(*ids) if ids else numbered.repartition(1)
     keyed = together.withColumn("key", sql.xxhash64(*ids) if ids else sql.lit(0))
-    new = from_arrow_schema(pa.schema(added)).fields
     schema = StructType()
-    for place, field in enumerate([*rows.schema.fields[:kept], *new]):
+    for place, field in enumerate([*numbered.schema.fields[:kept], *new.fields]):
         schema.add(f"c{place}", field.dataType, True, field.metadata)
     results = keyed.sortWithinPartitions("key").mapInArrow(task.function(kept), schema)
-    return results.toDF(*rows.columns[:kept], *added.column_names)
+    return _cast(results, odd, for_arrow=False).toDF(*rows.columns[:kept], *added.column_names)
+
+
+def _cast(frame: DataFrame, odd: dict[str, StructField], *, for_arrow: bool) -> DataFrame:
+    """Takes the columns that Arrow has no type for to one in which they can travel, or back."""
+    for name, field in odd.items():
+        cells = sql.col(name).cast(nullable(field.dataType, for_arrow=for_arrow))
+        frame = frame.withColumn(name, cells.alias(name, metadata=field.metadata))
+    return frame

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ from pyspark import TaskContext
 
 from .. import _native
 from .._errors import tell
+from ._types import in_zone
 
 # A task holds about this much of its partition at a time, and more only for one larger series.
 CHUNK_BYTES = 16 << 20
@@ -19,13 +20,16 @@ CHUNK_BYTES = 16 << 20
 class Task:
     """One of the library's calls, on batches whose last column is a sorted hash of the ids."""
 
-    call: Literal["scan", "annotate"]
+    call: str
+    """`annotate`, or a call that lists rows after the ids of their series."""
     options: dict[str, Any]
     names: list[str]
     """The id, time and value columns."""
     places: list[int]
     """Where each of `names` is in a batch."""
     zone: str
+    added: Any
+    """The Arrow schema in which Spark expects the added columns."""
 
     def function(self, kept: int) -> Callable[[Iterable[Any]], Iterator[Any]]:
         """For `mapInArrow`. The results start with the first `kept` columns of a batch."""
@@ -41,18 +45,19 @@ class Task:
         return run
 
     def _columns(self, chunk: Any, kept: int, options: dict[str, Any]) -> list[Any]:
-        series = [_in_zone(chunk.column(place), self.zone) for place in self.places]
-        rows = _native.Table.from_arrow(pa.table(series, names=self.names))
-        if self.call == "scan":
-            results, _, remarks = _native.scan(rows, options)
+        series = chunk.select(self.places).rename_columns(self.names)
+        rows = _native.Table.from_arrow(in_zone(series, self.zone))
+        if self.call == "annotate":
+            results, remarks = _native.annotate(rows, options)
+            own, added = chunk.columns[:kept], results.without_first(len(self.names))
+        else:
+            results, _, remarks = getattr(_native, self.call)(rows, options)
             ids = pa.table(results).columns[:kept]
             own = [cells.cast(chunk.field(place).type) for place, cells in enumerate(ids)]
             added = results.without_first(kept)
-        else:
-            results, remarks = _native.annotate(rows, options)
-            own, added = chunk.columns[:kept], results.without_first(len(self.names))
         tell(remarks)
-        return [*own, *pa.table(added).columns]
+        # Spark's timestamps are in microseconds, so any finer part is dropped.
+        return [*own, *pa.table(added).cast(self.added, safe=False).columns]
 
 
 def whole_series(batches: Iterable[Any], least_bytes: int) -> Iterator[Any]:
@@ -72,12 +77,3 @@ def whole_series(batches: Iterable[Any], least_bytes: int) -> Iterator[Any]:
         size += batch.nbytes
     if pending:
         yield pa.Table.from_batches(pending)
-
-
-def _in_zone(cells: Any, zone: str) -> Any:
-    kind = cells.type
-    if pa.types.is_timestamp(kind) and kind.tz is not None:
-        return cells.cast(pa.timestamp(kind.unit, zone))
-    if pa.types.is_list(kind) and getattr(kind.value_type, "tz", None) is not None:
-        return cells.cast(pa.list_(pa.timestamp(kind.value_type.unit, zone)))
-    return cells

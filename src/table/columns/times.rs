@@ -4,6 +4,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type};
+use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Kind, UNREADABLE};
 use crate::series::{NO_TIME, Zone};
@@ -19,7 +20,7 @@ pub(in crate::table) const SERIAL_1970: f64 = 25_569.0;
 const UNREADABLE_TIME: i64 = UNREADABLE as i64;
 
 /// How a table's time is read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::table) struct TimeReader {
     pub notation: Notation,
     /// What each further column adds to the first.
@@ -35,7 +36,7 @@ pub(in crate::table) struct TimeReader {
 }
 
 /// How the first time column is written.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(in crate::table) enum Notation {
     /// Plain numbers with no clock.
     Numbers,
@@ -55,7 +56,7 @@ pub(in crate::table) enum Notation {
 }
 
 /// A part of the time that has a column of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(in crate::table) enum Addition {
     Quarter,
     Month,
@@ -67,7 +68,7 @@ pub(in crate::table) enum Addition {
     TimeOfDay,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::table) enum Zoning {
     Naive,
     Zoned(Zone),

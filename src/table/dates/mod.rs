@@ -9,6 +9,7 @@ mod weeks;
 
 use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
+use serde::{Deserialize, Serialize};
 
 pub(super) use elapsed::{lacks_hour, read_elapsed};
 pub(super) use order::{Order, OrderEvidence, is_possible};
@@ -54,7 +55,7 @@ pub(crate) fn are_digit_dates(numbers: &[f64]) -> bool {
 }
 
 /// How the dates of a column are written.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum DateFormat {
     /// Any known spelling. The order is needed only for the likes of `01/03/2024`.
     Usual(Option<Order>),

@@ -1,10 +1,12 @@
 //! Whether `01/03/24` begins with the day, the month or the year.
 
+use serde::{Deserialize, Serialize};
+
 use super::day_number;
 use super::spelling::{OpenDate, full_year};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::table) enum Order {
     Dmy,
     Mdy,

@@ -1,9 +1,11 @@
 //! Numbered weeks of a year.
 
+use serde::{Deserialize, Serialize};
+
 use super::day_number;
 
 /// Which week of a year is its first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::table) enum Weeks {
     /// ISO 8601: the one from a Monday that holds 4 January.
     #[default]

@@ -8,6 +8,7 @@ mod headings;
 mod ids;
 mod notation;
 mod numeric_time;
+mod reading;
 mod roles;
 mod sample;
 mod search;
@@ -23,6 +24,7 @@ pub(super) use across::Across;
 pub(super) use candidate::SHORTEST_SERIES;
 pub(crate) use columns::listed;
 pub(super) use columns::quoted;
+pub(crate) use reading::Reading;
 pub(super) use values::Value;
 
 use super::columns::Notation;
@@ -108,8 +110,12 @@ impl Layout {
         free.retain(|column| column.is_list() == has_lists);
         let time_columns =
             roles.time.take().map_or_else(|| table.find_time(&free, roles.ids.as_deref()), Ok)?;
-        let time =
-            (!time_columns.is_empty()).then(|| table.time_from(&time_columns)).transpose()?;
+        let settled = options.reading.as_deref();
+        let time = match settled {
+            Some(settled) => settled.time(&time_columns),
+            None if time_columns.is_empty() => None,
+            None => Some(table.time_from(&time_columns)?),
+        };
         check_time(time.as_ref(), options)?;
         roles.time = Some(time_columns.clone());
         let ids = match roles.ids.take() {
@@ -120,15 +126,19 @@ impl Layout {
         if !names_ids {
             table.check_ids_are_not_times(&ids, &time_columns)?;
         }
-        time.iter().try_for_each(|time| table.check_partial_times(time, &ids))?;
+        if let (Some(time), None) = (&time, settled) {
+            table.check_partial_times(time, &ids)?;
+        }
         roles.ids = Some(ids.clone());
         let values = roles
             .values
             .take()
             .map_or_else(|| table.find_values(&roles.free(columns), &ids), Ok)?;
         roles.values = Some(values.clone());
-        let scanned = values.iter().map(|column| table.value_from(column, &ids));
-        let scanned = scanned.collect::<Result<Vec<_>>>()?;
+        let scanned = match settled {
+            Some(settled) => settled.values(&values),
+            None => values.iter().map(|c| table.value_from(c, &ids)).collect::<Result<_>>()?,
+        };
         if !names_values {
             table.check_values(&scanned, time.is_some())?;
         }

@@ -2,6 +2,7 @@
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use super::Table;
 use super::columns::{Column, listed_names, quoted};
@@ -20,14 +21,17 @@ use crate::{Error, Result};
 pub(super) const MOST: f64 = 0.9;
 
 /// The columns that give each row's time.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::table) struct Time {
     pub columns: Vec<usize>,
     pub reader: TimeReader,
     /// Whether a cell can fail to be a time.
     pub may_be_unreadable: bool,
     /// For a column of numbers, the `--time-unit` that gives this reading.
+    #[serde(skip)]
     pub unit: Option<TimeUnit>,
+    /// Whether the times are given back as dates, where that was settled for several shares.
+    pub are_dates: Option<bool>,
 }
 
 impl Table<'_> {
@@ -296,6 +300,7 @@ impl Time {
             },
             may_be_unreadable: !is_copied || column.kind == Kind::Text,
             unit: None,
+            are_dates: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Which columns are scanned, and whether as numbers or as states.
 
 use ahash::AHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Table;
 use super::candidate::SHORTEST_SERIES;
@@ -13,7 +14,7 @@ use crate::{Error, Result};
 /// Text with more different whole numbers than this counts something, and does not name states.
 const MOST_NUMBERED_STATES: usize = 32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::table) struct Value {
     pub column: usize,
     pub is_states: bool,
