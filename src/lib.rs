@@ -14,6 +14,7 @@
 //! | One series | [`detect()`], and [`Detector`] for options, uneven times, events and states |
 //! | One series with timestamps, calendars and counters | [`detect_series`] |
 //! | A matrix of series | [`Detector::detect_rows`] |
+//! | A Polars `DataFrame` | `periodik::polars`, with the feature `polars` |
 //! | Tables of series, with clocks and anomalies | [`table`] |
 //! | κ of a map or of any directed graph | [`dynamics`], [`graph`] |
 //! | The exhaustive check of the theorem | [`verify`] |
@@ -40,6 +41,8 @@ pub mod graph;
 mod model;
 #[cfg(feature = "plot")]
 pub mod plot;
+#[cfg(feature = "polars")]
+pub mod polars;
 #[cfg(feature = "python")]
 mod python;
 mod ring;

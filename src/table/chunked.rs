@@ -59,13 +59,17 @@ impl Chunked {
     }
 }
 
+/// The types that are Polars' own are read in a column, or in its lists, and no deeper.
 fn data_type(schema: &FFI_ArrowSchema) -> Result<DataType, ArrowError> {
-    match schema.format() {
+    let of_cells = |schema: &FFI_ArrowSchema| match schema.format() {
         "n" => Ok(DataType::Float64),
-        // Polars' own code for 128-bit integers, which lie in memory as decimals do.
+        // 128-bit integers lie in memory as decimals do.
         "_pli128" => Ok(DataType::Decimal128(38, 0)),
-        "+L" => Ok(DataType::new_large_list(data_type(schema.child(0))?, true)),
         _ => DataType::try_from(schema),
+    };
+    match schema.format() {
+        "+L" => Ok(DataType::new_large_list(of_cells(schema.child(0))?, true)),
+        _ => of_cells(schema),
     }
 }
 

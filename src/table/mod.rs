@@ -4,7 +4,7 @@
 //! that this crate uses.
 
 mod annotate;
-#[cfg(feature = "python")]
+#[cfg(any(feature = "polars", feature = "python"))]
 pub(crate) mod chunked;
 pub(crate) mod columns;
 mod cycles;
