@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -79,7 +80,8 @@ def test_results_equal_the_command_line(cli, metrics, tmp_path, command, flags, 
         cli(command, tmp_path / "in.parquet", "-o", tmp_path / "out.parquet", *flags).returncode
         == 0
     )
-    expected = pl.read_parquet(tmp_path / "out.parquet")
+    # Older releases of Polars cannot read these files' footers.
+    expected = pl.from_arrow(pq.read_table(tmp_path / "out.parquet"))
     assert_frame_equal(getattr(periodik, command)(frame, **options), expected, check_exact=True)
 
 
