@@ -90,17 +90,29 @@ def test_later_rows_keep_the_phase(series, first, last, start):
         pd.date_range("2024-01-01", periods=600, freq="h", tz="Asia/Tokyo"),
         pd.period_range("2024-01-01", periods=600, freq="h"),
         pd.RangeIndex(1000, 2200, 2),
+        pd.timedelta_range(0, periods=600, freq="h"),
+        pd.Index(pd.date_range("2024-01-01", periods=600).date),
+        pd.date_range("2024-01-01", periods=600, freq="h", tz="Asia/Tokyo").astype(object),
+        pd.Index(STEPS / 10),
     ],
 )
 def test_an_index_says_when_each_row_is(series, index):
     frame = pd.DataFrame(series, index, ["a", "b"])
-    remover = Deseasonalizer().fit(frame[:490])
+    remover = Deseasonalizer().fit(frame.iloc[:490])
     rows = np.random.default_rng(0).permutation(600)[:200]
     cycles = series[rows] - remover.transform(frame.iloc[rows])
     np.testing.assert_allclose(cycles[:, 0], CYCLE[rows], atol=0.25)
     np.testing.assert_allclose(
         remover.inverse_transform(np.zeros((9, 2)))[:, 0], CYCLE[490:499], atol=0.25
     )
+
+
+def test_a_series_that_only_rises_loses_its_cycle_too(series):
+    rising = series[:, :1] + 20 * STEPS[:, None]
+    assert "counter" in periodik.scan(rising.T)["note"][0]
+    remover = Deseasonalizer().fit(rising[:490])
+    flat = np.r_[remover.transform(rising[:490]), remover.transform(rising[490:])]
+    np.testing.assert_allclose((rising - flat)[:, 0], CYCLE, atol=0.25)
 
 
 def test_a_forecast_of_the_target_gets_its_cycle_back(series):
@@ -112,6 +124,8 @@ def test_a_forecast_of_the_target_gets_its_cycle_back(series):
 def test_mistakes_are_named(series):
     with pytest.warns(periodik.PeriodikWarning, match="set axis=1"):
         Deseasonalizer().fit(series[:48].T)
+    with pytest.warns(periodik.PeriodikWarning, match="write 7d or 7steps"):
+        Deseasonalizer(period=7).fit(pd.DataFrame(series, pd.date_range("2024", periods=600)))
     for transformer in (PeriodFeatures(alpha=7), Deseasonalizer(alpha=7)):
         with pytest.raises(periodik.UsageError, match="alpha"):
             transformer.fit(series)

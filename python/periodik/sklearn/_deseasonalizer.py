@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from .. import _native
 from .._columns import column
-from .._errors import PeriodikWarning, UsageError
+from .._errors import PeriodikWarning, UsageError, tell
 from .._frames import is_a
 from .._matrix import column_of
 from .._options import Length
@@ -28,9 +28,9 @@ class Deseasonalizer(OneToOneFeatureMixin, Search):  # type: ignore[misc]
 
     The level, the trend and the noise stay, and a series with no period is not changed.
 
-    A pandas index of times or integers says when each value was taken. With none, an `X` as long
-    as the fitted one is at the same steps, and any other follows straight on from it, as a test
-    set or a forecast does; `start` overrules that.
+    A pandas index of times, dates, durations or numbers says when each value was taken. With none,
+    an `X` as long as the fitted one is at the same steps, and any other follows straight on from
+    it, as a test set or a forecast does; `start` overrules that.
 
     Args:
         axis: The axis along which time runs. With 0 each column is a series, as for a scaler or a
@@ -68,8 +68,12 @@ class Deseasonalizer(OneToOneFeatureMixin, Search):  # type: ignore[misc]
         count, steps = series.shape
         index = self._index(X)
         self._times: Any = np.arange(steps) if index is None else index
-        rows, options = self._table(series, self._times), self._options() | self._roles()
-        cycles = column_of(_native.annotate(rows, options)[0], "seasonal").reshape(count, steps)
+        rows = self._table(series, self._times)
+        # A counter's cycle is that of its rise, which cannot be subtracted from its values.
+        options = self._options() | self._roles() | {"gauge": True}
+        found, remarks = _native.annotate(rows, options)
+        tell(remarks)
+        cycles = column_of(found, "seasonal").reshape(count, steps)
         # A series that cannot be fitted has no cycle to take out.
         self.seasonal_ = self._by_row(np.nan_to_num(cycles))
         self._model = Model(_native.fit(rows, options)[0])
@@ -114,9 +118,9 @@ class Deseasonalizer(OneToOneFeatureMixin, Search):  # type: ignore[misc]
 
     def _times_of(self, X: Any, steps: int, start: int | None) -> Any:
         index, own = self._index(X), self._times
-        is_dated = own.dtype.kind == "M"
+        is_dated = _clock(own) is not None
         if start is None and index is not None:
-            if (index.dtype.kind == "M") != is_dated or _has_zone(index) != _has_zone(own):
+            if _clock(index) != _clock(own) or _has_zone(index) != _has_zone(own):
                 raise UsageError(f"X has an index of {index.dtype}, but {own.dtype} was fitted")
             return index
         if start is None and steps == len(own):
@@ -129,25 +133,39 @@ class Deseasonalizer(OneToOneFeatureMixin, Search):  # type: ignore[misc]
         if is_dated and len(own) > 2 and (step := own.freq or own.inferred_freq):
             import pandas as pd
 
-            return pd.date_range(own[0], periods=start + steps, freq=step)[start:]
-        if not is_dated and len(gaps := np.unique(np.diff(own))) <= 1:
-            return own[0] + (gaps[0] if len(gaps) else 1) * np.arange(start, start + steps)
+            spaced = pd.date_range if _clock(own) == "M" else pd.timedelta_range
+            return spaced(own[0], periods=start + steps, freq=step)[start:]
+        if not is_dated:
+            gaps = np.diff(own) if len(own) > 1 else np.ones(1, own.dtype)
+            # Fractions such as 0.1 are evenly spaced only but for rounding.
+            is_whole = own.dtype.kind == "i"
+            if np.allclose(gaps, gaps[0], rtol=0 if is_whole else 1e-6, atol=0):
+                gap = gaps[0] if is_whole else gaps.mean()
+                return own[0] + gap * np.arange(start, start + steps)
         raise UsageError("the fitted times are not evenly spaced, so X needs an index of its own")
 
     def _index(self, X: Any) -> Any:
         """The times that a pandas frame gives, if any."""
-        index = X.axes[self.axis] if is_a(X, "pandas", "DataFrame") else None
-        if is_a(index, "pandas", "PeriodIndex"):
-            return index.to_timestamp()  # type: ignore[union-attr]
-        if index is None or index.dtype.kind not in "iuM":
+        if not is_a(X, "pandas", "DataFrame"):
             return None
-        return index if index.dtype.kind == "M" else index.to_numpy(np.int64)
+        import pandas as pd
+
+        index = X.axes[self.axis]
+        if isinstance(index, pd.PeriodIndex):
+            return index.to_timestamp()
+        if index.inferred_type in ("date", "datetime"):
+            # Objects may each have their own offset, and are all put in the first one's zone.
+            return pd.to_datetime(index, utc=True).tz_convert(getattr(index[0], "tzinfo", None))
+        if _clock(index):
+            return index
+        kind = {"i": np.int64, "u": np.int64, "f": np.float64}.get(index.dtype.kind)
+        return None if kind is None else index.to_numpy(kind)
 
     def _by_row(self, matrix: Any) -> Any:
         return matrix.T if self.axis == 0 else matrix
 
     def _roles(self) -> dict[str, Any]:
-        unit = {} if self._times.dtype.kind == "M" else {"time_unit": "none"}
+        unit = {} if _clock(self._times) else {"time_unit": "none"}
         return {"id": ["series"], "time": ["time"], "value": ["value"], **unit}
 
     @staticmethod
@@ -159,6 +177,11 @@ class Deseasonalizer(OneToOneFeatureMixin, Search):  # type: ignore[misc]
 
 def _floats(X: Any) -> Any:
     return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+
+
+def _clock(times: Any) -> str | None:
+    """NumPy's letter for timestamps or for durations, and None for plain numbers."""
+    return str(times.dtype.kind) if times.dtype.kind in "Mm" else None
 
 
 def _has_zone(times: Any) -> bool:
