@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -80,9 +79,23 @@ def test_results_equal_the_command_line(cli, metrics, tmp_path, command, flags, 
         cli(command, tmp_path / "in.parquet", "-o", tmp_path / "out.parquet", *flags).returncode
         == 0
     )
-    # Older releases of Polars cannot read these files' footers.
-    expected = pl.from_arrow(pq.read_table(tmp_path / "out.parquet"))
+    expected = pl.read_parquet(tmp_path / "out.parquet")
     assert_frame_equal(getattr(periodik, command)(frame, **options), expected, check_exact=True)
+
+
+def test_polars_reads_and_filters_the_command_lines_parquet(cli, metrics, tmp_path):
+    frame = pl.from_pandas(metrics).with_columns(
+        small=pl.col("load").cast(pl.Float32),
+        nested=pl.struct("load", pair=pl.concat_list("load", "load")),
+        zero=pl.lit(-0.0),
+        gappy=pl.when(pl.col("load") > 0).then("load").otherwise(float("nan")),
+    )
+    frame.write_parquet(tmp_path / "in.parquet")
+    flags = ["--id=host", "--time=ts", "--value=load", "-o", tmp_path / "out.parquet"]
+    assert cli("annotate", tmp_path / "in.parquet", *flags).returncode == 0
+    written = pl.scan_parquet(tmp_path / "out.parquet").select(frame.columns)
+    for wanted in (pl.col("small") > 20, pl.col("zero") >= 0, pl.col("gappy") < 1):
+        assert_frame_equal(written.filter(wanted).collect(), frame.filter(wanted))
 
 
 @pytest.mark.parametrize(

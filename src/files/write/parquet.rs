@@ -1,5 +1,6 @@
 //! Parquet, in the types that other programs read back as they were meant.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, FixedSizeBinaryArray, RecordBatch, new_empty_array};
@@ -22,7 +23,16 @@ const ROW_GROUP_BYTES: usize = 64 << 20;
 
 const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
-pub(super) struct Parquet(ArrowWriter<Output>);
+/// A column's order in the footer, in Thrift's compact form: IEEE 754's total one, or its type's.
+const TOTAL_ORDER: [u8; 3] = [0x2c, 0, 0];
+const TYPE_ORDER: [u8; 3] = [0x1c, 0, 0];
+/// What follows the columns' orders: the footer's closing byte, its length, and `PAR1`.
+const AFTER_ORDERS: usize = 9;
+
+pub(super) struct Parquet {
+    writer: ArrowWriter<Sink>,
+    leaves: usize,
+}
 
 impl Parquet {
     pub(super) fn start(output: Output, schema: SchemaRef) -> Result<Self, Failure> {
@@ -34,25 +44,64 @@ impl Parquet {
             false => storable(field, cells),
         };
         let declared = map_batch_leaves(&no_rows, &mut declare)?.schema();
+        let declared = ArrowSchemaConverter::new().convert(&declared)?;
+        let leaves = declared.num_columns();
         let options = ArrowWriterOptions::new()
             .with_properties(
                 WriterProperties::builder().set_compression(Compression::SNAPPY).build(),
             )
-            .with_parquet_schema(ArrowSchemaConverter::new().convert(&declared)?);
+            .with_parquet_schema(declared);
         let stored = map_batch_leaves(&no_rows, &mut storable)?.schema();
-        Ok(Self(ArrowWriter::try_new_with_options(output, stored, options)?))
+        let sink = Sink { output, ending: None };
+        Ok(Self { writer: ArrowWriter::try_new_with_options(sink, stored, options)?, leaves })
     }
 
     pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
-        self.0.write(&map_batch_leaves(batch, &mut storable)?)?;
-        if self.0.in_progress_size() > ROW_GROUP_BYTES {
-            self.0.flush()?;
+        self.writer.write(&map_batch_leaves(batch, &mut storable)?)?;
+        if self.writer.in_progress_size() > ROW_GROUP_BYTES {
+            self.writer.flush()?;
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Output, Failure> {
-        Ok(self.0.into_inner()?)
+    pub(super) fn finish(mut self) -> Result<Output, Failure> {
+        self.writer.flush()?;
+        self.writer.inner_mut().ending = Some(Vec::new());
+        let Sink { mut output, ending } = self.writer.into_inner()?;
+        let mut ending = ending.unwrap_or_default();
+        order_floats_by_type(&mut ending, self.leaves);
+        output.write_all(&ending)?;
+        Ok(output)
+    }
+}
+
+/// Passes bytes on, until it is told to keep the file's ending.
+struct Sink {
+    output: Output,
+    ending: Option<Vec<u8>>,
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.ending {
+            Some(ending) => ending.write(bytes),
+            None => self.output.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
+    }
+}
+
+/// The library always declares the total order for floats, and Polars 1 refuses a file that does.
+/// The statistics hold under the type's order too, which only promises less about NaN and -0.
+fn order_floats_by_type(ending: &mut [u8], leaves: usize) {
+    let end = ending.len().saturating_sub(AFTER_ORDERS);
+    let orders = &mut ending[end.saturating_sub(leaves * TYPE_ORDER.len())..end];
+    // A footer that ends in anything else is left as it is.
+    if orders.chunks(TYPE_ORDER.len()).all(|order| order == TOTAL_ORDER || order == TYPE_ORDER) {
+        orders.chunks_mut(TYPE_ORDER.len()).for_each(|order| order.copy_from_slice(&TYPE_ORDER));
     }
 }
 
