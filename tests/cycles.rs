@@ -63,7 +63,7 @@ fn days_run_from_midnight_and_the_odd_one_is_unlike_the_rest() {
     assert_eq!(numbers(&rows, "cycle"), (0..11).map(f64::from).collect::<Vec<_>>());
     assert_eq!(
         (rows[0]["start"].as_str(), rows[0]["end"].as_str()),
-        (Some("2024-01-02"), Some("2024-01-03"))
+        (Some("2024-01-02T00:00:00"), Some("2024-01-03T00:00:00"))
     );
     assert_eq!(numbers(&rows, "duration"), [86_400.0; 11]);
     let odd = numbers(&rows, "unlike").into_iter().map(|z| z > 5.0);
@@ -83,6 +83,15 @@ fn the_laps_of_a_sawtooth_start_at_its_drops() {
         lengths[1..39].iter().map(|&n| n as f64).collect::<Vec<_>>()
     );
     assert_eq!(rows[0]["start"], lengths[0]);
+
+    // The same teeth every five minutes, after rows that have no value.
+    let row = |(row, value): (i64, String)| format!("{},{value}\n", START + 300 * row);
+    let noisy = teeth.iter().map(|tooth| (tooth + random.random_range(-0.15..0.15)).to_string());
+    let cells = std::iter::repeat_n(String::new(), 17).chain(noisy);
+    let csv = "time,y\n".to_owned() + &(3..).zip(cells).map(row).collect::<String>();
+    let dated = run("cycles", &csv, &[]);
+    let starts = numbers(&rows, "start").into_iter().map(|t| START as f64 + 300.0 * (t + 20.0));
+    assert_eq!(numbers(&dated, "start"), starts.collect::<Vec<_>>());
 }
 
 #[test]

@@ -166,6 +166,7 @@ fn rows_of_the_results_are_chosen_and_sorted() {
     assert_eq!(hosts(&["--only", "noise,periodic"]), json!(["daily", "noisy"]));
     assert_eq!(hosts(&["--only", "error"]), json!([]));
     assert_eq!(hosts(&["--sort", "p_value:desc"]), json!(["noisy", "daily", "flat"]));
+    assert_eq!(hosts(&["--sort", "host:DESC"])[0], "noisy");
     assert_eq!(hosts(&["--sort", "strength", "--prefix", "pk_"])[0], "daily");
     assert_eq!(scan(&dir, &["--only", "periodic"])[0], scan(&dir, &[])[0]);
     dir.run(&["scan", "in.csv", "--only", "cyclic"])
@@ -182,8 +183,20 @@ fn since_and_until_take_times_and_durations_in_every_command() {
         (&["--until", "2024-05-02T02:00+02:00"], 25),
         (&["--since", "7d", "--until", "1d"], 145),
         (&["--since", "2030-01-01"], 0),
+        (&["--since", "2024-05", "--until", "2024-05"], 480),
+        (&["--until", "May 2024"], 480),
+        (&["--until", "202405"], 480),
+        (&["--until", "2024-Q2"], 480),
+        (&["--since", "2024-W19", "--until", "2024-W19"], 168),
+        (&["--since", "2024", "--until", "2024"], 480),
+        (&["--until", "2023"], 0),
     ] {
         assert_eq!(scan(&dir, flags)[0]["points"], points, "{flags:?}");
+    }
+    assert_eq!(scan(&dir, &["--since", "2030-01-01"])[0]["note"], "no row is within --since");
+    for (command, until) in ["scan", "cycles", "segment", "annotate"].into_iter().zip(2020..) {
+        let remarks = dir.run(&[command, "in.csv", "--until", &until.to_string()]).ok().stderr;
+        assert!(remarks.contains("no row of any series is within --until"), "{remarks}");
     }
     let explained = ["explain", "in.csv", "--series", "daily", "--since", "5d", "--format", "json"];
     assert_eq!(dir.run(&explained).ok().json()["points"], 121);

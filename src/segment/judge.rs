@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::axis::{Analysis, Options, Samples, analyse};
 use crate::cycles::Spaced;
-use crate::series::{Series, Stamps, Times, Values};
+use crate::series::Series;
 use crate::{Period, Result};
 
 /// A period bears a lap out if it is within this factor of it.
@@ -57,28 +57,6 @@ impl Judge<'_> {
             None => line.at.len(),
         };
         let rows = &line.rows[place(slots.start)..place(slots.end)];
-        fn pick<T: Copy>(cells: &[T], rows: &[usize]) -> Vec<T> {
-            rows.iter().map(|&row| cells[row]).collect()
-        }
-        let zone = match self.series.times {
-            Times::Instants { zone: Stamps::Offsets(offsets), .. } => {
-                Stamps::Offsets(&pick(offsets, rows))
-            }
-            Times::Instants { zone, .. } => zone,
-            _ => Stamps::Naive,
-        };
-        let times = match self.series.times {
-            Times::Rows => Times::Rows,
-            Times::Numbers(times) => Times::Numbers(&pick(times, rows)),
-            Times::Instants { ticks, per_second, .. } => {
-                Times::Instants { ticks: &pick(ticks, rows), per_second, zone }
-            }
-        };
-        let values = match self.series.values {
-            Values::Numbers(numbers) => Values::Numbers(&pick(numbers, rows)),
-            Values::States(states) => Values::States(&pick(states, rows)),
-            Values::Events => Values::Events,
-        };
-        analyse(&Series { times, values }, options)
+        self.series.picked(rows, &|_| false, |series| analyse(&series, options))
     }
 }

@@ -7,6 +7,7 @@ mod coverage;
 mod fillers;
 mod lattice;
 mod length;
+mod picked;
 mod strays;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -7,7 +7,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, TimeUnit};
 
 use super::Layout;
-use super::columns::{Notation, Zoning};
+use super::columns::{Addition, Notation, Zoning};
 use super::dates::DAY_SECONDS;
 use crate::Result;
 use crate::axis::Samples;
@@ -57,7 +57,9 @@ pub(super) fn columns<const N: usize>(
     let day = DAY_SECONDS * reader.per_second;
     let is_naive = matches!(reader.zoning, Zoning::Naive);
     let are_midnights = || lists.iter().flatten().filter_map(whole).all(|ticks| ticks % day == 0);
-    let are_dates = is_naive && time.are_dates.unwrap_or_else(are_midnights);
+    let is_timed =
+        time.has_time_of_day || reader.additions.iter().any(|part| *part >= Addition::Hour);
+    let are_dates = is_naive && !is_timed && time.are_dates.unwrap_or_else(are_midnights);
     let column = |list: &Vec<Option<Moment>>| -> Result<ArrayRef> {
         let ticks = || list.iter().map(whole).collect::<Int64Array>();
         let as_own = |numbers: &dyn arrow::array::Array| match own.filter(|own| own.is_numeric()) {

@@ -71,8 +71,8 @@ impl Selection {
 
 fn order(results: &Schema, key: &str, prefix: &str) -> Result<(usize, bool)> {
     let (name, direction) = match key.rsplit_once(':') {
-        Some((name, "asc")) => (name, Some(false)),
-        Some((name, "desc")) => (name, Some(true)),
+        Some((name, way)) if way.eq_ignore_ascii_case("asc") => (name, Some(false)),
+        Some((name, way)) if way.eq_ignore_ascii_case("desc") => (name, Some(true)),
         _ => (key, None),
     };
     let names = || results.fields().iter().map(|field| field.name());

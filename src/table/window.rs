@@ -6,7 +6,7 @@ use jiff::{Span, Timestamp};
 use super::columns::{Notation, serial_millis};
 use super::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Written};
 use super::{Layout, ScanOptions};
-use crate::series::{MONTH, NO_TIME, PeriodUnit, Stamps, Times, Zone, without_strays};
+use crate::series::{MONTH, Month, NO_TIME, PeriodUnit, Stamps, Times, Zone, without_strays};
 use crate::{Error, Length, Result};
 
 /// One end of the stretch, which is itself inside.
@@ -48,6 +48,15 @@ impl Window {
         }
         let zone = options.analysis()?.zone;
         Ok(since.or(until).map(|_| Self { since, until, zone }))
+    }
+
+    /// The flags that were given, for a remark.
+    pub(super) fn flags(&self) -> &'static str {
+        match (self.since, self.until) {
+            (_, None) => "--since",
+            (None, _) => "--until",
+            _ => "--since and --until",
+        }
     }
 
     /// Whether each row lies inside. One with no time is kept, to be counted as such.
@@ -123,6 +132,7 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
                 .ok_or_else(|| refuse("is no number, and the times are plain numbers"))
         }
         PeriodUnit::Seconds => {
+            let is_end = flag == "--until";
             if let Some(time) = &layout.time
                 && time.reader.notation == Notation::WeekCodes
                 && let Some((year, week)) = dates::read_week_code(text)
@@ -132,12 +142,12 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
                 let nanos = i128::from(day * DAY_SECONDS) * i128::from(NANOS);
                 return Ok(Bound::Instant { nanos, is_utc: false });
             }
-            let is_end = flag == "--until";
             let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
             let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
             let found = back.map(Bound::Back).or_else(|| serial(number?, is_end, layout));
             let found = found.or_else(|| instant(text, is_end, layout));
-            found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
+            let found = found.or_else(|| epoch(number?, layout));
+            found.or_else(|| year(text, is_end)).ok_or_else(|| {
                 refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
             })
         }
@@ -159,9 +169,34 @@ fn instant(text: &str, is_end: bool, layout: &Layout) -> Option<Bound> {
         .or_else(digits)?;
     let second = day * DAY_SECONDS - i64::from(written.offset.unwrap_or(0));
     let is_whole_day = is_end && written.nanos == 0 && !text.contains(':');
-    let within = if is_whole_day { DAY_SECONDS * NANOS - 1 } else { written.nanos };
+    let within = if is_whole_day { -1 } else { written.nanos };
+    let second = second + if is_whole_day { days_named(text, day) * DAY_SECONDS } else { 0 };
     let nanos = i128::from(second) * i128::from(NANOS) + i128::from(within);
     Some(Bound::Instant { nanos, is_utc: written.offset.is_some() })
+}
+
+/// How many days a date that begins on `day` stands for: one, or a week, a month or a quarter.
+fn days_named(text: &str, day: i64) -> i64 {
+    let digits = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
+    let mut lengths: Vec<usize> = digits.map(str::len).collect();
+    lengths.sort_unstable();
+    let letters = text.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
+    let months = match (letters.as_str(), lengths.as_slice()) {
+        ("w", [1 | 2, 4]) => return 7,
+        ("q", _) => 3,
+        ("" | "m", [1 | 2, 4]) | ("", [6]) | (_, [4]) => 1,
+        _ => 0,
+    };
+    let months = if Month::holding(day).first == day { months } else { 0 };
+    ((0..months).fold(day, |start, _| Month::holding(start).end) - day).max(1)
+}
+
+/// The start or the end of a year such as `2024`.
+fn year(text: &str, is_end: bool) -> Option<Bound> {
+    let year: i64 = text.parse().ok().filter(|&year| text.len() == 4 && year >= 1000)?;
+    let second = dates::day_number(year + i64::from(is_end), 1, 1)? * DAY_SECONDS;
+    let nanos = i128::from(second) * i128::from(NANOS) - i128::from(is_end);
+    Some(Bound::Instant { nanos, is_utc: false })
 }
 
 /// A spreadsheet's serial date, if the time column holds those. Smaller numbers are left to be

@@ -23,8 +23,8 @@ pub(crate) fn fetch<T: Send>(
     id: Option<&str>,
     judge: impl Fn(&Item<'_>) -> Result<T> + Sync,
 ) -> Result<Outcome<T>> {
-    let window = Window::new(layout, options)?;
-    let judge = |item: &Item<'_>| within::judge(item, window.as_ref(), layout.has_lists(), &judge);
+    let within = within::Within::new(Window::new(layout, options)?, layout.has_lists());
+    let judge = |item: &Item<'_>| within.judge(item, &judge);
     let decoder = Decoder::new(source, layout, false)?;
     let is_wanted: Mutex<AHashMap<Box<[u8]>, bool>> = Mutex::default();
     let pieces: Mutex<BTreeMap<(usize, usize), Vec<Group>>> = Mutex::default();

@@ -84,10 +84,11 @@ impl<'a> Engine<'a> {
         self,
         judge: impl Fn(&Item<'_>) -> Result<T> + Sync,
     ) -> Result<Outcome<T>> {
-        let window = Window::new(self.layout, self.options)?;
+        let within =
+            within::Within::new(Window::new(self.layout, self.options)?, self.layout.has_lists());
         let judge = |item: &Item<'_>| {
             self.options.check_cancelled()?;
-            within::judge(item, window.as_ref(), self.layout.has_lists(), &judge)
+            within.judge(item, &judge)
         };
         let run = Run {
             source: self.source,
@@ -97,14 +98,16 @@ impl<'a> Engine<'a> {
             judged: Mutex::default(),
             progress: Progress::new(self.source, self.on_progress),
         };
-        self.options.install(|| {
+        let mut outcome = self.options.install(|| {
             if self.layout.ids.is_empty() && self.layout.values.len() > 1 {
                 wide::run(&run)?;
             } else if !stream::run(&run)? {
                 regroup::run(&run)?;
             }
             collect(&run.decoder, unlock(run.judged).into_iter().collect())
-        })?
+        })??;
+        outcome.remarks.extend(within.remark());
+        Ok(outcome)
     }
 }
 

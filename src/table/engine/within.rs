@@ -1,62 +1,53 @@
 //! A series without its rows outside `--since` and `--until`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::Item;
-use crate::series::{NO_TIME, Series, Stamps, Times, Values};
+use crate::series::Times;
 use crate::table::window::Window;
 
-/// Runs `judge` on the rows of `item` that lie in `window`. Where a cell holds a whole series, its
-/// results must be as many, so there the rows outside stay and lose their times.
-pub(super) fn judge<T>(
-    item: &Item<'_>,
-    window: Option<&Window>,
+pub(super) struct Within {
+    window: Option<Window>,
+    /// Where a cell holds a whole series, its results must be as many, so there the rows outside
+    /// stay and lose their times.
     has_lists: bool,
-    judge: impl Fn(&Item<'_>) -> T,
-) -> T {
-    let (Some(window), Ok(series)) = (window, &item.series) else { return judge(item) };
-    let keeps_length = has_lists && !item.rows.is_empty();
-    let rows = Rows { inside: window.holds(series.times), keeps_length };
-    let (numbers, instants, offsets, measured, states);
-    let times = match series.times {
-        Times::Rows => return judge(item),
-        Times::Numbers(times) => {
-            numbers = rows.of(times, Some(f64::NAN));
-            Times::Numbers(&numbers)
-        }
-        Times::Instants { ticks, per_second, mut zone } => {
-            instants = rows.of(ticks, Some(NO_TIME));
-            if let Stamps::Offsets(written) = zone {
-                offsets = rows.of(written, None);
-                zone = Stamps::Offsets(&offsets);
-            }
-            Times::Instants { ticks: &instants, per_second, zone }
-        }
-    };
-    let values = match series.values {
-        Values::Numbers(values) => {
-            measured = rows.of(values, Some(f64::NAN));
-            Values::Numbers(&measured)
-        }
-        Values::States(values) => {
-            states = rows.of(values, None);
-            Values::States(&states)
-        }
-        Values::Events => Values::Events,
-    };
-    judge(&item.with(Series { times, values }, &rows.of(item.rows, None)))
+    /// Whether any series had a row inside, and whether any had one outside.
+    has_kept: AtomicBool,
+    has_dropped: AtomicBool,
 }
 
-struct Rows {
-    inside: Vec<bool>,
-    keeps_length: bool,
-}
+impl Within {
+    pub(super) fn new(window: Option<Window>, has_lists: bool) -> Self {
+        Self { window, has_lists, has_kept: false.into(), has_dropped: false.into() }
+    }
 
-impl Rows {
-    /// The cells inside. Those outside, if they stay, become `blank` where there is one.
-    fn of<T: Copy>(&self, cells: &[T], blank: Option<T>) -> Vec<T> {
-        let keep = |(&cell, &is_inside): (&T, &bool)| match is_inside {
-            true => Some(cell),
-            false => self.keeps_length.then(|| blank.unwrap_or(cell)),
-        };
-        cells.iter().zip(&self.inside).filter_map(keep).collect()
+    /// Runs `judge` on the rows of `item` that lie in the window.
+    pub(super) fn judge<T>(&self, item: &Item<'_>, judge: impl Fn(&Item<'_>) -> T) -> T {
+        let (Some(window), Ok(series)) = (&self.window, &item.series) else { return judge(item) };
+        if matches!(series.times, Times::Rows) {
+            return judge(item);
+        }
+        let inside = window.holds(series.times);
+        let (keeps, drops) = (inside.contains(&true), inside.contains(&false));
+        self.has_kept.fetch_or(keeps, Ordering::Relaxed);
+        self.has_dropped.fetch_or(drops, Ordering::Relaxed);
+        let keeps_length = self.has_lists && !item.rows.is_empty();
+        let rows: Vec<usize> =
+            (0..inside.len()).filter(|&row| inside[row] || keeps_length).collect();
+        let ids: Vec<_> = rows.iter().filter_map(|&row| item.rows.get(row).copied()).collect();
+        series.picked(&rows, &|row| !inside[row], |series| {
+            let mut item = item.with(series, &ids);
+            item.notes
+                .extend((drops && !keeps).then(|| format!("no row is within {}", window.flags())));
+            judge(&item)
+        })
+    }
+
+    /// Says so if the window has left nothing at all.
+    pub(super) fn remark(&self) -> Option<String> {
+        let is_empty =
+            self.has_dropped.load(Ordering::Relaxed) && !self.has_kept.load(Ordering::Relaxed);
+        let flags = self.window.as_ref().filter(|_| is_empty)?.flags();
+        Some(format!("no row of any series is within {flags}"))
     }
 }

@@ -32,6 +32,8 @@ pub(in crate::table) struct Time {
     pub unit: Option<TimeUnit>,
     /// Whether the times are given back as dates, where that was settled for several shares.
     pub are_dates: Option<bool>,
+    /// Whether the first column was seen to hold a time other than midnight.
+    pub has_time_of_day: bool,
 }
 
 impl Table<'_> {
@@ -58,6 +60,7 @@ impl Table<'_> {
             false => self.whole_time(first)?,
         };
         if columns.is_empty() {
+            time.has_time_of_day = self.has_time_of_day(first, &time.reader);
             return Ok(time);
         }
         let is_clash = |all: &&Vec<Addition>| {
@@ -90,6 +93,16 @@ impl Table<'_> {
         time.reader.per_second = time.reader.per_second.max(MICROS);
         time.may_be_unreadable = true;
         Ok(time)
+    }
+
+    fn has_time_of_day(&self, column: &Column, reader: &TimeReader) -> bool {
+        let is_timed = |&ticks: &i64| {
+            let is_known = ticks != crate::series::NO_TIME && ticks != cells::UNREADABLE as i64;
+            is_known && ticks % (crate::table::dates::DAY_SECONDS * reader.per_second) != 0
+        };
+        let read = || reader.read(std::slice::from_ref(self.sample.cells(column)));
+        reader.notation != Notation::Numbers
+            && read().is_ok_and(|lanes| lanes[0].typed_data().iter().any(is_timed))
     }
 
     pub(super) fn holds_years(&self, column: &Column) -> Result<bool> {
@@ -301,6 +314,7 @@ impl Time {
             may_be_unreadable: !is_copied || column.kind == Kind::Text,
             unit: None,
             are_dates: None,
+            has_time_of_day: false,
         }
     }
 
