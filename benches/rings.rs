@@ -24,6 +24,20 @@ fn sawtooth(points: usize, pauses: bool) -> RecordBatch {
     RecordBatch::try_from_iter([("y", column)]).expect("there is one column")
 }
 
+/// Events about a minute apart, whose middle third come at random.
+fn beats(events: usize) -> RecordBatch {
+    let (mut rng, mut time) = (ChaCha8Rng::seed_from_u64(1), 0.0);
+    let times = (0..events).map(|event| {
+        time += match 3 * event / events {
+            1 => -60.0 * (1.0 - rng.random::<f64>()).ln(),
+            _ => rng.random_range(55.0..65.0),
+        };
+        time
+    });
+    let column: ArrayRef = Arc::new(Float64Array::from_iter_values(times));
+    RecordBatch::try_from_iter([("time", column)]).expect("there is one column")
+}
+
 fn rings(c: &mut Criterion) {
     let options = ScanOptions::new().threads(1);
     let mut group = c.benchmark_group("rings");
@@ -36,6 +50,14 @@ fn rings(c: &mut Criterion) {
                 b.iter(|| list(table[0].schema(), &table, &options).expect("the table is sound"));
             });
         }
+    }
+    let options = options.events(true);
+    for events in [1_000, 10_000] {
+        let table = [beats(events)];
+        group.throughput(Throughput::Elements(events as u64));
+        group.bench_function(BenchmarkId::new("segment_events", events), |b| {
+            b.iter(|| segment(table[0].schema(), &table, &options).expect("the table is sound"));
+        });
     }
     group.finish();
 }

@@ -19,6 +19,7 @@ pub(super) fn on_share(
     share: f64,
     search: impl FnOnce(&Options) -> Result<Answer>,
 ) -> Result<Answer> {
-    let (findings, axis) = search(&Options { alpha: share * options.alpha, ..options.clone() })?;
+    let (alpha, screen_alpha) = (share * options.alpha, share * options.screen_alpha);
+    let (findings, axis) = search(&Options { alpha, screen_alpha, ..options.clone() })?;
     Ok((findings.on_share(share), axis))
 }

@@ -40,10 +40,13 @@ fn lateness(values: &[f64], per_day: f64) -> Vec<f64> {
     let rest = detrended(values, per_day.round() as usize);
     let by_day = |harmonic: u32| {
         let mut days = vec![Complex64::ZERO; (values.len() as f64 / per_day) as usize];
-        for (i, value) in rest.iter().enumerate().filter(|pair| pair.1.is_finite()) {
-            let day = i as f64 / per_day;
-            if let Some(sum) = days.get_mut(day as usize) {
-                *sum += value * Complex64::cis(TAU * f64::from(harmonic) * day);
+        let turn = Complex64::cis(TAU * f64::from(harmonic) / per_day);
+        for (day, sum) in days.iter_mut().enumerate() {
+            let [start, end] = [day, day + 1].map(|day| (day as f64 * per_day).ceil() as usize);
+            let mut wave = Complex64::cis(TAU * f64::from(harmonic) * start as f64 / per_day);
+            for value in rest.iter().take(end).skip(start) {
+                *sum += if value.is_finite() { value * wave } else { Complex64::ZERO };
+                wave *= turn;
             }
         }
         (days.iter().sum::<Complex64>(), days)

@@ -34,7 +34,10 @@ impl Grid<'_> {
     pub(super) fn search(&self, values: &[f64], options: &Options) -> Result<Answer> {
         let step = self.lattice.step;
         let findings = numbers::find(&detector(options, self.unit, step)?, values);
-        Ok((findings.rescaled(step), Axis::even(self.clock, self.lattice)))
+        Ok((
+            findings.rescaled(step).delayed(self.lattice.start),
+            Axis::even(self.clock, self.lattice),
+        ))
     }
 
     /// Searches the grid's values as codes of text states.

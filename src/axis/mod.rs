@@ -13,6 +13,7 @@ mod months;
 mod naming;
 mod notes;
 mod options;
+mod origin;
 mod peak;
 mod profile;
 mod report;
@@ -24,6 +25,7 @@ mod tests;
 mod tiers;
 
 pub(crate) use options::Options;
+pub(crate) use origin::origin_of_cycles;
 pub(crate) use profile::Profile;
 pub use report::{Report, Shape};
 pub(crate) use samples::Samples;

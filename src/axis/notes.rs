@@ -2,7 +2,7 @@
 
 use super::{Axis, Options, seasons};
 use crate::detect::candidates::calendar::{about_level, mean_cycle};
-use crate::detect::{Detection, Findings, Rejection};
+use crate::detect::{Candidate, Detection, Findings, Rejection};
 use crate::series::{DAY, Length, PeriodUnit, steps_as_duration};
 
 /// A faint period is named if it holds over this share of the variance.
@@ -45,7 +45,11 @@ pub(super) fn on_faint(
 
 /// Why a series has no period although its p-value is under alpha.
 pub(super) fn on_refusal(detection: &Detection, unit: PeriodUnit, alpha: f64) -> Option<String> {
-    let best = detection.rejected.first().filter(|best| best.p_value <= alpha)?;
+    // A line that a ring took for its echo is left with no period to be the echo of.
+    let is_refused = |candidate: &&Candidate| candidate.reason == Rejection::NoRing;
+    let first = detection.rejected.first().filter(|best| best.p_value <= alpha)?;
+    let refused = detection.rejected.iter().find(is_refused);
+    let best = refused.filter(|_| first.reason == Rejection::Harmonic).unwrap_or(first);
     let why = match best.reason {
         _ if detection.is_periodic() => return None,
         Rejection::NoRing => best.reason.to_string(),

@@ -8,6 +8,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Options {
     pub alpha: f64,
+    /// As in [`Detector`].
+    pub screen_alpha: f64,
     pub min_period: Option<Length>,
     pub max_period: Option<Length>,
     /// Periods to test in place of a search.
@@ -26,6 +28,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             alpha: Detector::default().alpha,
+            screen_alpha: Detector::default().screen_alpha,
             min_period: None,
             max_period: None,
             periods: Vec::new(),
@@ -69,6 +72,7 @@ impl Options {
         let samples = |length: Length| Ok(length.measured_in(unit)? / step);
         Ok(Detector {
             alpha: self.alpha,
+            screen_alpha: self.screen_alpha,
             min_period: self.min_period.map(samples).transpose()?,
             max_period: self.max_period.map(samples).transpose()?,
             periods: self.periods.iter().copied().map(samples).collect::<Result<_>>()?,

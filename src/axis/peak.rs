@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::Axis;
-use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, Month, WEEK, YEAR};
+use super::{Axis, origin_of_cycles};
+use crate::series::{Calendar, DAY, HOUR, MONTH, Month, WEEK, YEAR};
 
 const MONTHS: &str =
     "January February March April May June July August September October November December";
@@ -42,23 +42,14 @@ fn divides(length: f64, whole: f64) -> bool {
         && (whole / length - (whole / length).round().max(1.0)).abs() < 1e-9
 }
 
-/// The share of a cycle that has passed at a time, if the calendar says when the cycle starts.
+/// The share of a cycle that has passed at a series' first time, if the calendar has names for its parts.
 pub(super) fn start_of(calendar: &Calendar, axis: &Axis, length: f64, at: f64) -> Option<f64> {
-    let wall = calendar.read(Clock::Wall, at);
-    let (day, clock) = (calendar.day(wall), axis.clock_of(length));
-    let (month, today) = (Month::holding(day), wall.rem_euclid(DAY) / DAY);
-    let of_month = ((day - month.first) as f64 + today) / (month.end - month.first) as f64;
-    let cycles = match length {
-        _ if is_year(length) => (month.number as f64 + of_month) / 12.0,
-        _ if clock != axis.clock || length == WEEK && axis.workdays().is_some() => {
-            calendar.read(clock, at) / length
-        }
-        MONTH => of_month,
-        WEEK => ((day + DAYS_SINCE_MONDAY) as f64 + today) / 7.0,
-        _ if divides(length, DAY) => wall / length,
-        _ => return None,
-    };
-    Some(cycles.rem_euclid(1.0))
+    let length = if is_year(length) { YEAR } else { length };
+    let has_names = [YEAR, MONTH, WEEK].contains(&length)
+        || axis.clock_of(length) != axis.clock
+        || divides(length, DAY);
+    let (clock, zero) = origin_of_cycles(calendar, axis, length, at).filter(|_| has_names)?;
+    Some(((calendar.read(clock, at) - zero) / length).rem_euclid(1.0))
 }
 
 impl Peak {

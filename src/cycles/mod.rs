@@ -11,9 +11,9 @@ pub(crate) use laps::laps;
 pub(crate) use spaced::Spaced;
 
 use crate::Period;
-use crate::axis::{Analysis, Samples};
+use crate::axis::{Analysis, Samples, origin_of_cycles};
 use crate::ring::FEWEST_LAPS;
-use crate::series::{Clock, DAY, MONTH, PeriodUnit, Series, Values, WEEK, YEAR};
+use crate::series::{DAY, PeriodUnit, Series, Values, WEEK, YEAR};
 use crate::stats::median;
 
 /// A cycle on a clock is listed if it has this share of the samples that the usual one has.
@@ -92,7 +92,7 @@ fn of_values(
         analysis.unit == PeriodUnit::Seconds && [DAY, WEEK, YEAR].contains(&period.length);
     let is_steady = period.jitter < STEADY;
     let is_followed = period.wanders && !(is_calendar && is_steady);
-    let followed = is_followed.then(|| laps(&spaced, period.length)).flatten();
+    let followed = is_followed.then(|| laps(&spaced, analysis, period.length)).flatten();
     if followed.is_none() && !is_steady {
         return Vec::new();
     }
@@ -164,27 +164,11 @@ fn on_the_clock(turns: Vec<f64>, per_cycle: f64) -> (Vec<Range<usize>>, Vec<f64>
 /// Each sample's time in cycles: from midnight, Monday or New Year where the period is the
 /// calendar's, and else from the first sample.
 fn turns(samples: &Samples, analysis: &Analysis, length: f64) -> Vec<f64> {
-    /// The first Monday of 1970.
-    const MONDAY: f64 = 4.0 * DAY;
-    let calendar = &samples.line.calendar;
-    let is_dated = analysis.unit == PeriodUnit::Seconds;
-    let is_whole = |ratio: f64| is_dated && ratio >= 1.0 && (ratio - ratio.round()).abs() < 1e-9;
-    let clock = match analysis.axis.clock_of(length) {
-        Clock::Elapsed | Clock::Wall | Clock::Workdays(_) if is_whole(length / MONTH) => {
-            Clock::MonthStarts
-        }
-        clock => clock,
-    };
-    let readings = calendar.readings(clock, &samples.at);
-    let monday = calendar.origin as f64 - MONDAY;
-    let zero = match clock {
-        Clock::Elapsed | Clock::Wall if !is_whole(DAY / length) && !is_whole(length / WEEK) => {
-            readings[0]
-        }
-        Clock::Elapsed => -monday.rem_euclid(length) - calendar.offset(samples.at[0]),
-        Clock::Wall => -monday.rem_euclid(length),
-        _ if is_whole(length / WEEK) || is_whole(2.0 * length / MONTH) => 0.0,
-        _ => readings[0],
-    };
-    readings.iter().map(|reading| (reading - zero) / length).collect()
+    let (calendar, axis, first) = (&samples.line.calendar, &analysis.axis, samples.at[0]);
+    let dated = origin_of_cycles(calendar, axis, length, first);
+    let own = axis.clock_of(length);
+    let (clock, zero) = dated
+        .filter(|_| analysis.unit == PeriodUnit::Seconds)
+        .unwrap_or_else(|| (own, calendar.read(own, first)));
+    calendar.readings(clock, &samples.at).iter().map(|reading| (reading - zero) / length).collect()
 }

@@ -12,7 +12,8 @@ const MOST_SLOTS_PER_SAMPLE: f64 = 32.0;
 pub(crate) struct Spaced {
     /// The values, a counter's rates, the codes of text states or the counts of events. NaN is a gap.
     pub values: Vec<f64>,
-    /// The length of a slot, on the series' clock.
+    /// The time of the first slot and the length of each, on the series' clock.
+    pub start: f64,
     pub step: f64,
     /// The slot of each sample.
     pub slots: Vec<usize>,
@@ -52,7 +53,7 @@ impl Spaced {
             _ if axis.is_counter => fill_grid(&slots, &samples.rates(), Merge::Mean),
             _ => fill_grid(&slots, &samples.values, Merge::Mean),
         };
-        Some(Self { values, step, slots })
+        Some(Self { values, start: first, step, slots })
     }
 
     /// The first sample in or after a slot.

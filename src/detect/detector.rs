@@ -9,6 +9,9 @@ pub(crate) const DEFAULT_ALPHA: f64 = 0.01;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Detector {
     pub(crate) alpha: f64,
+    /// Screens pass what may be significant at this, however small alpha is, so that p-values do
+    /// not depend on alpha. It is the default alpha, times the share that the search has.
+    pub(crate) screen_alpha: f64,
     pub(crate) min_period: Option<f64>,
     pub(crate) max_period: Option<f64>,
     pub(crate) periods: Vec<f64>,
@@ -25,6 +28,7 @@ impl Default for Detector {
     fn default() -> Self {
         Self {
             alpha: DEFAULT_ALPHA,
+            screen_alpha: DEFAULT_ALPHA,
             min_period: None,
             max_period: None,
             periods: Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::outcome::{Candidate, Period, Spectrum};
 use super::states::Observations;
+use crate::ring::Cuts;
 
 /// A series with fewer values is too short to search.
 pub(crate) const FEWEST_POINTS: usize = 8;
@@ -94,13 +95,31 @@ impl Findings {
 
     /// Changes each significant period, and each fallback.
     pub fn for_each_period(&mut self, mut change: impl FnMut(&mut Period)) {
+        self.for_each(|found| change(&mut found.period));
+    }
+
+    fn for_each(&mut self, mut change: impl FnMut(&mut Significant)) {
         for found in &mut self.significant {
             let mut next = Some(found);
             while let Some(found) = next {
-                change(&mut found.period);
+                change(found);
                 next = found.fallback.as_deref_mut();
             }
         }
+    }
+
+    fn for_each_ring(&mut self, change: impl Fn(&mut Cuts)) {
+        self.for_each(|found| {
+            if let Observations::Stages { lap, .. } = &mut found.observations {
+                change(&mut lap.cuts);
+            }
+        });
+    }
+
+    /// The same findings, for a series that starts this much later.
+    pub fn delayed(mut self, by: f64) -> Self {
+        self.for_each_ring(|cuts| cuts.start += by);
+        self
     }
 
     /// The findings of a search on a `share` of alpha, with p-values to be read against the whole of it.
@@ -114,6 +133,7 @@ impl Findings {
     /// The same findings, with every length multiplied by `step`.
     pub fn rescaled(mut self, step: f64) -> Self {
         self.span *= step;
+        self.for_each_ring(|cuts| (cuts.start, cuts.step) = (cuts.start * step, cuts.step * step));
         self.for_each_period(|period| {
             period.length *= step;
             period.low *= step;

@@ -4,6 +4,7 @@ use ndarray::Array2;
 use serde::Serialize;
 
 use crate::dynamics::TransitionMap;
+use crate::ring::Cuts;
 
 /// A successor with this share of its row dominates, however few the counts.
 const DOMINANT_SHARE: f64 = 0.45;
@@ -72,6 +73,7 @@ pub(crate) struct Lap {
     pub stages: Vec<Stage>,
     /// The values less their trend, in equal parts of it. NaN for a part that has none.
     pub heights: Vec<f64>,
+    pub cuts: Cuts,
 }
 
 /// One stage of a ring.

@@ -3,18 +3,22 @@
 //! A frame is a regression on its past, plus its state's level, plus Student's noise of its state's size.
 
 use multiversion::multiversion;
+use ndarray::Array2;
 
 use super::frames::{Frame, TERMS};
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, Vector};
 use crate::stats::vector::{combine, quick_ln};
 
 /// The degrees of freedom of the noise, for which its density is a fourth power.
 const DOF: f32 = 7.0;
 /// The logarithm of that density's height at 0.
-const LN_PEAK: f32 = -0.954_534_2;
+pub(super) const LN_PEAK: f32 = -0.954_534_2;
 
 /// No state is less likely than this, so that a lost chain finds its way back, and no number is subnormal.
 pub(super) const LEAST_CHANCE: f32 = 1e-9;
+
+/// The chance of a move to any state, where a chain is scored on frames that it was not fitted to.
+const JUMP: f32 = 1e-5;
 
 #[derive(Clone, Default)]
 pub(crate) struct Chain {
@@ -24,18 +28,28 @@ pub(crate) struct Chain {
     pub(super) levels: Lanes,
     /// One over the size of the noise.
     pub(super) precisions: Lanes,
-    /// The chance of each move, by the state that it leaves.
-    pub(super) moves: [Lanes; LANES],
+    /// The chance of each move, by the state that it leaves and the one that it enters.
+    pub(super) moves: Array2<f32>,
 }
 
-/// What the forward algorithm knows after a frame.
-pub(super) struct Step {
-    /// The frame's density given those before it, but for a constant factor.
-    pub density: f32,
-    /// The chance of each state.
-    pub chances: Lanes,
-    /// Each state's density over the frame's.
-    pub ratios: Lanes,
+/// From 1 for a standard score of 0, down to 0 far from it.
+#[inline(always)]
+fn nearness<const N: usize>(scores: Vector<N>) -> Vector<N> {
+    Vector::all(DOF) / (scores * scores + DOF)
+}
+
+/// The noise's density at some standard scores, over its height at 0.
+#[inline(always)]
+pub(super) fn density<const N: usize>(scores: Vector<N>) -> Vector<N> {
+    let nearness = nearness(scores);
+    let squares = nearness * nearness;
+    squares * squares + LEAST_CHANCE
+}
+
+/// What frames with these standard scores count for in a fit: less if they are outliers.
+#[inline(always)]
+pub(super) fn trust<const N: usize>(scores: Vector<N>) -> Vector<N> {
+    nearness(scores) * ((DOF + 1.0) / DOF)
 }
 
 impl Chain {
@@ -46,52 +60,25 @@ impl Chain {
         (part(0) + part(2)) + (part(1) + part(3))
     }
 
-    /// From 1 for a frame at a state's level, down to 0 far from it.
-    #[inline(always)]
-    fn nearness(&self, frame: &Frame) -> Lanes {
-        let scores = (self.levels - self.residual(frame)) * self.precisions;
-        Lanes::all(DOF) / (scores * scores + DOF)
-    }
-
-    /// What a frame counts for in each state's fit: less if it is an outlier, and nothing in a gap.
-    #[inline(always)]
-    pub(super) fn trust(&self, frame: &Frame) -> Lanes {
-        self.nearness(frame) * (frame.presence() * (DOF + 1.0) / DOF)
-    }
-
     /// A frame's density in each state, but for a constant factor. `present` is 1 for each state.
     #[inline(always)]
-    fn densities(&self, frame: &Frame, present: Lanes) -> Lanes {
+    pub(super) fn densities(&self, frame: &Frame, present: Lanes) -> Lanes {
         if !frame.is_known() {
             return present;
         }
-        let nearness = self.nearness(frame);
-        let squares = nearness * nearness;
-        (squares * squares + LEAST_CHANCE) * self.precisions
+        density((self.levels - self.residual(frame)) * self.precisions) * self.precisions
     }
 
     pub(super) fn present(&self) -> Lanes {
         Lanes::of(self.states, |_| 1.0)
     }
 
-    /// The forward algorithm, in which a move to any state has at least the chance `jump`.
-    #[inline(always)]
-    pub(super) fn forward(&self, frames: &[Frame], jump: f32, mut see: impl FnMut(usize, Step)) {
-        let (present, moves) = (self.present(), &self.moves[..self.states]);
-        let even = present / self.states as f32;
-        // Scaling after the moves lets the division run beside them.
-        let (mut joint, mut scale) = (even, 1.0);
-        for (t, frame) in frames.iter().enumerate() {
-            let densities = self.densities(frame, present);
-            let ahead = if frame.is_first { even } else { joint.mix(moves) * scale };
-            joint = (ahead + jump) * densities;
-            let density = joint.total();
-            scale = density.recip();
-            see(t, Step { density, chances: joint * scale, ratios: densities * scale });
-        }
+    /// The chances of the moves out of each state.
+    fn departures(&self) -> Vec<Lanes> {
+        self.moves.outer_iter().map(|row| Lanes::of(self.states, |to| row[to])).collect()
     }
 
-    /// Each frame's log density given those before it, where a lost chain may start afresh.
+    /// Each frame's log density given those before it, where a lost chain may start afresh; 0 for a gap.
     pub(crate) fn ln_densities(&self, frames: &[Frame]) -> Vec<f32> {
         ln_densities(self, frames)
     }
@@ -104,27 +91,41 @@ impl Chain {
 
 #[multiversion(targets("x86_64+avx2"))]
 fn ln_densities(chain: &Chain, frames: &[Frame]) -> Vec<f32> {
-    const JUMP: f32 = 1e-5;
-    let mut all = vec![0.0; frames.len()];
-    chain.forward(frames, JUMP, |t, step| all[t] = step.density);
-    logarithms(&all, frames)
+    let densities = if chain.states == 1 {
+        let (level, precision) = (chain.levels[0], chain.precisions[0]);
+        let misses = combine(frames, frames, |frame, _| level - chain.residual(&frame));
+        combine(&misses, &misses, |miss, _| density(Vector([miss * precision]))[0] * precision)
+    } else {
+        forward(chain, frames)
+    };
+    let logs = combine(&densities, &densities, |density, _| quick_ln(density) + LN_PEAK);
+    combine(&logs, frames, |log, frame| log * frame.presence())
 }
 
-/// The frames' log densities, from the forward algorithm's `densities`; 0 for a gap.
+/// The forward algorithm. Gives each frame's density, but for a constant factor.
 #[inline(always)]
-pub(super) fn logarithms(densities: &[f32], frames: &[Frame]) -> Vec<f32> {
-    let logs = combine(densities, densities, |density, _| quick_ln(density) + LN_PEAK);
-    combine(&logs, frames, |log, frame| log * frame.presence())
+fn forward(chain: &Chain, frames: &[Frame]) -> Vec<f32> {
+    let (present, moves) = (chain.present(), chain.departures());
+    let even = present / chain.states as f32;
+    // Scaling after the moves lets the division run beside them.
+    let (mut joint, mut scale, mut densities) = (even, 1.0, vec![0.0; frames.len()]);
+    for (frame, density) in frames.iter().zip(&mut densities) {
+        let ahead = if frame.is_first { even } else { Lanes::mix(&moves, &joint.0) * scale };
+        joint = (ahead + JUMP) * chain.densities(frame, present);
+        *density = joint.total();
+        scale = density.recip();
+    }
+    densities
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 fn viterbi(chain: &Chain, frames: &[Frame]) -> Vec<u8> {
-    let (present, mut sources) = (chain.present(), vec![[0u8; LANES]; frames.len()]);
-    let mut chances = present;
-    for (frame, sources) in frames.iter().zip(&mut sources) {
+    let (present, moves) = (chain.present(), chain.departures());
+    let (mut chances, mut sources) = (present, Array2::zeros((frames.len(), LANES)));
+    for (frame, mut sources) in frames.iter().zip(sources.outer_iter_mut()) {
         let (mut best, mut source) = (Lanes::default(), [0u32; LANES]);
-        for from in 0..chain.states {
-            let reached = if frame.is_first { present } else { chain.moves[from] } * chances[from];
+        for (from, &moves) in moves.iter().enumerate() {
+            let reached = if frame.is_first { present } else { moves } * chances[from];
             for (to, source) in source.iter_mut().enumerate() {
                 *source = if reached[to] > best[to] { from as u32 } else { *source };
             }
@@ -132,11 +133,12 @@ fn viterbi(chain: &Chain, frames: &[Frame]) -> Vec<u8> {
         }
         let joint = best * chain.densities(frame, present);
         chances = joint / joint.total() + LEAST_CHANCE * LEAST_CHANCE;
-        sources.iter_mut().zip(source).for_each(|(kept, from)| *kept = from as u8);
+        let kept: &mut [u8] = sources.as_slice_mut().unwrap_or_default();
+        kept.iter_mut().zip(source).for_each(|(kept, from)| *kept = from as u8);
     }
     let (mut state, mut path) = (chances.likeliest(chain.states) as u8, vec![0; frames.len()]);
-    for (step, sources) in path.iter_mut().zip(&sources).rev() {
-        (*step, state) = (state, sources[usize::from(state)]);
+    for (t, step) in path.iter_mut().enumerate().rev() {
+        (*step, state) = (state, sources[[t, usize::from(state)]]);
     }
     path
 }

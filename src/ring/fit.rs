@@ -2,11 +2,13 @@
 
 use std::array::from_fn;
 use std::f32::consts::TAU;
+use std::sync::OnceLock;
 
 use super::chain::Chain;
 use super::frames::Frame;
-use super::lanes::Lanes;
+use super::lanes::{LANES, Lanes, by_lanes};
 use super::laps::Laps;
+use super::strands::{Across, rows};
 use super::training::{Order, Training};
 use crate::stats::{Fold, vector};
 
@@ -19,7 +21,11 @@ const FEWEST_STATES: usize = 4;
 pub(super) const USUAL_STATES: usize = 12;
 
 /// The rounds of training for each seed, and then for the better.
-const ROUNDS: (usize, usize) = (3, 9);
+const SEED_ROUNDS: usize = 3;
+const LATER_ROUNDS: usize = 9;
+
+/// A guess at a phase is one of this many places in the lap.
+const PLACES: usize = 48;
 
 /// After the first rounds, a ring is given up if it has under this share of the lead that it needs.
 const EARLY_SHARE: f64 = 0.5;
@@ -27,8 +33,10 @@ const EARLY_SHARE: f64 = 0.5;
 /// A ring that is fitted to `frames`, with the regression that it must beat.
 pub(super) struct Fit<'a> {
     pub frames: &'a [Frame],
-    pub ring: Training<'a>,
-    pub flat: Training<'a>,
+    pub ring: Training,
+    pub flat: Training,
+    /// The ring's likeliest state at each frame.
+    pub path: Vec<u8>,
     /// The state whose entry starts a lap.
     pub gate: usize,
     pub laps: Laps,
@@ -48,34 +56,44 @@ impl<'a> Fit<'a> {
         let heights: Vec<f32> = frames.iter().map(|frame| frame.height).collect();
         let heights = vector::high_pass(&heights, 1.7 * lap);
         let seeds = [Some(angles(&heights, lap)), between_peaks(&heights, lap)];
-        let start = |phases: Vec<f32>| seeded(frames, &phases, lap, USUAL_STATES).run(ROUNDS.0);
+        let start = |phases: Vec<f32>| seeded(frames, &phases, lap, USUAL_STATES).run(SEED_ROUNDS);
         let tried = seeds.into_iter().flatten().map(start);
         let leads = |ring: &Training, least: f64| ring.likelihood - flat.likelihood > least;
         let best = tried.max_by(|a, b| a.likelihood.total_cmp(&b.likelihood));
-        let ring = best.filter(|ring| leads(ring, EARLY_SHARE * least_lead))?.run(ROUNDS.1);
+        let ring = best.filter(|ring| leads(ring, EARLY_SHARE * least_lead))?.run(LATER_ROUNDS);
         if !leads(&ring, least_lead) {
             return None;
         }
         let (path, gate) = (ring.chain.path(frames), gate(&ring));
         let laps = Laps::new(frames, &path, ring.chain.states, gate);
         let explained = explained(frames, &path, &ring.chain);
-        Some(Self { frames, ring, flat, gate, laps, explained })
+        Some(Self { frames, ring, flat, path, gate, laps, explained })
     }
 }
 
 /// A ring of at most `most_states`, begun from a guess at each frame's phase, in laps.
-pub(crate) fn seeded<'a>(
-    frames: &'a [Frame],
-    phases: &[f32],
-    lap: f64,
-    most_states: usize,
-) -> Training<'a> {
-    /// A guess is spread over the states near it, by a von Mises law of this concentration for each state.
-    const CONCENTRATION: f32 = 0.8;
-    const PLACES: usize = 48;
+pub(crate) fn seeded(frames: &[Frame], phases: &[f32], lap: f64, most_states: usize) -> Training {
     /// At first, this share of the pairs of steps are taken in one frame.
     const SKIPPED: f32 = 0.15;
     let states = ((STATES_PER_FRAME * lap).round() as usize).clamp(FEWEST_STATES, most_states);
+    let table = guesses(states);
+    // Truncating and not flooring is quicker, and the offset keeps an early phase positive.
+    let share = |phase: &f32| {
+        let part = phase - *phase as i32 as f32 + 1.0;
+        table[(part * PLACES as f32) as i32 as usize % PLACES]
+    };
+    let pace = (states as f64 / lap).min(0.9) as f32;
+    let skip = SKIPPED * pace * pace;
+    let moves = [1.0 - pace + skip, pace - 2.0 * skip, skip];
+    let weight = |from, to| moves.get((to + states - from) % states).copied().unwrap_or(0.0);
+    Training::new(frames, Order::Ring, states, phases.iter().map(share), weight)
+}
+
+/// The shares of so many `states` at each place in a lap.
+fn guesses(states: usize) -> &'static [Lanes; PLACES] {
+    /// A guess is spread over the states near it, by a von Mises law of this concentration for each state.
+    const CONCENTRATION: f32 = 0.8;
+    static TABLES: [OnceLock<[Lanes; PLACES]>; LANES + 1] = [const { OnceLock::new() }; LANES + 1];
     let spread = |place: usize| -> Lanes {
         let angle = |s: usize| {
             TAU * ((place as f32 + 0.5) / PLACES as f32 - (s as f32 + 0.5) / states as f32)
@@ -84,13 +102,7 @@ pub(crate) fn seeded<'a>(
         let shares = Lanes::of(states, near);
         shares / shares.total()
     };
-    let table: [Lanes; PLACES] = from_fn(spread);
-    let share = |phase: &f32| table[((phase - phase.floor()) * PLACES as f32) as usize % PLACES];
-    let pace = (states as f64 / lap).min(0.9) as f32;
-    let skip = SKIPPED * pace * pace;
-    let moves = [1.0 - pace + skip, pace - 2.0 * skip, skip];
-    let weight = |from, to| moves.get((to + states - from) % states).copied().unwrap_or(0.0);
-    Training::new(frames, Order::Ring, states, phases.iter().map(share).collect(), weight)
+    TABLES[states].get_or_init(|| from_fn(spread))
 }
 
 /// The moving mean over about `window` values.
@@ -132,25 +144,23 @@ fn between_peaks(heights: &[f32], lap: f64) -> Option<Vec<f32>> {
 }
 
 /// The state whose entry the frames pin down best.
-pub(super) fn gate(ring: &Training<'_>) -> usize {
-    let states = ring.chain.states;
-    let mut certainty = Lanes::default();
-    for shares in &ring.shares {
-        let mut past: f32 = shares.0[..states / 2].iter().sum();
-        for (gate, certainty) in certainty.0[..states].iter_mut().enumerate() {
-            let before = if gate == 0 { states - 1 } else { gate - 1 };
-            *certainty -= past * (1.0 - past) * (shares[before] + shares[gate]);
-            past += shares[(gate + states / 2) % states] - shares[gate];
+fn gate(ring: &Training) -> usize {
+    let (states, mut doubts) = (ring.chain.states, [Across::default(); LANES]);
+    let round = |state: usize| if state < states { state } else { state - states };
+    for shares in rows(ring.shares()) {
+        let mut past = Across::mix(&shares[..states / 2], &[1.0; LANES]);
+        for (gate, doubt) in doubts[..states].iter_mut().enumerate() {
+            by_lanes();
+            let near = shares[round(gate + states - 1)] + shares[gate];
+            *doubt += past * (Across::all(1.0) - past) * near;
+            past += shares[round(gate + states / 2)] - shares[gate];
         }
     }
-    certainty.likeliest(states)
+    Lanes::of(states, |gate| -doubts[gate].total()).likeliest(states)
 }
 
 /// The share of the heights' variance that the states of `path` explain.
 pub(super) fn explained(frames: &[Frame], path: &[u8], chain: &Chain) -> f64 {
     let known = || frames.iter().zip(path).filter(|pair| pair.0.is_known());
-    let fold = |bins: usize| {
-        Fold::new(bins, known().map(|(frame, &s)| (usize::from(s) % bins, frame.height.into())))
-    };
-    (1.0 - fold(chain.states).left() / fold(1).left()).max(0.0)
+    Fold::new(chain.states, known().map(|(frame, &s)| (s.into(), frame.height.into()))).explained()
 }

@@ -1,45 +1,54 @@
-//! A number for each state of a chain, with arithmetic that compiles to vector instructions.
+//! A few numbers with arithmetic that compiles to vector instructions.
 
 use std::ops::{Add, AddAssign, Div, Index, Mul, Sub};
 
 /// The most states of a chain.
 pub(super) const LANES: usize = 16;
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-pub(crate) struct Lanes(pub [f32; LANES]);
+/// A number for each state of a chain.
+pub(super) type Lanes = Vector<LANES>;
 
-impl Lanes {
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct Vector<const N: usize>(pub [f32; N]);
+
+impl<const N: usize> Vector<N> {
     #[inline(always)]
     pub(super) fn all(number: f32) -> Self {
-        Self([number; LANES])
+        Self([number; N])
     }
 
-    /// `number` of each of the first `states`, and 0 for the rest.
-    pub(super) fn of(states: usize, number: impl Fn(usize) -> f32) -> Self {
-        Self(std::array::from_fn(|state| if state < states { number(state) } else { 0.0 }))
+    /// `number` of each of the first `count` lanes, and 0 for the rest.
+    pub(super) fn of(count: usize, number: impl Fn(usize) -> f32) -> Self {
+        Self(std::array::from_fn(|lane| if lane < count { number(lane) } else { 0.0 }))
     }
 
     /// The closures of `array::map` and `from_fn` are not always inlined, and this loop is.
     #[inline(always)]
     pub(super) fn with(mut self, other: Self, combine: impl Fn(f32, f32) -> f32) -> Self {
-        for lane in 0..LANES {
+        for lane in 0..N {
             self.0[lane] = combine(self.0[lane], other.0[lane]);
         }
         self
     }
 
+    /// The sum, by halves.
     #[inline(always)]
-    pub(super) fn total(self) -> f32 {
-        let quarter = |i: usize| (self[i] + self[i + 8]) + (self[i + 4] + self[i + 12]);
-        (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
+    pub(super) fn total(mut self) -> f32 {
+        for half in [N / 2, N / 4, N / 8, N / 16] {
+            for lane in 0..half {
+                self.0[lane] += self.0[lane + half];
+            }
+        }
+        self[0]
     }
 
-    /// The sum of the `rows`, each times its own lane.
+    /// The sum of the `rows`, each times its weight.
     #[inline(always)]
-    pub(super) fn mix(&self, rows: &[Self]) -> Self {
+    pub(super) fn mix(rows: &[Self], weights: &[f32]) -> Self {
         let mut sum = Self::default();
-        for (row, weight) in rows.iter().zip(&self.0) {
+        for (row, weight) in rows.iter().zip(weights) {
+            by_lanes();
             sum += *row * *weight;
         }
         sum
@@ -51,7 +60,20 @@ impl Lanes {
     }
 }
 
-impl Index<usize> for Lanes {
+/// Keeps the compiler from vectorising across the turns of a loop over vectors, which is far slower.
+#[inline(always)]
+pub(super) fn by_lanes() {
+    std::hint::black_box(());
+}
+
+impl<const N: usize> Default for Vector<N> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::all(0.0)
+    }
+}
+
+impl<const N: usize> Index<usize> for Vector<N> {
     type Output = f32;
 
     #[inline(always)]
@@ -60,7 +82,7 @@ impl Index<usize> for Lanes {
     }
 }
 
-impl AddAssign for Lanes {
+impl<const N: usize> AddAssign for Vector<N> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
@@ -69,7 +91,7 @@ impl AddAssign for Lanes {
 
 macro_rules! operators {
     ($($name:ident $method:ident),*) => {$(
-        impl $name for Lanes {
+        impl<const N: usize> $name for Vector<N> {
             type Output = Self;
 
             #[inline(always)]
@@ -78,7 +100,7 @@ macro_rules! operators {
             }
         }
 
-        impl $name<f32> for Lanes {
+        impl<const N: usize> $name<f32> for Vector<N> {
             type Output = Self;
 
             #[inline(always)]

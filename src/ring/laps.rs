@@ -18,11 +18,22 @@ const LEAST_ODD: f64 = 1.4;
 const MOST_ODD: f64 = 2.0;
 
 /// Where the laps start, in frames.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Laps {
     pub starts: Vec<usize>,
     /// Whether the lap from each start to the next was seen whole.
     pub is_seen: Vec<bool>,
+}
+
+/// A ring's laps, and where its frames lie in the series.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cuts {
+    pub laps: Laps,
+    /// The samples in a frame.
+    pub width: usize,
+    /// The time of the first frame's first sample, and that from one sample to the next.
+    pub start: f64,
+    pub step: f64,
 }
 
 impl Laps {
@@ -74,12 +85,12 @@ impl Laps {
         let middle = median(&mut lengths);
         // Lengths are whole numbers of frames, so there are few distinct ones.
         lengths.sort_unstable_by(f64::total_cmp);
-        let tally = |run: &[f64]| (run[0] / middle, run.len() as f64);
-        let tallies: Vec<(f64, f64)> = lengths.chunk_by(|a, b| a == b).map(tally).collect();
+        let tally = |run: &[f64]| (run[0] / middle, (run[0] / middle).ln(), run.len() as f64);
+        let tallies: Vec<_> = lengths.chunk_by(|a, b| a == b).map(tally).collect();
         let likelihood = |shape: f64, mean: f64, paused: f64| {
             let peak = shape * (shape / mean).ln() - ln_gamma(shape);
-            let of_length = |&(x, count): &(f64, f64)| {
-                let steady = (peak + (shape - 1.0) * x.ln() - shape * x / mean).exp();
+            let of_length = |&(x, ln_x, count): &(f64, f64, f64)| {
+                let steady = (peak + (shape - 1.0) * ln_x - shape * x / mean).exp();
                 let pause = if x > 1.0 { 1.0 / (x * x) } else { 0.0 };
                 count * ((1.0 - paused) * steady + paused * pause + f64::MIN_POSITIVE).ln()
             };

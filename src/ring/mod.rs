@@ -3,6 +3,7 @@
 //! A series is cut into `frames`, and a `chain` is `fit` to them by `training` for each length of
 //! lap that the `screen` suggests. The best is tested against its `rivals`, and gives the `laps`.
 
+mod beliefs;
 mod chain;
 mod fit;
 mod frames;
@@ -10,6 +11,7 @@ mod lanes;
 mod laps;
 mod rivals;
 pub(crate) mod screen;
+mod strands;
 mod training;
 
 use std::ops::RangeInclusive;
@@ -17,7 +19,7 @@ use std::ops::RangeInclusive;
 pub(crate) use chain::Chain;
 pub(crate) use fit::seeded;
 pub(crate) use frames::{Frame, Totals, excerpt, off_the_clock, thinned};
-pub(crate) use laps::{FEWEST_LAPS, Laps, jitter};
+pub(crate) use laps::{Cuts, FEWEST_LAPS, Laps, jitter};
 pub(crate) use training::Training;
 
 use fit::{Fit, frame_width};
@@ -103,7 +105,9 @@ impl<'a> Ring<'a> {
         };
         let fits = scales.iter().filter_map(fitted);
         let (scale, fit) = fits.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
-        let path = fit.ring.chain.path(&scale.frames);
+        let is_all_trained = scale.frames.len() == scale.trained.len();
+        let path =
+            if is_all_trained { fit.path.clone() } else { fit.ring.chain.path(&scale.frames) };
         let laps = Laps::new(&scale.frames, &path, fit.ring.chain.states, fit.gate);
         (laps.whole().count() >= FEWEST_LAPS).then_some(Self { scale, fit, path, laps })
     }
@@ -111,6 +115,17 @@ impl<'a> Ring<'a> {
     /// The samples in a frame.
     pub(crate) fn width(&self) -> usize {
         self.scale.width
+    }
+
+    /// The mean length of the laps that hold no pause, in samples, and half the width of its 95% interval.
+    pub(crate) fn usual_lap(&self) -> (f64, f64) {
+        let ((length, error), width) = (self.laps.usual(), self.scale.width as f64);
+        (length * width, error * width)
+    }
+
+    /// The laps, with times in samples.
+    pub(crate) fn cuts(&self) -> Cuts {
+        Cuts { laps: self.laps.clone(), width: self.scale.width, start: 0.0, step: 1.0 }
     }
 
     /// The chance that noise with no cycle gives so good a ring.
@@ -163,18 +178,19 @@ impl<'a> Ring<'a> {
     pub(crate) fn stages(&self) -> Vec<Option<u32>> {
         /// At first, this share of the moves that leave a state go anywhere at all.
         const ANYWHERE: f32 = 0.5;
-        const ROUNDS: usize = 4;
+        /// One learns the moves, and one reads by them. More would move the states off their stages,
+        /// to stand for mere levels, which a lap with two peaks passes twice.
+        const ROUNDS: usize = 2;
         let Fit { frames, ring, gate, .. } = &self.fit;
-        let Chain { states, moves, .. } = ring.chain;
+        let Chain { states, ref moves, .. } = ring.chain;
         let weight = |from: usize, to: usize| match from == to {
-            true => moves[from][to],
+            true => moves[[from, to]],
             false => {
-                let anywhere = (1.0 - moves[from][from]) / (states - 1) as f32;
-                (1.0 - ANYWHERE) * moves[from][to] + ANYWHERE * anywhere
+                let anywhere = (1.0 - moves[[from, from]]) / (states - 1) as f32;
+                (1.0 - ANYWHERE) * moves[[from, to]] + ANYWHERE * anywhere
             }
         };
-        let free =
-            Training::new(frames, Order::Free, states, ring.shares.clone(), weight).run(ROUNDS);
+        let free = ring.reordered(Order::Free, weight).run(ROUNDS);
         let stage = |shares: &Lanes| {
             let mut stages = Lanes::default();
             (0..states).for_each(|s| stages.0[s * STAGES / states] += shares[(s + gate) % states]);
@@ -184,8 +200,9 @@ impl<'a> Ring<'a> {
         let is_read = |t: usize| {
             !frames[t].is_first && (frames[t].is_known() || t > 0 && frames[t - 1].is_known())
         };
-        let mut stages: Vec<_> =
-            (0..frames.len()).map(|t| is_read(t).then(|| stage(&free.shares[t]))).collect();
+        let mut stages: Vec<_> = (0..frames.len())
+            .map(|t| is_read(t).then(|| stage(&strands::at(free.shares(), t))))
+            .collect();
         stages.dedup();
         stages
     }

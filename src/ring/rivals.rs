@@ -6,6 +6,7 @@ use super::fit::Fit;
 use super::frames::Frame;
 use super::lanes::Lanes;
 use super::laps::Laps;
+use super::strands::Across;
 use super::training::{LEAST_NOISE, Order, Training};
 use crate::stats::{Fold, mean_and_variance, median, quantile};
 
@@ -15,26 +16,30 @@ const STAYING: f32 = 0.8;
 /// This share of the frames at each end lies beyond the evenly spaced levels that a rival starts from.
 const OUTER: f64 = 0.02;
 
-/// A ring's score is the least of three leads. For its gain and its circulation, these are where the
-/// score is 0 and how much makes a point. They put the three on one scale in simulated noise.
-const GAIN: (f64, f64) = (15.0, 2.0);
-const CIRCULATION: (f64, f64) = (3.0, 1.0);
+/// A ring's score is the least of three leads: its steadiness, its gain and its circulation. These
+/// put the other two on the scale of the first, in simulated noise.
+const USUAL_GAIN: f64 = 15.0;
+const GAIN_PER_POINT: f64 = 2.0;
+const USUAL_CIRCULATION: f64 = 3.0;
 
 /// Laps that the states explain poorly may have been drawn to suit the ring. For each share of the
 /// variance under the first number, each lap loses the second in steadiness.
-const DOUBT_OF_LAPS: (f64, f64) = (0.75, 2.0);
+const WELL_EXPLAINED: f64 = 0.75;
+const DOUBT_OF_LAPS: f64 = 2.0;
 
 /// Laps must be steadier than so many memoryless waits. Two levels can only alternate, so their
 /// order is no evidence, and their laps must be steadier still.
 const WAITS: f64 = 2.0;
 const WAITS_ON_AND_OFF: f64 = 4.5;
 
-/// Six levels can fit the uneven heights of a true ring better than it does, by this share of its gain.
+/// Six levels can fit the uneven heights of a true ring better than it does, by this share of its
+/// gain. With more, jobs of one length at random times pass for rings.
 const LAG_BEHIND_STAGES: f64 = 0.2;
 
 /// The score that noise beats once in a hundred, and the points that make it ten times as rare.
 /// `docs/rings.md` says how they were measured, and `tests/detect/rings.rs` checks them.
-const CALIBRATION: (f64, f64) = (1.6, 4.0);
+const SCORE_AT_ONE_PERCENT: f64 = 1.6;
+const POINTS_PER_DECADE: f64 = 4.0;
 
 /// Above this p-value the remaining rivals are not fitted, and it is a lower bound.
 const HOPELESS: f64 = 0.2;
@@ -42,22 +47,23 @@ const HOPELESS: f64 = 0.2;
 impl Fit<'_> {
     /// The chance of so good a ring in noise, given the share that it `explained`.
     pub(super) fn p_value(&self, explained: f64) -> f64 {
-        let doubt = DOUBT_OF_LAPS.1 * (DOUBT_OF_LAPS.0 - explained).max(0.0);
+        let doubt = DOUBT_OF_LAPS * (WELL_EXPLAINED - explained).max(0.0);
         let steadiness = self.steadiness() - doubt * self.laps.whole().count() as f64;
-        let chance =
-            |score: f64| (0.01 * 0.1f64.powf((score - CALIBRATION.0) / CALIBRATION.1)).min(1.0);
+        let chance = |score: f64| {
+            (0.01 * 0.1f64.powf((score - SCORE_AT_ONE_PERCENT) / POINTS_PER_DECADE)).min(1.0)
+        };
         if chance(steadiness) > HOPELESS {
             return chance(steadiness);
         }
         let gain = self.gain();
-        let score = steadiness.min((gain - GAIN.0) / GAIN.1);
+        let score = steadiness.min((gain - USUAL_GAIN) / GAIN_PER_POINT);
         if chance(score) > HOPELESS {
             return chance(score);
         }
         if self.lead_over_stages() < -LAG_BEHIND_STAGES * gain {
             return 1.0;
         }
-        chance(score.min((self.circulation() - CIRCULATION.0) / CIRCULATION.1))
+        chance(score.min(self.circulation() - USUAL_CIRCULATION))
     }
 
     /// The ring's lead in log-likelihood over a plain regression, and over three states in no order.
@@ -87,15 +93,19 @@ impl Fit<'_> {
     fn circulation(&self) -> f64 {
         /// The share of the moves that are spread over all the states at first.
         const ANYWHERE: f32 = 0.02;
-        let Training { chain, shares, .. } = &self.ring;
-        let visits = shares.iter().fold(Lanes::all(1e-3), |sums, &shares| sums + shares);
-        let flow = |from: usize, to: usize| visits[from] * chain.moves[from][to];
+        /// The visits that every state is taken to have had, so that an empty one has moves too.
+        const LEAST_VISITS: f32 = 1e-3;
+        const ROUNDS: usize = 6;
+        let (chain, shares) = (&self.ring.chain, self.ring.shares());
+        let visits = Lanes::of(chain.states, |state| {
+            shares.column(state).fold(Across::default(), |sum, &own| sum + own).total()
+                + LEAST_VISITS
+        });
+        let flow = |from: usize, to: usize| visits[from] * chain.moves[[from, to]];
         let moves = |from: usize, to: usize| {
             flow(from, to) + flow(to, from) + ANYWHERE * visits[from] / chain.states as f32
         };
-        let rival =
-            Training::new(self.frames, Order::Reversible, chain.states, shares.clone(), moves);
-        self.ring.likelihood - rival.run(6).likelihood
+        self.ring.likelihood - self.ring.reordered(Order::Reversible, moves).run(ROUNDS).likelihood
     }
 
     /// The steadiness of the laps. A ring passes over the shortest teeth of a sawtooth, which makes
@@ -139,9 +149,7 @@ impl Fit<'_> {
         };
         let mut all: Vec<f64> = heights().collect();
         let middle = quantile(&mut all, FAIR_SHARE).midpoint(quantile(&mut all, 1.0 - FAIR_SHARE));
-        let fold =
-            |bins: usize| Fold::new(bins, heights().map(|h| (usize::from(h > middle) % bins, h)));
-        1.0 - fold(2).left() / fold(1).left() > IN_THE_SIGN
+        Fold::new(2, heights().map(|h| (usize::from(h > middle), h))).explained() > IN_THE_SIGN
     }
 
     fn by_height(&self, states: usize, rounds: usize) -> f64 {
@@ -155,13 +163,12 @@ impl Fit<'_> {
     fn reversible(&self, states: usize, rounds: usize, place: impl Fn(&Frame) -> f64) -> f64 {
         /// The share of each frame that every state starts with.
         const DOUBT: f32 = 0.003;
-        let share = |frame: &Frame| -> Lanes {
-            let state = (place(frame) as usize).min(states - 1);
-            Lanes::of(states, |s| if s == state { 1.0 } else { DOUBT })
-        };
+        let sure_of = |state: usize| Lanes::of(states, |s| if s == state { 1.0 } else { DOUBT });
+        let guesses: Vec<Lanes> = (0..states).map(sure_of).collect();
+        let share = |frame: &Frame| guesses[(place(frame) as usize).min(states - 1)];
         let moves =
             |from, to| if from == to { STAYING } else { (1.0 - STAYING) / (states - 1) as f32 };
-        let shares = self.frames.iter().map(share).collect();
+        let shares = self.frames.iter().map(share);
         Training::new(self.frames, Order::Reversible, states, shares, moves).run(rounds).likelihood
     }
 }

@@ -3,6 +3,8 @@
 //! At each doubling of scale, it marks where the series rises through a band. Those rises are
 //! promising if they are regular, and if the series has one shape between them.
 
+use multiversion::multiversion;
+
 use super::frames::{heights, wild_bounds};
 use crate::series::Coverage;
 use crate::stats::{median, vector};
@@ -11,7 +13,8 @@ use crate::stats::{median, vector};
 const LAP: usize = 16;
 
 /// The band that a rise must cross, as shares of the way from the usual depth to the usual peak.
-const BAND: (f32, f32) = (0.25, 0.6);
+const BAND_FOOT: f32 = 0.25;
+const BAND_TOP: f32 = 0.6;
 
 /// Between two rises, the shape has this many parts.
 const PARTS: usize = 10;
@@ -103,56 +106,116 @@ fn at_each_scale(values: &[f32], fewest: usize) -> Vec<Rises> {
     found
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 fn rises_at(frames: &[f32], width: usize, fewest: usize) -> Option<Rises> {
     let heights = heights(frames, 3.0 * LAP as f64);
     let mut wave = heights.clone();
     let sums = heights.iter().zip(&heights[1..]).zip(heights.get(2..)?);
-    wave[1..]
-        .iter_mut()
-        .zip(sums)
-        .for_each(|(mean, ((a, b), c))| *mean = (a + b + c) * (1.0 / 3.0));
-    // Pulses point up, whichever way they were drawn.
-    let side = vector::sum_pairs(&wave, &wave, |h, _| h * h * h).signum();
-    let usual = |side: f32| {
-        let moment = |term: fn(f32) -> f32| {
-            vector::sum_pairs(&wave, &wave, |h, _| term((side * h).max(0.0)))
-        };
-        moment(|h| h * h) / moment(|h| h)
-    };
-    let (depth, peak) = (-usual(-side), usual(side));
-    let [low, high] = [BAND.0, BAND.1].map(|share| depth + share * (peak - depth));
-    let (mut at, mut count, mut is_high) = (vec![0; wave.len() / 2 + 2], 0, true);
-    for (t, height) in wave.iter().map(|height| side * height).enumerate() {
-        // No branch, since noise would make it a coin toss.
-        at[count] = t;
-        count += usize::from(!is_high & (height > high));
-        is_high = (height > high) | (is_high & (height >= low));
+    for (mean, ((a, b), c)) in wave[1..].iter_mut().zip(sums) {
+        *mean = (a + b + c) * (1.0 / 3.0);
     }
-    at.truncate(count);
+    // Pulses point up, whichever way they were drawn.
+    if vector::sum_pairs(&wave, &wave, |h, _| h * h * h) < 0.0 {
+        wave.iter_mut().for_each(|height| *height = -*height);
+    }
+    let (depth, peak) = (-usual_height(&wave, -1.0), usual_height(&wave, 1.0));
+    let [low, high] = [BAND_FOOT, BAND_TOP].map(|share| depth + share * (peak - depth));
+    let at = crossings(&wave, low, high);
     let mut lengths: Vec<f64> = at.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
     let middle = median(&mut lengths);
     if lengths.len() < fewest || !(LAP as f64 * 0.4..=2.0 * LAP as f64).contains(&middle) {
         return None;
     }
-    let miss = |length: &f64| f64::from(vector::quick_ln((length / middle) as f32).abs().min(1.0));
-    let irregularity = lengths.iter().map(miss).sum::<f64>() / lengths.len() as f64;
+    let miss = |length: f64, _| vector::quick_ln((length / middle) as f32).abs().min(1.0);
+    let irregularity = vector::mean(&vector::combine(&lengths, &lengths, miss));
     Some(Rises {
-        order: f64::from(explained(&heights, &at)) - irregularity,
+        order: f64::from(explained(&heights, &at) - irregularity),
         at: at.into_iter().map(|t| (t * width) as f64).collect(),
         lap: middle * width as f64,
     })
 }
 
-/// The share of the variance that one shape explains, if it is stretched from each rise to the next.
-fn explained(heights: &[f32], at: &[usize]) -> f32 {
-    let mut parts = [(0.0f32, f32::MIN_POSITIVE); PARTS];
-    for pair in at.windows(2) {
-        let pace = PARTS as f32 / (pair[1] - pair[0]) as f32;
-        for (t, height) in heights[pair[0]..pair[1]].iter().enumerate() {
-            let part = &mut parts[((t as f32 * pace) as usize).min(PARTS - 1)];
-            *part = (part.0 + height, part.1 + 1.0);
+/// The mean of the heights on one `side` of zero, each weighted by itself.
+#[inline(always)]
+fn usual_height(wave: &[f32], side: f32) -> f32 {
+    let on_side = |height: f32| if side * height > 0.0 { side * height } else { 0.0 };
+    vector::sum_pairs(wave, wave, |h, _| on_side(h) * on_side(h))
+        / vector::sum_pairs(wave, wave, |h, _| on_side(h))
+}
+
+/// Where the wave goes over `high`, having been under `low` since it last did.
+#[inline(always)]
+fn crossings(wave: &[f32], low: f32, high: f32) -> Vec<usize> {
+    const BITS: usize = u32::BITS as usize;
+    let (blocks, rest) = wave.as_chunks::<BITS>();
+    let mut last = [low; BITS];
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut at, mut is_high) = (Vec::with_capacity(wave.len() / 4), 1);
+    for (block, heights) in blocks.iter().chain([&last]).enumerate() {
+        let (mut over, mut held) = (0u32, 0u32);
+        for (bit, &height) in heights.iter().enumerate() {
+            over |= u32::from(height > high) << bit;
+            held |= u32::from(height >= low) << bit;
+        }
+        // Being high passes along the bits that are held, just as a carry does in a sum.
+        let sum = u64::from(over) + u64::from(held) + is_high;
+        let mut rises = over & !(sum as u32 ^ over ^ held);
+        is_high = sum >> BITS;
+        while rises != 0 {
+            at.push(BITS * block + rises.trailing_zeros() as usize);
+            rises &= rises - 1;
         }
     }
+    at
+}
+
+/// The share of the variance that one shape explains, if it is stretched from each rise to the next.
+#[inline(always)]
+fn explained(heights: &[f32], at: &[usize]) -> f32 {
+    let totals = vector::running_totals(heights);
+    // The sums and the counts of the heights before each part, over all the laps.
+    let (mut sums, mut counts) = ([0.0; PARTS + 1], [0; PARTS + 1]);
+    for pair in at.windows(2) {
+        for part in 0..=PARTS {
+            let start = pair[0] + (part * (pair[1] - pair[0])).div_ceil(PARTS);
+            sums[part] += totals[start];
+            counts[part] += start;
+        }
+    }
+    let square = |part: usize| {
+        (sums[part + 1] - sums[part]).powi(2) / (counts[part + 1] - counts[part]).max(1) as f64
+    };
     let all = &heights[at[0]..at[at.len() - 1]];
-    parts.iter().map(|(sum, count)| sum * sum / count).sum::<f32>() / vector::dot(all, all)
+    (0..PARTS).map(square).sum::<f64>() as f32 / vector::dot(all, all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+    use crate::stats::Fold;
+
+    #[test]
+    fn crossings_and_their_shape_are_those_of_a_plain_walk() {
+        for len in [31, 64, 1001] {
+            let wave: Vec<f32> = noise(1, len).into_iter().map(|value| value as f32).collect();
+            let mut is_high = true;
+            let rises = |&t: &usize| {
+                let was_high = is_high;
+                is_high = wave[t] > 0.7 || is_high && wave[t] >= -0.8;
+                is_high && !was_high
+            };
+            let at: Vec<usize> = (0..len).filter(rises).collect();
+            assert_eq!(crossings(&wave, -0.8, 0.7), at);
+
+            let parts = at.windows(2).flat_map(|pair| {
+                (pair[0]..pair[1]).map(|t| (t - pair[0]) * PARTS / (pair[1] - pair[0]))
+            });
+            let marks = || parts.clone().zip(wave[at[0]..].iter().map(|&h| f64::from(h)));
+            let fold = Fold::new(PARTS, marks());
+            let plain = marks().map(|(part, _)| fold.mean(part).powi(2)).sum::<f64>()
+                / marks().map(|(_, height)| height * height).sum::<f64>();
+            assert!((f64::from(explained(&wave, &at)) - plain).abs() < 1e-5);
+        }
+    }
 }

@@ -3,11 +3,13 @@
 use std::array::from_fn;
 
 use multiversion::multiversion;
+use ndarray::{Array1, Array2, Axis};
 
-use super::chain::{Chain, LEAST_CHANCE, logarithms};
+use super::beliefs::{Beliefs, RING_REACH, residuals};
+use super::chain::{Chain, LEAST_CHANCE};
 use super::frames::{Frame, REGRESSORS, TERMS};
-use super::lanes::{LANES, Lanes};
-use crate::stats::vector;
+use super::lanes::{LANES, Lanes, by_lanes};
+use super::strands::{self, Across, Step, Table, rows};
 
 /// No state's noise is under this share of the frames' spread.
 pub(super) const LEAST_NOISE: f32 = 0.03;
@@ -16,10 +18,16 @@ pub(super) const LEAST_NOISE: f32 = 0.03;
 const SHRINKAGE: f32 = 8.0;
 
 /// Each state is taken to have made these moves round the ring: a stay, a step and a skip.
-const RING_PRIOR: [f32; 3] = [1.0, 1.0, 0.2];
+const RING_PRIOR: [f32; RING_REACH] = [1.0, 1.0, 0.2];
 
 /// The same for every move of a chain that allows them all.
 const FREE_PRIOR: f32 = 0.1;
+
+/// Keeps the equations of an empty state, or of frames that are all gaps, solvable.
+const RIDGE: f64 = 1e-3;
+
+/// The same for regressors that single precision cannot tell apart, as a share of their squares.
+const ROUNDING: f64 = 1e-6;
 
 /// Which moves a chain may learn.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,160 +41,170 @@ pub(crate) enum Order {
 }
 
 /// A chain as far as it has been fitted.
-#[derive(Clone)]
-pub(crate) struct Training<'a> {
-    frames: &'a [Frame],
+pub(crate) struct Training {
+    steps: Vec<Step>,
     order: Order,
     pub chain: Chain,
-    /// The chance of each state at each frame, given them all.
-    pub(super) shares: Vec<Lanes>,
-    /// The same, less for an outlier.
-    weights: Vec<Lanes>,
+    beliefs: Beliefs,
     /// The log-likelihood of the last round's chain.
     pub likelihood: f64,
 }
 
-impl<'a> Training<'a> {
+impl Training {
     /// Starts from a guess at each frame's state, and from `moves`, which give each move a weight.
     pub(super) fn new(
-        frames: &'a [Frame],
+        frames: &[Frame],
         order: Order,
         states: usize,
-        shares: Vec<Lanes>,
+        shares: impl Iterator<Item = Lanes>,
         moves: impl Fn(usize, usize) -> f32,
     ) -> Self {
-        let mut chain = Chain { states, ..Chain::default() };
-        chain.precisions = chain.present();
-        set_moves(&mut chain, moves);
-        let weight = |(share, frame): (&Lanes, &Frame)| *share * frame.presence();
-        let weights = shares.iter().zip(frames).map(weight).collect();
-        Self { frames, order, chain, shares, weights, likelihood: f64::NEG_INFINITY }
+        let steps = strands::steps(frames);
+        let (chain, beliefs) = (untrained(states, moves), Beliefs::new(&steps, states, shares));
+        Self { steps, order, chain, beliefs, likelihood: f64::NEG_INFINITY }
+    }
+
+    /// Starts from this one's states, with other moves.
+    pub(super) fn reordered(&self, order: Order, moves: impl Fn(usize, usize) -> f32) -> Self {
+        Self {
+            steps: self.steps.clone(),
+            order,
+            chain: untrained(self.chain.states, moves),
+            beliefs: self.beliefs.clone().trusting(&self.steps),
+            likelihood: f64::NEG_INFINITY,
+        }
     }
 
     /// A chain of one state: a plain regression.
-    pub(crate) fn flat(frames: &'a [Frame]) -> Self {
-        let shares = vec![Lanes::of(1, |_| 1.0); frames.len()];
-        Self::new(frames, Order::Free, 1, shares, |_, _| 1.0).run(2)
+    pub(crate) fn flat(frames: &[Frame]) -> Self {
+        Self::new(frames, Order::Free, 1, std::iter::repeat(Lanes::all(1.0)), |_, _| 1.0).run(2)
+    }
+
+    /// The chance of each state at each frame, given them all.
+    pub(super) fn shares(&self) -> &Table {
+        &self.beliefs.shares
     }
 
     pub(crate) fn run(mut self, rounds: usize) -> Self {
+        let (order, states) = (self.order, self.chain.states);
+        let reach = if order == Order::Ring { RING_REACH } else { states };
         for _ in 0..rounds {
-            regress(&mut self.chain, self.frames, &self.weights);
-            size_noise(&mut self.chain, self.frames, &self.shares, &self.weights);
+            regress(&mut self.chain, &self.steps, &self.beliefs.weights);
+            size_noise(&mut self.chain, &self.steps, &self.beliefs);
             let counts;
-            (self.likelihood, counts) =
-                smooth(&self.chain, self.frames, &mut self.shares, &mut self.weights);
-            let (order, states) = (self.order, self.chain.states);
-            set_moves(&mut self.chain, |from, to| match order {
+            (self.likelihood, counts) = self.beliefs.update(&self.chain, &self.steps, reach);
+            self.chain.moves = chances(states, |from, to| match order {
                 Order::Ring => {
                     let prior = RING_PRIOR.get((to + states - from) % states);
-                    prior.map_or(0.0, |prior| counts[from][to] + prior)
+                    prior.map_or(0.0, |prior| counts[[from, to]] + prior)
                 }
-                Order::Reversible => counts[from][to] + counts[to][from] + FREE_PRIOR,
-                Order::Free => counts[from][to] + FREE_PRIOR,
+                Order::Reversible => counts[[from, to]] + counts[[to, from]] + FREE_PRIOR,
+                Order::Free => counts[[from, to]] + FREE_PRIOR,
             });
         }
         self
     }
 }
 
-fn set_moves(chain: &mut Chain, weight: impl Fn(usize, usize) -> f32) {
-    for from in 0..chain.states {
-        let row = Lanes::of(chain.states, |to| weight(from, to));
-        chain.moves[from] = row / row.total();
+fn untrained(states: usize, moves: impl Fn(usize, usize) -> f32) -> Chain {
+    let precisions = Lanes::of(states, |_| 1.0);
+    Chain { states, precisions, moves: chances(states, moves), ..Chain::default() }
+}
+
+/// The chances of moves that have these weights.
+fn chances(states: usize, weight: impl Fn(usize, usize) -> f32) -> Array2<f32> {
+    let mut moves = Array2::from_shape_fn((states, states), |(from, to)| weight(from, to));
+    for mut row in moves.outer_iter_mut() {
+        let total = row.sum();
+        row /= total;
     }
+    moves
 }
 
 /// Weighted least squares for the slopes and the levels.
-#[multiversion(targets("x86_64+avx2"))]
-fn regress(chain: &mut Chain, frames: &[Frame], weights: &[Lanes]) {
-    /// Keeps the equations of an empty state, or of frames that are all gaps, solvable.
-    const RIDGE: f64 = 1e-3;
+fn regress(chain: &mut Chain, steps: &[Step], weights: &Table) {
     let trust = chain.precisions * chain.precisions;
-    let (mut products, mut sums) = ([[0.0f32; TERMS]; TERMS], [Lanes::default(); TERMS]);
-    for (Frame { terms, .. }, &weights) in frames.iter().zip(weights) {
-        let weight = (weights * trust).total();
-        for i in 0..TERMS {
-            for j in 0..TERMS {
-                products[i][j] += weight * terms[i] * terms[j];
-            }
-            sums[i] += weights * terms[i];
+    let (products, sums) = moments(steps, weights, &trust);
+    // Taking out each state's means leaves equations in the slopes alone.
+    let means = &sums / &(sums.column(TERMS - 1).insert_axis(Axis(1)).mapv(|count| count + RIDGE));
+    let mut equations = Array2::from_shape_fn((REGRESSORS, REGRESSORS + 1), |(i, j)| {
+        let between = (0..chain.states).map(|s| f64::from(trust[s]) * sums[[s, i]] * means[[s, j]]);
+        products[[i, j]] - between.sum::<f64>()
+    });
+    for i in 0..REGRESSORS {
+        let pivot = equations[[i, i]].max(0.0) + RIDGE + ROUNDING * products[[i, i]];
+        let row: [f64; REGRESSORS + 1] = from_fn(|j| equations[[i, j]] / pivot);
+        for (k, mut other) in equations.outer_iter_mut().enumerate() {
+            let (kept, added) = if k == i { (0.0, 1.0) } else { (1.0, -other[i]) };
+            row.iter().enumerate().for_each(|(j, term)| other[j] = kept * other[j] + added * term);
         }
     }
-    // Taking out each state's means leaves equations in the slopes alone.
-    let mean = |i: usize, s: usize| f64::from(sums[i][s]) / (f64::from(sums[TERMS - 1][s]) + RIDGE);
-    let centred = |i: usize, j: usize| {
-        let between = (0..chain.states).map(|s| f64::from(trust[s] * sums[i][s]) * mean(j, s));
-        f64::from(products[i][j]) - between.sum::<f64>()
-    };
-    let mut rows: [[f64; REGRESSORS + 1]; REGRESSORS] = from_fn(|i| from_fn(|j| centred(i, j)));
-    for i in 0..REGRESSORS {
-        let pivot = rows[i][i].max(0.0) + RIDGE + 1e-6 * f64::from(products[i][i]);
-        let row = rows[i].map(|term| term / pivot);
-        rows =
-            from_fn(|k| if k == i { row } else { from_fn(|j| rows[k][j] - rows[k][i] * row[j]) });
+    let slopes: Array1<f64> =
+        equations.column(REGRESSORS).iter().map(|slope| -slope).chain([1.0, 0.0]).collect();
+    chain.slopes = from_fn(|i| slopes[i] as f32);
+    chain.levels = Lanes::of(chain.states, |s| means.row(s).dot(&slopes) as f32);
+}
+
+/// The weighted products of each regressor with each term, and each state's weighted sums of the terms.
+#[multiversion(targets("x86_64+avx2"))]
+fn moments(steps: &[Step], weights: &Table, trust: &Lanes) -> (Array2<f64>, Array2<f64>) {
+    let mut pooled = vec![Across::default(); steps.len()];
+    for (pooled, row) in pooled.iter_mut().zip(rows(weights)) {
+        *pooled = Across::mix(row, &trust.0);
     }
-    let slopes: [f64; REGRESSORS + 1] =
-        from_fn(|i| rows.get(i).map_or(1.0, |row| -row[REGRESSORS]));
-    chain.slopes = from_fn(|i| slopes.get(i).map_or(0.0, |&slope| slope as f32));
-    let level = |s: usize| (0..slopes.len()).map(|i| slopes[i] * mean(i, s)).sum::<f64>() as f32;
-    chain.levels = Lanes::of(chain.states, level);
+    let mut products = Array2::zeros((REGRESSORS, TERMS));
+    for (i, row) in products.outer_iter_mut().enumerate() {
+        let totals = weighted_sums(
+            steps,
+            #[inline(always)]
+            |t| pooled[t] * steps[t].terms[i],
+        );
+        row.into_iter().zip(totals).for_each(|(cell, total)| *cell = total.total().into());
+    }
+    let mut sums = Array2::zeros((weights.ncols(), TERMS));
+    for (row, weights) in sums.outer_iter_mut().zip(weights.columns()) {
+        let totals = weighted_sums(
+            steps,
+            #[inline(always)]
+            |t| weights[t],
+        );
+        row.into_iter().zip(totals).for_each(|(cell, total)| *cell = total.total().into());
+    }
+    (products, sums)
+}
+
+#[inline(always)]
+fn weighted_sums(steps: &[Step], weight: impl Fn(usize) -> Across) -> [Across; TERMS] {
+    let mut sums = [Across::default(); TERMS];
+    for (t, step) in steps.iter().enumerate() {
+        by_lanes();
+        let weight = weight(t);
+        for (sum, &term) in sums.iter_mut().zip(&step.terms) {
+            *sum += weight * term;
+        }
+    }
+    // Without the barrier, the compiler lays the lanes out for their totals and not for the loop.
+    std::hint::black_box(sums)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn size_noise(chain: &mut Chain, frames: &[Frame], shares: &[Lanes], weights: &[Lanes]) {
-    let (mut squares, mut counts) = (Lanes::default(), Lanes::all(LEAST_CHANCE));
-    for ((frame, &shares), &weights) in frames.iter().zip(shares).zip(weights) {
-        let misses = chain.levels - chain.residual(frame);
-        squares += weights * misses * misses;
-        counts += shares * frame.presence();
+fn size_noise(chain: &mut Chain, steps: &[Step], beliefs: &Beliefs) {
+    let (mut squares, mut counts) = ([Across::default(); LANES], [Across::default(); LANES]);
+    for ((step, shares), weights) in
+        steps.iter().zip(rows(&beliefs.shares)).zip(rows(&beliefs.weights))
+    {
+        let residuals = residuals(chain, step);
+        for (s, (&share, &weight)) in shares.iter().zip(weights).enumerate() {
+            by_lanes();
+            let misses = residuals - chain.levels[s];
+            squares[s] += weight * misses * misses;
+            counts[s] += share * step.presence();
+        }
     }
-    let floor = LEAST_NOISE * LEAST_NOISE;
+    let [squares, counts] = [squares, counts].map(|of| Lanes::of(chain.states, |s| of[s].total()));
+    let (counts, floor) = (counts + LEAST_CHANCE, LEAST_NOISE * LEAST_NOISE);
     let logs = Lanes::of(chain.states, |s| (squares[s] / counts[s] + floor).ln());
     let pooled = ((logs * counts).total() / counts.total()).exp();
     let variances = (squares + SHRINKAGE * pooled) / (counts + SHRINKAGE) + floor;
     chain.precisions = Lanes::of(chain.states, |s| variances[s].sqrt().recip());
-}
-
-/// The forward-backward algorithm. Gives the log-likelihood, and the expected count of each move.
-#[multiversion(targets("x86_64+avx2"))]
-fn smooth(
-    chain: &Chain,
-    frames: &[Frame],
-    shares: &mut [Lanes],
-    weights: &mut [Lanes],
-) -> (f64, [Lanes; LANES]) {
-    // On the way forward, the two tables hold the filter's chances and ratios.
-    let mut densities = vec![0.0; frames.len()];
-    chain.forward(
-        frames,
-        LEAST_CHANCE,
-        #[inline(always)]
-        |t, step| {
-            densities[t] = step.density;
-            (shares[t], weights[t]) = (step.chances + LEAST_CHANCE * 1e-4, step.ratios);
-        },
-    );
-    let (states, present) = (chain.states, chain.present());
-    let arrivals: [Lanes; LANES] = from_fn(|to| Lanes::of(states, |from| chain.moves[from][to]));
-    let (mut later, mut counts) = (present, [Lanes::default(); LANES]);
-    for (t, frame) in frames.iter().enumerate().rev() {
-        let onward = later * weights[t];
-        shares[t] = shares[t] * later;
-        if frame.is_first || t == 0 {
-            later = present;
-            continue;
-        }
-        for (counts, chance) in counts[..states].iter_mut().zip(&shares[t - 1].0) {
-            *counts += onward * *chance;
-        }
-        later = onward.mix(&arrivals[..states]) + LEAST_CHANCE * onward.total();
-    }
-    for ((weights, &shares), frame) in weights.iter_mut().zip(&*shares).zip(frames) {
-        *weights = shares * chain.trust(frame);
-    }
-    (
-        f64::from(vector::sum(&logarithms(&densities, frames))),
-        from_fn(|from| counts[from] * chain.moves[from]),
-    )
 }

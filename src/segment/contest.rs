@@ -20,14 +20,16 @@ const PART_COST: f64 = 0.7;
 const MOST_PARTS: usize = 24;
 const MOST_STATES: usize = 16;
 
-/// A ring needs this many frames in a lap, and a clock this many.
-const FEWEST_FRAMES: (f64, f64) = (6.0, 1.9);
+/// A ring needs this many frames in a lap for its four states, and a clock needs two, less an error.
+const FEWEST_IN_RING: f64 = 6.0;
+const FEWEST_IN_CLOCK: f64 = 1.9;
 
 /// No more rings, and no more clocks, than this are tried.
 const MOST_TRIED: usize = 10;
 
 /// Proposals are the same if this share of the shorter window is in the other, and their laps are within this share.
-const SAME: (f64, f64) = (0.6, 0.15);
+const SAME_WINDOW: f64 = 0.6;
+const SAME_LAP: f64 = 0.15;
 
 /// Models with no cycle are fitted to the whole, and to each of this many parts.
 const FLAT_PARTS: usize = 6;
@@ -71,12 +73,18 @@ impl Contest {
     pub(super) fn new(totals: &Totals, proposals: &[Proposal]) -> Option<Self> {
         /// A proposal with this share of the best one's merit has a say in the width.
         const CREDIBLE: f64 = 0.5;
-        /// The frames in the shortest credible lap, and the least and the most in the best one's.
-        const FRAMES: (f64, f64, f64) = (14.0, 20.0, 60.0);
+        /// The frames in the shortest credible lap, which leave a ring room for its states.
+        const IN_SHORTEST: f64 = 14.0;
+        /// The frames in the best one's lap. The most bounds the cost.
+        const FEWEST_IN_BEST: f64 = 20.0;
+        const MOST_IN_BEST: f64 = 60.0;
         let best = proposals.first()?;
         let credible = proposals.iter().filter(|other| other.merit >= CREDIBLE * best.merit);
         let shortest = credible.map(|other| other.lap).fold(best.lap, f64::min);
-        let width = (shortest / FRAMES.0).min(best.lap / FRAMES.1).round().max(best.lap / FRAMES.2);
+        let width = (shortest / IN_SHORTEST)
+            .min(best.lap / FEWEST_IN_BEST)
+            .round()
+            .max(best.lap / MOST_IN_BEST);
         let width = (width as usize).max(1);
         Some(Self { frames: totals.frames(width, best.lap)?, width })
     }
@@ -167,7 +175,7 @@ impl Contest {
 
     fn ring(&self, trained: &[Frame], phases: &[f32], lap: f64) -> Option<Model> {
         const ROUNDS: usize = 6;
-        let chain = (lap >= FEWEST_FRAMES.0)
+        let chain = (lap >= FEWEST_IN_RING)
             .then(|| seeded(trained, phases, lap, MOST_STATES).run(ROUNDS).chain)?;
         Some(Model { scores: chain.ln_densities(&self.frames), kind: Kind::Ring(Box::new(chain)) })
     }
@@ -176,7 +184,7 @@ impl Contest {
         let width = self.width as f64;
         let (own, lap) = (window.start / self.width..window.end / self.width, lap / width);
         if starts.is_empty() {
-            return (lap >= FEWEST_FRAMES.1).then(|| self.clock(lap, &[own]))?;
+            return (lap >= FEWEST_IN_CLOCK).then(|| self.clock(lap, &[own]))?;
         }
         let phase = |frame: usize| {
             let at = (frame as f64 + 0.5) * width;
@@ -234,7 +242,8 @@ fn distinct(proposals: &[Proposal]) -> Vec<&Proposal> {
             } else {
                 own.len().min(other.window.len())
             };
-            shared as f64 > SAME.0 * whole as f64 && (proposal.lap / other.lap - 1.0).abs() < SAME.1
+            shared as f64 > SAME_WINDOW * whole as f64
+                && (proposal.lap / other.lap - 1.0).abs() < SAME_LAP
         };
         if count < MOST_TRIED && !alike.any(is_same) {
             kept.push(proposal);

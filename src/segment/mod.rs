@@ -7,9 +7,11 @@
 mod contest;
 mod judge;
 mod labels;
+mod pace;
 mod pieces;
 mod proposals;
 mod shape;
+mod tidying;
 mod track;
 
 use crate::axis::{Analysis, Options, Samples, resolved};

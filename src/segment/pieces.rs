@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::contest::Cycle;
-use super::labels::label;
+use super::pace::steady_parts;
 use super::shape::Shape;
 use crate::Period;
-use crate::ring::{FEWEST_LAPS, Laps, Totals};
+use crate::ring::{Laps, Totals};
 use crate::stats::median;
 
 /// Paces within this share of each other are the same.
@@ -80,7 +80,7 @@ impl Rhythm {
         }
     }
 
-    fn has_pace_of(&self, other: &Self) -> bool {
+    pub(super) fn has_pace_of(&self, other: &Self) -> bool {
         let laps = self.laps + other.laps;
         let variance = (self.variance * self.laps + other.variance * other.laps) / laps;
         let error = (variance / self.laps + variance / other.laps).sqrt();
@@ -89,7 +89,7 @@ impl Rhythm {
         (self.ln_lap - other.ln_lap).abs() < SAME_PACE.max(errors * error)
     }
 
-    fn joined(&self, other: &Self) -> Self {
+    pub(super) fn joined(&self, other: &Self) -> Self {
         let laps = self.laps + other.laps;
         let mean = |own: f64, theirs: f64| (own * self.laps + theirs * other.laps) / laps;
         Self {
@@ -146,98 +146,4 @@ fn rhythms(totals: &Totals, laps: &Laps, run: &Range<usize>) -> Vec<(usize, Opti
         changes.extend([(from, None), (to, rhythm_at(end))]);
     }
     changes.into_iter().collect()
-}
-
-/// Cuts the logarithms of laps' lengths where their level shifts, and says which parts have a level at all.
-fn steady_parts(ln_laps: &[f64]) -> Vec<(Range<usize>, bool)> {
-    /// What a shift costs in log-likelihood, beside the logarithm of the places that it could be at.
-    const SHIFT: f64 = 4.0;
-    /// The most that one odd lap costs.
-    const ODD: f64 = 3.5;
-    /// Laps vary by at least this share, as they are whole numbers of frames.
-    const LEAST_NOISE: f64 = 0.03;
-    /// A greater change from one lap to the next is a pause or a shift, and not noise.
-    const MOST_CHANGE: f64 = 0.5;
-    /// The standard deviation of normal noise, over the mean change from one value to the next and
-    /// over the median change.
-    const OVER_MEAN: f64 = 0.886;
-    const OVER_MEDIAN: f64 = 1.048;
-    /// The spread of laps that a ring draws through random events.
-    const DISORDER: f64 = 0.6;
-    let mut changes: Vec<f64> =
-        ln_laps.windows(2).map(|pair| (pair[1] - pair[0]).abs().min(MOST_CHANGE)).collect();
-    let overall = (OVER_MEAN * changes.iter().sum::<f64>() / changes.len() as f64).max(LEAST_NOISE);
-    let usual = (OVER_MEDIAN * median(&mut changes)).max(LEAST_NOISE);
-    let has_disorder = 2.0 * usual < overall;
-    let noise = if has_disorder { usual } else { overall };
-    let scores = |level: f64, spread: f64| -> Vec<f32> {
-        let cost = |ln: &f64| {
-            (((ln - level) / spread).powi(2) / 2.0).min(ODD) + (spread / noise).ln().min(ODD / 2.0)
-        };
-        ln_laps.iter().map(|ln| -cost(ln) as f32).collect()
-    };
-    let (low, high) = crate::stats::vector::range(ln_laps);
-    let levels = 1 + (2.0 * (high - low) / noise) as usize;
-    let steady = (0..levels).map(|step| scores(low + step as f64 * noise / 2.0, noise));
-    let disorder = has_disorder.then(|| scores(median(&mut ln_laps.to_vec()), DISORDER));
-    let scores: Vec<Vec<f32>> = steady.chain(disorder).collect();
-    let shift = SHIFT + (ln_laps.len() as f64).ln();
-    let runs = label(&scores.iter().map(Vec::as_slice).collect::<Vec<_>>(), shift as f32).1;
-    runs.into_iter().map(|(run, label)| (run, label < levels)).collect()
-}
-
-/// The rules for joining pieces.
-#[derive(Clone, Copy)]
-pub(super) struct Tidying<'a> {
-    pub totals: &'a Totals,
-    /// Whether a new shape is a change. Events have none but that of the slots that they fall in.
-    pub by_shape: bool,
-}
-
-impl Tidying<'_> {
-    /// Merges neighbours of one rhythm, and gives each piece of too few laps to its neighbours, the shortest first.
-    pub(super) fn tidied(self, mut pieces: Vec<Piece>) -> Vec<Piece> {
-        for least in (1..=2 * FEWEST_LAPS).map(|halves| halves as f64 / 2.0) {
-            let mut kept: Vec<Piece> = Vec::with_capacity(pieces.len());
-            let mut rest = self.merged(pieces).into_iter().peekable();
-            while let Some(piece) = rest.next() {
-                let (before, after) = (kept.last_mut(), rest.peek_mut());
-                let beside = [before.as_deref(), after.as_deref()]
-                    .into_iter()
-                    .flatten()
-                    .filter_map(Piece::lap);
-                let known = self.totals.count(piece.range.clone());
-                let is_short =
-                    piece.lap().or(beside.reduce(f64::max)).is_some_and(|lap| known < least * lap);
-                match (before, after) {
-                    (Some(before), Some(after)) if is_short => {
-                        before.range.end = piece.range.start.midpoint(piece.range.end);
-                        after.range.start = before.range.end;
-                    }
-                    (Some(before), None) if is_short => before.range.end = piece.range.end,
-                    (None, Some(after)) if is_short => after.range.start = piece.range.start,
-                    _ => kept.push(piece),
-                }
-            }
-            pieces = kept;
-        }
-        self.merged(pieces)
-    }
-
-    fn merged(self, pieces: Vec<Piece>) -> Vec<Piece> {
-        let mut kept: Vec<Piece> = Vec::with_capacity(pieces.len());
-        for mut piece in pieces {
-            while let Some(last) = kept.pop_if(|last| match (&last.rhythm, &piece.rhythm) {
-                (Some(own), Some(other)) => {
-                    own.has_pace_of(other) && (!self.by_shape || own.shape.is_like(&other.shape))
-                }
-                (own, other) => own.is_none() && other.is_none(),
-            }) {
-                let rhythm = last.rhythm.zip(piece.rhythm).map(|(own, other)| own.joined(&other));
-                piece = Piece { range: last.range.start..piece.range.end, rhythm };
-            }
-            kept.push(piece);
-        }
-        kept
-    }
 }

@@ -16,6 +16,10 @@ const MOST_LAPS_IN_WINDOW: f64 = 40.0;
 const ALPHA: f64 = 0.001;
 const LEAST_PROMISE: f64 = 0.6;
 
+/// Clocks are sought in sums of this many slots of events. Four to a wait show the period, and the
+/// others serve only a ring's states.
+const POOLED_SLOTS: usize = 3;
+
 /// More laps than this make a proposal no more credible.
 const ENOUGH_LAPS: f64 = 16.0;
 
@@ -30,15 +34,26 @@ pub(super) struct Proposal {
 }
 
 /// The proposals of windows of every length, the most credible first.
-pub(super) fn propose(values: &[f64], detector: &Detector) -> Vec<Proposal> {
-    let strict = Detector { alpha: ALPHA, ..detector.clone() };
+pub(super) fn propose(values: &[f64], detector: &Detector, are_events: bool) -> Vec<Proposal> {
+    let pooled = if are_events { POOLED_SLOTS } else { 1 };
+    let sums: Vec<f64> = values.chunks_exact(pooled).map(|slots| slots.iter().sum()).collect();
+    let coarse = |length: f64| length / pooled as f64;
+    let strict = Detector {
+        alpha: ALPHA,
+        screen_alpha: ALPHA,
+        min_period: detector.min_period.map(coarse),
+        max_period: detector.max_period.map(coarse),
+        periods: detector.periods.iter().copied().map(coarse).collect(),
+        explains: false,
+        ..detector.clone()
+    };
     let mut found = Vec::new();
     let widths = std::iter::successors(Some(SHORTEST_WINDOW), |width| Some(2 * width));
     for width in widths.take_while(|width| 4 * width < 3 * values.len()).chain([values.len()]) {
         let hops = (2 * (values.len() - width)).div_ceil(width);
         for start in (0..=hops).map(|hop| (values.len() - width) * hop / hops.max(1)) {
             let window = start..start + width;
-            found.extend(clocks(values, window.clone(), &strict));
+            found.extend(clocks(&sums, pooled, window.clone(), &strict));
             found.extend(rings(values, window, detector));
         }
     }
@@ -46,8 +61,10 @@ pub(super) fn propose(values: &[f64], detector: &Detector) -> Vec<Proposal> {
     found
 }
 
-fn clocks(values: &[f64], window: Range<usize>, detector: &Detector) -> Vec<Proposal> {
-    let periods = decide(numbers::find_lines(detector, &values[window.clone()])).periods;
+/// `sums` are each of so many `pooled` samples.
+fn clocks(sums: &[f64], pooled: usize, window: Range<usize>, detector: &Detector) -> Vec<Proposal> {
+    let own = &sums[window.start / pooled..window.end / pooled];
+    let periods = decide(numbers::find_lines(detector, own).rescaled(pooled as f64)).periods;
     let proposal = |period: crate::Period| {
         let laps = window.len() as f64 / period.length;
         // A longer window of the same strength knows the period better.

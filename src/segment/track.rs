@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::contest::Contest;
 use super::judge::Judge;
-use super::pieces::{Piece, Rhythm, Tidying, of_run};
+use super::pieces::{Piece, Rhythm, of_run};
 use super::proposals::{Proposal, propose};
+use super::tidying::Tidying;
 use crate::detect::candidates::harmonics::is_faint;
 use crate::ring::{FEWEST_LAPS, Totals};
 use crate::series::Values;
@@ -27,7 +28,8 @@ const LEAST_KEPT: f64 = 0.1;
 pub(super) fn tracks(judge: &Judge<'_>, whole: &[Period]) -> Result<Vec<Vec<Piece>>> {
     let (values, step) = (&judge.spaced.values, judge.spaced.step);
     let detector = judge.options.detector(judge.series.times.unit(), step)?;
-    let (mut proposals, totals) = (propose(values, &detector), &Totals::new(values));
+    let are_events = matches!(judge.series.values, Values::Events);
+    let (mut proposals, totals) = (propose(values, &detector, are_events), &Totals::new(values));
     let mut tracks: Vec<Vec<Piece>> = Vec::new();
     for _ in 0..MOST_FAMILIES {
         let Some(lap) = proposals.first().map(|best| best.lap) else { break };
@@ -42,6 +44,11 @@ pub(super) fn tracks(judge: &Judge<'_>, whole: &[Period]) -> Result<Vec<Vec<Piec
         let pieces = Family { judge, totals, lap, known }.confirmed(pieces);
         tracks.extend(pieces.iter().any(|piece| piece.rhythm.is_some()).then_some(pieces));
     }
+    Ok(without_faint(tracks))
+}
+
+/// The strongest track, and then those that stand out beside it.
+fn without_faint(mut tracks: Vec<Vec<Piece>>) -> Vec<Vec<Piece>> {
     tracks.sort_by(|a, b| variance(b).total_cmp(&variance(a)));
     let strongest = tracks.first().map_or(0.0, |track| variance(track));
     let stands_out = |piece: &Piece| {
@@ -52,7 +59,7 @@ pub(super) fn tracks(judge: &Judge<'_>, whole: &[Period]) -> Result<Vec<Vec<Piec
     };
     let mut places = 0..;
     tracks.retain(|track| places.next() == Some(0) || track.iter().any(stands_out));
-    Ok(tracks)
+    tracks
 }
 
 /// The greatest variance of the cycle in any of the pieces.

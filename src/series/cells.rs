@@ -20,7 +20,7 @@ impl Cells {
     /// `values` has its gaps bridged. A cell is scaled by the share of it that has data.
     pub fn new(values: &[f32], coverage: &Coverage, period: f64, per_cycle: usize) -> Self {
         let width = period / per_cycle as f64;
-        let mut cells = level_off(&means(values, width), per_cycle);
+        let mut cells = level_off(means(values, width), per_cycle);
         if coverage.has_gaps() {
             let mut present = vec![1.0; values.len()];
             coverage.blank(&mut present);
@@ -45,26 +45,29 @@ impl Cells {
 /// The mean of the series, read as a staircase, over successive stretches of `width` samples.
 fn means(values: &[f32], width: f64) -> Vec<f32> {
     let totals = vector::running_totals(values);
-    let total_at = |cell: usize| {
+    let (mut before, scale, last) = (0.0, 1.0 / width, values.len() as i64 - 1);
+    let mut means = vec![0.0; (values.len() as f64 / width + ROUNDING) as usize];
+    // Signed integers convert to floats and back in one instruction.
+    for (mean, cell) in means.iter_mut().zip(1i64..) {
         let position = cell as f64 * width;
-        let whole = (position as usize).min(values.len() - 1);
-        totals[whole] + (position - whole as f64) * f64::from(values[whole])
-    };
-    let (mut before, scale) = (0.0, 1.0 / width);
-    (1..=(values.len() as f64 / width + ROUNDING) as usize)
-        .map(|cell| {
-            let total = total_at(cell);
-            ((total - std::mem::replace(&mut before, total)) * scale) as f32
-        })
-        .collect()
+        let whole = (position as i64).min(last);
+        let part = (position - whole as f64) * f64::from(values[whole as usize]);
+        let total = totals[whole as usize] + part;
+        *mean = ((total - std::mem::replace(&mut before, total)) * scale) as f32;
+    }
+    means
 }
 
 /// Subtracts the mean over the cycle around each cell, or over the nearest whole cycle at the ends.
-fn level_off(cells: &[f32], per_cycle: usize) -> Vec<f32> {
-    let (totals, scale) = (vector::running_totals(cells), 1.0 / per_cycle as f64);
-    let levelled = |(i, cell): (usize, &f32)| {
-        let start = i.saturating_sub(per_cycle / 2).min(cells.len() - per_cycle);
-        cell - ((totals[start + per_cycle] - totals[start]) * scale) as f32
-    };
-    cells.iter().enumerate().map(levelled).collect()
+fn level_off(mut cells: Vec<f32>, per_cycle: usize) -> Vec<f32> {
+    let (totals, scale) = (vector::running_totals(&cells), 1.0 / per_cycle as f64);
+    let later = totals.get(per_cycle..).unwrap_or_default();
+    let means = vector::combine(&totals, later, |before, after| ((after - before) * scale) as f32);
+    let Some((first, last)) = means.first().zip(means.last()) else { return cells };
+    let (start, rest) = cells.split_at_mut(per_cycle / 2);
+    let (inner, end) = rest.split_at_mut(means.len());
+    start.iter_mut().for_each(|cell| *cell -= first);
+    inner.iter_mut().zip(&means).for_each(|(cell, mean)| *cell -= mean);
+    end.iter_mut().for_each(|cell| *cell -= last);
+    cells
 }

@@ -80,8 +80,15 @@ fn is_capped(mut peaks: Vec<f64>) -> bool {
     near >= FEWEST && 4 * near >= 3 * peaks.len()
 }
 
-/// Each value's rise over the one before; NaN for the first, after a gap and at a reset.
+/// Each value's rise over the one before; NaN for the first, after a gap and at a reset. Where
+/// every value follows a gap, it is the mean rise in a row since the last.
 pub(crate) fn increments(values: &[f64]) -> Vec<f64> {
-    let rise = |pair: &[f64]| if pair[1] >= pair[0] { pair[1] - pair[0] } else { f64::NAN };
-    values.iter().take(1).map(|_| f64::NAN).chain(values.windows(2).map(rise)).collect()
+    let rise = |before: f64, now: f64| if now >= before { now - before } else { f64::NAN };
+    let mut rises = vec![f64::NAN; values.len()];
+    let has_neighbours = values.windows(2).any(|pair| pair[0].is_finite() && pair[1].is_finite());
+    let rows = || (0..values.len()).filter(|&row| has_neighbours || values[row].is_finite());
+    for (before, row) in rows().zip(rows().skip(1)) {
+        rises[row] = rise(values[before], values[row]) / (row - before) as f64;
+    }
+    rises
 }

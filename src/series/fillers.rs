@@ -61,10 +61,11 @@ impl Fillers {
 /// Whether a number is written as codes are: −99, 999.9, −8888, −1000, 65535, or huge.
 fn is_code(value: f64) -> bool {
     let size = value.abs();
-    let is = |code: f64| (size / code - 1.0).abs() < PRECISION;
-    let is_repeated = |digit: f64, fewest: i32| {
-        let written = |digits: i32| digit * (10f64.powi(digits) - 1.0) / 9.0;
-        (fewest..=10).any(|digits| [1.0, 10.0, 100.0].iter().any(|by| is(written(digits) / by)))
+    let is = |code: f64| (size - code).abs() < PRECISION * code;
+    let is_repeated = |digit: f64, fewest: usize| {
+        let written = std::iter::successors(Some(digit), |fewer| Some(10.0 * fewer + digit));
+        let mut written = written.take(10).skip(fewest - 1);
+        written.any(|written| [1.0, 0.1, 0.01].iter().any(|by| is(written * by)))
     };
     size >= 9.9
         && size.is_finite()

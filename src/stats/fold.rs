@@ -31,6 +31,13 @@ impl Fold {
         (self.squares - explained).max(self.squares * 1e-12) / (count - bins).max(1.0)
     }
 
+    /// The share of the variance that the bins' means explain, allowing for their number.
+    pub(crate) fn explained(&self) -> f64 {
+        let total = |of: &[f64]| vec![of.iter().sum()];
+        let pooled = Self { sums: total(&self.sums), counts: total(&self.counts), ..*self };
+        (1.0 - self.left() / pooled.left()).max(0.0)
+    }
+
     /// How far the means stand out from what white noise would give, in standard deviations.
     pub(crate) fn prominence(&self) -> f64 {
         let (explained, bins, count) = self.totals();
@@ -48,5 +55,9 @@ impl Fold {
 
 /// The nearest of `bins` evenly spaced places in a cycle, for a position in cycles.
 pub(crate) fn bin_of(cycles: f64, bins: usize) -> usize {
-    ((cycles - cycles.floor()) * bins as f64 + 0.5) as usize % bins
+    // `floor` is a call, and `%` a division.
+    let part = cycles - cycles as i64 as f64;
+    let part = if part < 0.0 { part + 1.0 } else { part };
+    let bin = (part * bins as i64 as f64 + 0.5) as i64 as usize;
+    if bin < bins { bin } else { 0 }
 }

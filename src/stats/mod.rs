@@ -1,5 +1,6 @@
 //! Statistics and numerical kernels that know nothing of series or periods.
 
+mod basis;
 pub(crate) mod fft;
 mod fold;
 mod gram;
@@ -10,7 +11,8 @@ mod summary;
 pub(crate) mod tails;
 pub(crate) mod vector;
 
+pub(crate) use basis::Basis;
 pub(crate) use fold::{Fold, bin_of};
-pub(crate) use gram::{Gram, Nested, Regression};
+pub(crate) use gram::{Gram, Nested};
 pub(crate) use smooth::{detrended, tamed};
 pub(crate) use summary::{mean_and_error, mean_and_variance, median, quantile, variance};

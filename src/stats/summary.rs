@@ -8,7 +8,17 @@ pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
         return f64::NAN;
     }
     let rank = ((values.len() - 1) as f64 * share).round() as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+    // `total_cmp` would turn each value into an integer at every comparison, and this does it once.
+    let turn = |values: &mut [f64]| {
+        for value in values {
+            let bits = value.to_bits();
+            *value = f64::from_bits(bits ^ ((bits as i64 >> 63) as u64 >> 1));
+        }
+    };
+    turn(values);
+    values.select_nth_unstable_by_key(rank, |value| value.to_bits() as i64);
+    turn(values);
+    values[rank]
 }
 
 /// The median, midway between the two middle values where there are two. Reorders them.
@@ -40,6 +50,17 @@ pub(crate) fn mean_and_error(values: &[f64]) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn quantiles_are_those_of_a_plain_sort() {
+        let mut values = crate::series::testing::noise(1, 98);
+        values.extend([f64::NEG_INFINITY, -0.0, f64::INFINITY]);
+        let mut sorted = values.clone();
+        sorted.sort_by(f64::total_cmp);
+        for (rank, &expected) in sorted.iter().enumerate() {
+            assert_eq!(quantile(&mut values, rank as f64 / 100.0), expected);
+        }
+    }
 
     #[test]
     fn medians_of_odd_and_even_counts() {

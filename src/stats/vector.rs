@@ -100,31 +100,40 @@ pub(crate) fn quick_ln(x: f32) -> f32 {
 
 /// The series less its moving average over about `window` samples, which narrows at the ends.
 pub(crate) fn high_pass(values: &[f32], window: f64) -> Vec<f32> {
-    let n = values.len();
-    let totals = running_totals(values);
-    let half = (window / 2.0) as usize;
-    let mut passed = vec![0.0; n];
-    let inner = half.min(n)..n.saturating_sub(half).max(half.min(n));
-    for i in (0..inner.start).chain(inner.end..n) {
-        let reach = i.min(n - 1 - i);
-        passed[i] = values[i]
-            - ((totals[i + reach + 1] - totals[i - reach]) / (2 * reach + 1) as f64) as f32;
+    less_moving_mean(values, &running_totals(values), window)
+}
+
+/// The same from the values' [`running_totals`], which several windows can share.
+#[multiversion(targets("x86_64+avx2"))]
+pub(crate) fn less_moving_mean(values: &[f32], totals: &[f64], window: f64) -> Vec<f32> {
+    let (n, mut passed) = (values.len(), values.to_vec());
+    let half = ((window / 2.0) as usize).min(n / 2);
+    for reach in 0..half {
+        let scale = 1.0 / (2 * reach + 1) as i64 as f64;
+        passed[reach] -= (totals[2 * reach + 1] * scale) as f32;
+        passed[n - 1 - reach] -= ((totals[n] - totals[n - 1 - 2 * reach]) * scale) as f32;
     }
     let scale = 1.0 / (2 * half + 1) as f64;
     let sums = totals.iter().zip(totals.get(2 * half + 1..).unwrap_or_default());
-    for ((out, value), (before, after)) in
-        passed[inner.clone()].iter_mut().zip(&values[inner]).zip(sums)
-    {
-        *out = value - ((after - before) * scale) as f32;
+    for (out, (before, after)) in passed[half..].iter_mut().zip(sums) {
+        *out -= ((after - before) * scale) as f32;
     }
     passed
 }
 
 /// Entry i is the sum of the first i values.
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn running_totals(values: &[f32]) -> Vec<f64> {
-    let mut totals = vec![0.0; values.len() + 1];
-    let mut total = 0.0;
-    for (out, &value) in totals[1..].iter_mut().zip(values) {
+    let (mut totals, mut total) = (vec![0.0; values.len() + 1], 0.0);
+    let (blocks, rest) = values.as_chunks::<4>();
+    let (outs, last) = totals[1..].as_chunks_mut::<4>();
+    // Only one sum in four has to wait for the one before.
+    for (out, block) in outs.iter_mut().zip(blocks) {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|i| f64::from(block[i]));
+        *out = [total + a, total + (a + b), total + (a + b + c), total + (a + b + (c + d))];
+        total = out[3];
+    }
+    for (out, &value) in last.iter_mut().zip(rest) {
         total += f64::from(value);
         *out = total;
     }
@@ -151,4 +160,26 @@ pub(crate) fn range(values: &[f64]) -> (f64, f64) {
     let (lows, highs) = std::hint::black_box((lows, highs));
     let low = lows.iter().chain(rest).fold(f64::INFINITY, |a, &b| a.min(b));
     (low, highs.iter().chain(rest).fold(low, |a, &b| a.max(b)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn the_high_pass_takes_off_a_plain_moving_mean() {
+        for (n, window) in
+            [(0, 4.0), (1, 4.0), (6, 1.0), (6, 6.0), (7, 30.0), (8, 30.0), (103, 11.0)]
+        {
+            let values: Vec<f32> = noise(1, n).into_iter().map(|value| value as f32).collect();
+            let passed = high_pass(&values, window);
+            assert_eq!(passed.len(), n);
+            for i in 0..n {
+                let reach = ((window / 2.0) as usize).min(i).min(n - 1 - i);
+                let plain = values[i] - mean(&values[i - reach..=i + reach]);
+                assert!((passed[i] - plain).abs() < 1e-5, "{i} of {n}, over {window}");
+            }
+        }
+    }
 }

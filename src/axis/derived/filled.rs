@@ -113,7 +113,12 @@ fn rounding(values: &[f64]) -> f64 {
 
 /// The source whose values lie at `knots`. Where one is missing, because it did not change, the
 /// series is read this `share` of a step after its slot.
-fn at_knots(grid: &Grid<'_>, knots: Vec<usize>, share: f64, made: &str) -> Option<Source> {
+pub(super) fn at_knots(
+    grid: &Grid<'_>,
+    knots: Vec<usize>,
+    share: f64,
+    made: &str,
+) -> Option<Source> {
     let crowded = knots.windows(2).filter(|pair| pair[1] - pair[0] == 1).count();
     if knots.len() < 3 || crowded as f64 > (1.0 - ON_LATTICE) * knots.len() as f64 {
         return None;

@@ -5,6 +5,7 @@
 mod filled;
 mod ramp;
 mod rolling;
+mod sparse;
 mod weekends;
 
 use std::borrow::Cow;
@@ -37,6 +38,11 @@ impl Source {
 
 /// Searches the numbers of a grid, at their true step.
 pub(super) fn search(grid: &Grid<'_>, options: &Options) -> Result<Answer> {
+    if let Some(source) = sparse::source(grid) {
+        // A counter is modelled by its rise from row to row, which these lack, so none is guessed.
+        let is_counter = options.is_counter.or(Some(false));
+        return search_source(grid, source, &Options { is_counter, ..options.clone() });
+    }
     // The steps of a declared counter are its events.
     if options.is_counter == Some(true) {
         return counters::search(grid, options);

@@ -27,6 +27,10 @@ const BEND_ERRORS: f32 = 0.8;
 /// be under the first figure, and the second number of standard errors from zero.
 const OPPOSITION: (f32, f32) = (-0.25, 3.5);
 
+/// A window's changes oppose each other at one lag alone, and a wave's about as much at the lags
+/// beside it. Those must have under this share of the opposition.
+const MOST_BESIDE: f32 = 0.5;
+
 /// Changes that are this alike a period apart belong to a true cycle, such as a square wave.
 const RECURRENCE: f32 = 0.3;
 
@@ -58,7 +62,9 @@ pub(super) fn source(grid: &Grid<'_>, found: &Findings) -> Option<Source> {
     let (width, _) = lags.map(opposition).min_by(|a, b| a.1.total_cmp(&b.1))?;
     let bar = OPPOSITION.0.min(-OPPOSITION.1 / ((white.len() - width) as f32).sqrt());
     let recurs = |lag: usize| correlation(&white, lag) > RECURRENCE;
+    let beside = correlation(&white, width - 1).midpoint(correlation(&white, width + 1));
     if correlation(&white, width) > bar
+        || beside < MOST_BESIDE * correlation(&white, width)
         || longest > SLOWEST_HUMP * width as f64
         || periods().any(|period| recurs(period as usize) || recurs(period as usize + 1))
         || has_fresh_noise(&grid.values, periods())

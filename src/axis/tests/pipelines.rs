@@ -41,6 +41,20 @@ fn filled_values_are_judged_at_their_true_step_and_counted_in_their_own() {
 }
 
 #[test]
+fn values_with_empty_rows_between_them_have_no_aliases() {
+    for (seed, apart) in (0..12).zip([2, 3, 4].into_iter().cycle()) {
+        let value = |(row, noise): (usize, f64)| match row % apart {
+            1 => wave(row as f64, 24.0) + 0.3 * noise,
+            _ => f64::NAN,
+        };
+        let values: Vec<f64> = noise(seed, 960).into_iter().enumerate().map(value).collect();
+        let analysis = judged(in_rows(&values));
+        assert_eq!(analysis.season_lengths(), Some(vec![24]), "seed {seed}");
+        assert_notes(&analysis, &format!("empty rows between values: judged at steps of {apart}"));
+    }
+}
+
+#[test]
 fn months_copied_to_days_are_judged_as_months() {
     let (times, levels) = (steps("2015-01-01", 86_400, 1800), walk(1, 60));
     let month =
@@ -103,6 +117,20 @@ fn rolling_means_keep_to_alpha_and_say_so_where_it_matters() {
     assert!(all.iter().filter(|analysis| analysis.detection.is_periodic()).count() <= 4);
     let note = "a rolling window of 24 steps: judged at steps of 24".to_owned();
     assert!(all.iter().any(|analysis| analysis.detection.notes.contains(&note)));
+}
+
+#[test]
+fn a_smooth_wave_of_uneven_pace_is_no_rolling_window() {
+    for seed in 0..30 {
+        let paces = noise(100 + seed, 60).into_iter().map(|noise| 24.0 * (0.12 * noise).exp());
+        let lap = |length: f64| (0..length as u32).map(move |t| f64::from(t) / length.floor());
+        let two_peaks = |(phase, noise): (f64, f64)| {
+            0.8 * wave(phase, 1.0) + 1.2 * wave(phase + 0.1, 0.5) + 0.25 * noise
+        };
+        let values: Vec<f64> = paces.flat_map(lap).zip(noise(seed, 600)).map(two_peaks).collect();
+        let notes = judged(in_rows(&values)).detection.notes;
+        assert!(!notes.iter().any(|note| note.contains("rolling")), "seed {seed}: {notes:?}");
+    }
 }
 
 #[test]

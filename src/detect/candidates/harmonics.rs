@@ -16,7 +16,7 @@ pub(super) const LEADING_SHARE: f64 = 0.5;
 const UNIT_TOLERANCE: f64 = 0.02;
 
 /// Periods or frequencies this close, as a share, differ only by rounding.
-pub(super) const ROUNDING: f64 = 1e-9;
+pub(crate) const ROUNDING: f64 = 1e-9;
 
 /// Whether a cycle is a trifle beside the strongest, given their variances.
 pub(crate) fn is_faint<T: Into<f64>>(variance: T, strongest: T) -> bool {

@@ -48,7 +48,8 @@ fn search(detector: &Detector, values: &[f64], fits_ring: bool) -> Findings {
     }
     let has_ring = fits_ring && coverage.count >= ring::FEWEST_SAMPLES;
     let share = if has_ring { 1.0 - rings::SHARE } else { 1.0 };
-    let strict = Detector { alpha: share * detector.alpha, ..detector.clone() };
+    let (alpha, screen_alpha) = (share * detector.alpha, share * detector.screen_alpha);
+    let strict = Detector { alpha, screen_alpha, ..detector.clone() };
     let by_spectrum = || spectral::find(&strict, observed, &coverage, missing).on_share(share);
     let Some(mut exact) = recurrence::find(&strict, values).map(|exact| exact.on_share(share))
     else {
@@ -57,7 +58,7 @@ fn search(detector: &Detector, values: &[f64], fits_ring: bool) -> Findings {
         if has_ring && (detector.is_thorough || !is_explained) {
             rings::add(detector, observed, &coverage, &mut findings);
         }
-        return findings;
+        return findings.delayed(first as f64);
     };
     let Some(whole) = exact.periods().map(|period| period.length).find(|&whole| whole > SHORT)
     else {

@@ -4,6 +4,8 @@
 //! shape that it matches best, the shape being learned outside it. Its state is the clock's plus
 //! that offset, so only windows that agree on the offset step round a ring.
 
+use multiversion::multiversion;
+
 /// Scores this close, as a share of the best, differ only by rounding.
 const TIE: f32 = 1e-4;
 
@@ -12,6 +14,9 @@ const SILENT: f32 = 0.3;
 
 /// Rotations that are scored at once.
 const LANES: usize = 8;
+
+/// A window's best rotation in states, unless another state ties with it; and its score.
+type Offset = (Option<usize>, f32);
 
 /// One observation, folded at the period.
 #[derive(Clone, Copy)]
@@ -57,6 +62,28 @@ impl Folded {
 
     /// The state of each window of `window` runs; `None` where it is silent or fits two states alike.
     pub fn states(&self, window: usize) -> Vec<Option<u32>> {
+        let readings = plain_readings(self, window).unwrap_or_else(|| self.readings(window));
+        let least =
+            SILENT * readings.iter().map(|reading| reading.1).sum::<f32>() / readings.len() as f32;
+        let state = |((offset, score), clock): (Offset, usize)| {
+            let state = clock + offset.filter(|_| score > least)?;
+            Some(if state < self.state_count { state } else { state - self.state_count } as u32)
+        };
+        readings.into_iter().zip((0..self.state_count).cycle()).map(state).collect()
+    }
+
+    /// The marks that enter each window in turn, and those that leave it.
+    fn slides(&self, window: usize) -> impl Iterator<Item = [(&[Mark], f64); 2]> {
+        let mut held = 0..0;
+        (0..).map_while(move |step| {
+            let start = step * self.run / self.state_count;
+            let before = std::mem::replace(&mut held, start..start + window * self.run);
+            let entering = self.marks.get(before.end..held.end)?;
+            Some([(entering, 1.0), (&self.marks[before.start..start], -1.0)])
+        })
+    }
+
+    fn readings(&self, window: usize) -> Vec<Offset> {
         let channels =
             self.marks.iter().map(|mark| usize::from(mark.channel) + 1).max().unwrap_or(1);
         // A row of sums by bin for each channel, and then one of counts if means are needed.
@@ -73,28 +100,19 @@ impl Folded {
 
         let lanes = self.bins.next_multiple_of(LANES);
         let (mut shape, mut scores) = (vec![0.0; rows * (self.bins + lanes)], vec![0.0; lanes]);
-        let (mut readings, mut held) = (Vec::new(), 0..0);
-        for start in (0..).map(|step| step * self.run / self.state_count) {
-            let end = start + window * self.run;
-            let Some(entering) = self.marks.get(held.end..end) else { break };
-            for (marks, sign) in [(entering, 1.0), (&self.marks[held.start..start], -1.0)] {
+        let (mut readings, offsets) = (Vec::new(), self.offsets());
+        for slide in self.slides(window) {
+            for (marks, sign) in slide {
                 for mark in marks {
                     add(&mut inside, mark.bin, mark, sign);
                     add(&mut outside, mark.shape_bin, mark, -sign);
                 }
             }
-            held = start..end;
             self.learn_shape(&outside, &mut shape);
             self.score_rotations(&inside, &shape, &mut scores);
-            readings.push(self.best_offset(&scores[..self.bins]));
+            readings.push(best_offset(&scores[..self.bins], &offsets));
         }
-        let least =
-            SILENT * readings.iter().map(|reading| reading.1).sum::<f32>() / readings.len() as f32;
-        let state = |((offset, score), clock): ((Option<usize>, f32), usize)| {
-            let state = clock + offset.filter(|_| score > least)?;
-            Some(if state < self.state_count { state } else { state - self.state_count } as u32)
-        };
-        readings.into_iter().zip((0..self.state_count).cycle()).map(state).collect()
+        readings
     }
 
     /// Writes each row of the shape, with its start repeated so that any rotation is one slice.
@@ -149,15 +167,97 @@ impl Folded {
         }
     }
 
-    /// The best rotation in states, unless another state ties with it; and its score.
-    fn best_offset(&self, scores: &[f32]) -> (Option<usize>, f32) {
-        let best = scores.iter().fold(f32::NEG_INFINITY, |a, &b| if b > a { b } else { a });
-        let mut winners = (0..self.bins)
-            .filter(|&rotation| scores[rotation] >= best - TIE * best.abs())
-            .map(|rotation| {
-                (rotation * self.state_count + self.bins / 2) / self.bins % self.state_count
-            });
-        let offset = winners.next().filter(|&first| winners.all(|other| other == first));
-        (offset, best)
+    /// Each rotation, in states.
+    fn offsets(&self) -> Vec<usize> {
+        let offset = |rotation| (rotation * self.state_count + self.bins / 2) / self.bins;
+        (0..self.bins).map(|rotation| offset(rotation) % self.state_count).collect()
+    }
+}
+
+#[inline(always)]
+fn best_offset(scores: &[f32], offsets: &[usize]) -> Offset {
+    let best = scores.iter().fold(f32::NEG_INFINITY, |a, &b| if b > a { b } else { a });
+    let (least, mut winners) = (best - TIE * best.abs(), 0u32);
+    for (&score, offset) in scores.iter().zip(offsets) {
+        winners |= u32::from(score >= least) << offset;
+    }
+    (winners.is_power_of_two().then_some(winners.trailing_zeros() as usize), best)
+}
+
+/// The readings of marks with one channel and a shape of plain sums, as evenly spaced numbers
+/// have. Their few bins fit in registers. `None` for any other marks.
+#[multiversion(targets("x86_64+avx2"))]
+fn plain_readings(folded: &Folded, window: usize) -> Option<Vec<Offset>> {
+    if folded.is_mean || folded.smoothing > 0 || folded.marks.iter().any(|mark| mark.channel > 0) {
+        return None;
+    }
+    match folded.bins {
+        8 => Some(in_registers::<8>(folded, 8, window)),
+        bins @ ..=16 => Some(in_registers::<16>(folded, bins, window)),
+        bins @ ..=48 => Some(in_registers::<48>(folded, bins, window)),
+        bins @ ..=96 => Some(in_registers::<96>(folded, bins, window)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn in_registers<const MOST: usize>(folded: &Folded, bins: usize, window: usize) -> Vec<Offset> {
+    let (mut inside, mut outside) = ([0.0; MOST], [0.0; MOST]);
+    for mark in &folded.marks {
+        outside[usize::from(mark.shape_bin)] += f64::from(mark.weight);
+    }
+    let (mut shape, offsets) = ([[0.0f32; MOST]; 2], folded.offsets());
+    let mut readings = Vec::with_capacity(folded.marks.len() * folded.state_count / folded.run);
+    let shape = shape.as_flattened_mut();
+    for slide in folded.slides(window) {
+        for (marks, sign) in slide {
+            for mark in marks {
+                inside[usize::from(mark.bin)] += sign * f64::from(mark.weight);
+                outside[usize::from(mark.shape_bin)] -= sign * f64::from(mark.weight);
+            }
+        }
+        let mean = outside[..bins].iter().map(|&sum| sum as f32).sum::<f32>() / bins as f32;
+        for start in [0, bins] {
+            for (cell, &sum) in shape[start..][..MOST].iter_mut().zip(&outside) {
+                *cell = sum as f32 - mean;
+            }
+        }
+        let mut scores = [0.0; MOST];
+        for (bin, &sum) in inside[..bins].iter().enumerate() {
+            // The barrier keeps the compiler from vectorising across bins, which is slower.
+            std::hint::black_box(());
+            let (sum, turned) = (sum as f32, &shape[bin..][..MOST]);
+            for rotation in 0..MOST {
+                scores[rotation] += sum * turned[rotation];
+            }
+        }
+        readings.push(best_offset(&std::hint::black_box(scores)[..bins], &offsets[..bins]));
+    }
+    readings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn readings_in_registers_are_the_general_ones() {
+        for (bins, state_count) in [(2, 2), (7, 7), (8, 4), (12, 4), (20, 4), (48, 4), (92, 4)] {
+            let mark = |(i, weight): (usize, f64)| Mark {
+                shape_bin: ((i + i / 100) % bins) as u16,
+                ..Mark::new(i % bins, weight as f32)
+            };
+            let marks = noise(1, 11 * bins + 3).into_iter().enumerate().map(mark).collect();
+            let folded =
+                Folded { marks, run: bins, bins, state_count, smoothing: 0, is_mean: false };
+            for window in [1, 3] {
+                assert_eq!(
+                    plain_readings(&folded, window),
+                    Some(folded.readings(window)),
+                    "{bins}"
+                );
+            }
+        }
     }
 }

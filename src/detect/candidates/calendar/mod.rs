@@ -4,6 +4,7 @@
 //! such season that passes a `screen` is tested in the time domain, by a `regression` under a
 //! ladder of `noises`. The spectrum's periods are its `rivals`: taken out first, or absorbed.
 
+mod ladder;
 mod noises;
 mod regression;
 mod rivals;
@@ -13,7 +14,6 @@ mod screen;
 mod tests;
 
 use super::harmonics::{ROUNDING, is_faint, is_nested};
-use crate::detect::detector::DEFAULT_ALPHA;
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
@@ -31,7 +31,7 @@ pub(crate) const FEWEST_CYCLES: f64 = 1.85;
 const MANY_CYCLES: f64 = 3.5;
 
 /// A season that the spectrum has found over this many cycles, or at this p-value, needs no second test.
-const BEYOND_DOUBT: (f64, f64) = (8.0, 1e-10);
+const BEYOND_DOUBT: (f64, f64) = (8.0, 1e-6);
 
 /// A cycle may have this many cells: a year of weeks. One with more is cut to the second number,
 /// which bounds the cost; finer shapes have samples enough for the spectrum.
@@ -104,7 +104,7 @@ impl Seasons<'_> {
     }
 
     fn try_season(&self, season: &Season, findings: &mut Findings) {
-        let (span, tests) = (self.values.len() as f64, self.seasons.len() as f64);
+        let (span, tests) = (self.values.len() as f64, self.open_tests(season, findings));
         let cycles = span / season.period;
         let relate = |rival: &Period| season.relation(rival, self.step, span, self.seasons);
         let rivals: Vec<(f64, bool, Relation)> =
@@ -125,12 +125,12 @@ impl Seasons<'_> {
         let most = below
             .filter(|&times| times < CLEARANCE * season.most_harmonics() as f64)
             .fold(season.most_harmonics(), |most, times| most.min((times / CLEARANCE) as usize));
-        if is_settled || most == 0 || !self.is_promising(season, most) {
+        if is_settled || most == 0 || !self.is_promising(season, most, tests) {
             return;
         }
 
         let scale = Scale::of(self.values, self.whole, season.period);
-        let (scaled, mut rest) = (scale.apply(self.whole), scale.apply(self.values));
+        let mut rest = scale.apply(self.values);
         for &(length, ..) in unrelated().filter(|rival| !rival.1 && span >= MANY_CYCLES * rival.0) {
             let cycle = mean_cycle(&rest, length);
             rest.iter_mut().zip(cycle).for_each(|(value, mean)| *value -= mean);
@@ -142,7 +142,10 @@ impl Seasons<'_> {
         fit.p_value = (fit.p_value * tests / self.share).min(1.0);
         let (length, p_value) = (season.period * self.step, fit.p_value);
         let outcome = match p_value <= self.detector.alpha {
-            true => Tested { season, fit, scaled, rest, rivals }.join(self, findings),
+            true => {
+                let scaled = scale.apply(self.whole);
+                Tested { season, fit, scaled, rest, rivals }.join(self, findings)
+            }
             false => Err(Rejection::NotSignificant),
         };
         if let Err(reason) = outcome {
@@ -150,11 +153,20 @@ impl Seasons<'_> {
         }
     }
 
+    /// Among how many seasons the share of alpha is split for this one. Another that has been found
+    /// already hands its part on, as in Holm's method.
+    fn open_tests(&self, season: &Season, findings: &Findings) -> f64 {
+        let is_found = |other: &Season| {
+            let is_it = |p: &Period| (p.length / self.step / other.period - 1.0).abs() < ROUNDING;
+            other.period != season.period && findings.periods().any(is_it)
+        };
+        self.seasons.iter().filter(|other| !is_found(other)).count() as f64
+    }
+
     /// Whether the rough test comes near enough. It is the rougher the fewer the cycles.
-    fn is_promising(&self, season: &Season, most: usize) -> bool {
+    fn is_promising(&self, season: &Season, most: usize, tests: f64) -> bool {
         let cycles = self.values.len() as f64 / season.period;
-        // A smaller alpha does not raise the bar, so that p-values do not depend on it.
-        let alpha = self.detector.alpha.max(DEFAULT_ALPHA) * self.share / self.seasons.len() as f64;
+        let alpha = self.detector.alpha.max(self.detector.screen_alpha) * self.share / tests;
         let bar = -(alpha / SCREEN_EXCESS).max(cycles.powi(-2)).ln();
         cycles < MANY_CYCLES
             || screen::surprisal(&season.cells(self.values), season.in_cells(cycles), most) > bar
@@ -253,7 +265,10 @@ impl Tested<'_> {
             let terms = waves(cycles).zip(&self.fit.harmonics);
             terms.map(|([cos, sin], [a, b])| a * cos + b * sin).sum()
         };
-        self.rest.iter().enumerate().map(|(i, y)| if y.is_nan() { *y } else { height(i) }).collect()
+        let distinct = if period.fract() == 0.0 { period as usize } else { self.rest.len() };
+        let heights: Vec<f64> = (0..distinct).map(height).collect();
+        let known = |(y, height): (&f64, &f64)| if y.is_nan() { *y } else { *height };
+        self.rest.iter().zip(heights.iter().cycle()).map(known).collect()
     }
 
     fn significant(&self, all: &Seasons<'_>, period: f64, strength: f64) -> Significant {

@@ -46,43 +46,94 @@ pub(super) const LADDER: [Noise; 15] = [
     twice_integrated(1.0),
 ];
 
+/// The Kalman filter of a noise, for values at some places. It gives their standardised
+/// innovations, which are white under that noise.
+pub(super) struct Filter {
+    pub noise: Noise,
+    /// ln of the determinant of the noise's covariance at the places.
+    pub ln_determinant: f64,
+    gains: Vec<Gain>,
+}
+
+/// What the filter does at one place.
+struct Gain {
+    /// How far it is from the place before.
+    steps: usize,
+    /// The shares of the innovation that go to the level and to the slope, and one over its spread.
+    level: f64,
+    slope: f64,
+    scale: f64,
+}
+
 impl Noise {
-    /// Replaces each column of `rows` by its standardised innovations, which are white under this
-    /// noise. The rows were taken at the ascending `places`. Gives ln of the determinant of the
-    /// noise's covariance there.
-    pub fn whiten(self, rows: &mut [f64], places: &[usize]) -> f64 {
+    /// `places` are ascending.
+    pub fn filter(self, places: &[usize]) -> Filter {
         let Self { variance, memory, carry, white } = self;
-        let width = rows.len() / places.len();
-        let (mut levels, mut slopes) = (vec![0.0; width], vec![0.0; width]);
         let steady = if memory < 1.0 { variance / (1.0 - memory * memory) } else { 0.0 };
         // The variances of the level and the slope, and their covariance.
         let (mut of_level, mut of_slope, mut shared) = (0.0, steady, 0.0);
         let (mut now, mut ln_determinant) = (0, 0.0);
-        for (row, &place) in rows.chunks_exact_mut(width).zip(places) {
-            for _ in std::mem::replace(&mut now, place + 1)..=place {
+        let gain = |&place: &usize| {
+            let steps = place + 1 - std::mem::replace(&mut now, place + 1);
+            for _ in 0..steps {
                 of_slope = memory * memory * of_slope + variance;
                 of_level = carry * (carry * of_level + 2.0 * memory * shared) + of_slope;
                 shared = carry * memory * shared + of_slope;
-                for (level, slope) in levels.iter_mut().zip(&mut slopes) {
-                    *slope *= memory;
-                    *level = carry * *level + *slope;
-                }
             }
             let spread = of_level + white;
-            let (level_gain, slope_gain) = (of_level / spread, shared / spread);
-            let scale = spread.sqrt().recip();
-            for ((cell, level), slope) in row.iter_mut().zip(&mut levels).zip(&mut slopes) {
-                let innovation = *cell - *level;
-                *level += level_gain * innovation;
-                *slope += slope_gain * innovation;
-                *cell = scale * innovation;
-            }
-            of_slope -= slope_gain * shared;
-            shared -= level_gain * shared;
-            of_level -= level_gain * of_level;
+            let (level, slope) = (of_level / spread, shared / spread);
+            of_slope -= slope * shared;
+            shared -= level * shared;
+            of_level -= level * of_level;
             ln_determinant += spread.ln();
+            Gain { steps, level, slope, scale: spread.sqrt().recip() }
+        };
+        let gains = places.iter().map(gain).collect();
+        Filter { noise: self, ln_determinant, gains }
+    }
+
+    #[inline(always)]
+    fn advance(self, level: &mut f64, slope: &mut f64) {
+        *slope *= self.memory;
+        *level = self.carry * *level + *slope;
+    }
+}
+
+impl Gain {
+    #[inline(always)]
+    fn observe(&self, value: f64, level: &mut f64, slope: &mut f64) -> f64 {
+        let innovation = value - *level;
+        *level += self.level * innovation;
+        *slope += self.slope * innovation;
+        self.scale * innovation
+    }
+}
+
+impl Filter {
+    /// Whitens each column of `rows`, of which there is one for each place.
+    pub fn whitened(&self, rows: &[f64]) -> Vec<f64> {
+        let (mut rows, width) = (rows.to_vec(), rows.len() / self.gains.len());
+        let (mut levels, mut slopes) = (vec![0.0; width], vec![0.0; width]);
+        for (row, gain) in rows.chunks_exact_mut(width).zip(&self.gains) {
+            for _ in 0..gain.steps {
+                let both = levels.iter_mut().zip(&mut slopes);
+                both.for_each(|(level, slope)| self.noise.advance(level, slope));
+            }
+            for ((cell, level), slope) in row.iter_mut().zip(&mut levels).zip(&mut slopes) {
+                *cell = gain.observe(*cell, level, slope);
+            }
         }
-        ln_determinant
+        rows
+    }
+
+    /// The same for one column, whose level and slope stay in registers.
+    pub fn whitened_column(&self, values: &[f64]) -> Vec<f64> {
+        let (mut level, mut slope, mut values) = (0.0, 0.0, values.to_vec());
+        for (value, gain) in values.iter_mut().zip(&self.gains) {
+            (0..gain.steps).for_each(|_| self.noise.advance(&mut level, &mut slope));
+            *value = gain.observe(*value, &mut level, &mut slope);
+        }
+        values
     }
 }
 
@@ -106,8 +157,9 @@ mod tests {
         const N: usize = 6;
         let places = [0, 1, 4, 5, 6, 11];
         for noise in LADDER {
-            let mut filter: Vec<f64> = (0..N * N).map(|i| f64::from(i / N == i % N)).collect();
-            let ln_determinant = noise.whiten(&mut filter, &places);
+            let identity: Vec<f64> = (0..N * N).map(|i| f64::from(i / N == i % N)).collect();
+            let own = noise.filter(&places);
+            let (filter, ln_determinant) = (own.whitened(&identity), own.ln_determinant);
             let table: Vec<f64> =
                 (0..N * N).map(|k| covariance(noise, places[k / N], places[k % N])).collect();
             for (i, j) in (0..N * N).map(|k| (k / N, k % N)) {

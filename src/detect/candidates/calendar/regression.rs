@@ -8,10 +8,11 @@ use std::f64::consts::TAU;
 
 use rustfft::num_complex::Complex64;
 
-use super::noises::{LADDER, Noise};
+use super::ladder::{Design, Rung};
+use super::noises::Filter;
 use crate::detect::candidates::harmonics::LEAST_OWN_SHARE;
 use crate::stats::tails::f_tail;
-use crate::stats::{Gram, Nested, Regression};
+use crate::stats::{Gram, Nested};
 
 /// The regressors before the harmonics: a level and a slope.
 const LINE: usize = 2;
@@ -63,61 +64,33 @@ pub(super) fn waves(cycles: f64) -> impl Iterator<Item = [f64; 2]> {
     std::iter::successors(Some(turn), move |z| Some(z * turn)).map(|z| [z.re, z.im])
 }
 
-/// The series' cross products under one noise.
-struct Whitened {
-    noise: Noise,
-    gram: Gram,
-    regression: Regression,
-    ln_determinant: f64,
-}
-
 /// Tests `period` in `values`, in which NaN is a gap, with up to `most` harmonics. `None` if the
 /// values are too few, or lie on a line.
 pub(super) fn fit(values: &[f64], period: f64, most: usize) -> Option<Fit> {
     let places: Vec<usize> = (0..values.len()).filter(|&i| values[i].is_finite()).collect();
-    let (count, width) = (places.len(), columns(most) + 1);
+    let count = places.len();
     let mut seen = vec![false; period.ceil() as usize];
     places.iter().for_each(|&place| seen[(place as f64 % period) as usize] = true);
     if (seen.iter().filter(|&&is_seen| is_seen).count() as f64) < LEAST_SEEN * period {
         return None;
     }
-    let rows = design(values, &places, period, most)?;
-    let ladder = LADDER.map(|noise| {
-        let mut rows = rows.clone();
-        let ln_determinant = noise.whiten(&mut rows, &places);
-        let gram = Gram::of(&rows, width);
-        Whitened { noise, regression: gram.regress(0..width - 1), gram, ln_determinant }
-    });
-    let is_testable = |shape: &(usize, f64)| {
-        let rank = ladder[0].regression.first(columns(shape.0)).rank;
-        rank > LINE && rank + LEAST_FREEDOM <= count
-    };
-    let tests: Vec<(usize, f64, &Whitened)> = shapes(most)
-        .filter(is_testable)
-        .map(|(order, share)| {
-            let (p_value, likeliest) = averaged(&ladder, order, count);
-            let least = if order == most { chance_of_pairs(values, period) } else { 0.0 };
-            (order, p_value.max(least) / share, likeliest)
-        })
-        .collect();
-    let (mut order, p_value, mut noise) = *tests.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
-    for &(more, _, likeliest) in &tests {
-        let by = |order: usize| likeliest.regression.first(columns(order));
-        if more > order && f_test(by(order), by(more), count) < WORTH_ADDING {
-            (order, noise) = (more, likeliest);
-        }
-    }
-    let harmonics = noise.regression.coefficients(columns(order))[LINE..].as_chunks().0.to_vec();
-    let (line, season) = (noise.regression.first(LINE), noise.regression.first(columns(order)));
+    let design = design(values, places, period, most)?;
+    let ladder = design.climb();
+    let (order, p_value, rung) = best_shape(&ladder, values, &design)?;
+    let filter = rung.noise.filter(&design.places);
+    let gram = design.gram(&filter);
+    let regression = gram.regress(0..columns(order));
+    let harmonics = regression.coefficients(columns(order))[LINE..].as_chunks().0.to_vec();
+    let (line, season) = (regression.first(LINE), regression.first(columns(order)));
     let only_repeats = |&times: &usize| {
         let kept = (times..=order).step_by(times).flat_map(|h| [columns(h) - 2, columns(h) - 1]);
-        let part = noise.gram.regress((0..LINE).chain(kept)).first(columns(order / times));
+        let part = gram.regress((0..LINE).chain(kept)).first(columns(order / times));
         let own = (part.residual - season.residual) / (line.residual - season.residual);
         1.0 - share_of_multiples(&harmonics, times) < LEAST_OWN_SHARE
             || own < ONLY_NOISE.1 && f_test(part, season, count) > ONLY_NOISE.0
     };
     let needed = (LEAST_SUPPORT.0 * count as f64 / period).min(LEAST_SUPPORT.1);
-    let recurs = support(&rows, &places, &harmonics, noise.noise, period) >= needed;
+    let recurs = support(&design, &harmonics, &filter) >= needed;
     Some(Fit {
         p_value: if recurs { p_value.min(1.0) } else { 1.0 },
         repeats: (2..=order).rev().find(only_repeats).unwrap_or(1),
@@ -126,23 +99,44 @@ pub(super) fn fit(values: &[f64], period: f64, most: usize) -> Option<Fit> {
     })
 }
 
+/// The harmonics that the season needs, the least p-value of any shape, and the likeliest noise.
+fn best_shape<'a>(
+    ladder: &'a [Rung],
+    values: &[f64],
+    design: &Design,
+) -> Option<(usize, f64, &'a Rung)> {
+    let (count, most) = (design.places.len(), design.most);
+    let is_testable = |shape: &(usize, f64)| {
+        let rank = ladder[0].by(shape.0).rank;
+        rank > LINE && rank + LEAST_FREEDOM <= count
+    };
+    let test = |(order, share): (usize, f64)| {
+        let (p_value, likeliest) = averaged(ladder, order, count);
+        let least = if order == most { chance_of_pairs(values, design.period) } else { 0.0 };
+        (order, p_value.max(least) / share, likeliest)
+    };
+    let tests: Vec<_> = shapes(most).filter(is_testable).map(test).collect();
+    let (mut order, p_value, mut rung) = *tests.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+    for &(more, _, likeliest) in &tests {
+        if more > order && f_test(likeliest.by(order), likeliest.by(more), count) < WORTH_ADDING {
+            (order, rung) = (more, likeliest);
+        }
+    }
+    Some((order, p_value, rung))
+}
+
 /// Among how many cycles the fit of these `harmonics` to the `design` is in effect shared. One
 /// event may straddle the start of a cycle, so they are counted from its middle too.
-fn support(
-    design: &[f64],
-    places: &[usize],
-    harmonics: &[[f64; 2]],
-    noise: Noise,
-    period: f64,
-) -> f64 {
+fn support(design: &Design, harmonics: &[[f64; 2]], filter: &Filter) -> f64 {
+    let (places, period) = (&design.places, design.period);
     let row = |row: &[f64]| {
         let wave = row[LINE..].iter().zip(harmonics.as_flattened()).map(|(x, b)| x * b).sum();
         [row[0], row[1], wave, row[row.len() - 1]]
     };
-    let mut rows: Vec<[f64; 4]> =
-        design.chunks_exact(design.len() / places.len()).map(row).collect();
-    noise.whiten(rows.as_flattened_mut(), places);
-    let line = Gram::of(rows.as_flattened(), 4).regress(0..=LINE).coefficients(LINE + 1);
+    let rows: Vec<[f64; 4]> = design.rows.chunks_exact(design.width()).map(row).collect();
+    let cells = filter.whitened(rows.as_flattened());
+    let (rows, _) = cells.as_chunks::<4>();
+    let line = Gram::of(&cells, 4).regress(0..=LINE).coefficients(LINE + 1);
     let cycles = ((places[places.len() - 1] + 1) as f64 / period).round().max(2.0) as usize;
     let from = |start: f64| {
         let mut shares = vec![0.0; cycles];
@@ -163,12 +157,17 @@ pub(super) fn share_of_multiples(harmonics: &[[f64; 2]], times: usize) -> f64 {
     every(times) / every(1)
 }
 
-fn columns(harmonics: usize) -> usize {
+pub(super) fn columns(harmonics: usize) -> usize {
     LINE + 2 * harmonics
 }
 
 /// For each of `places`: the line, the harmonics and the value.
-fn design(values: &[f64], places: &[usize], period: f64, most: usize) -> Option<Vec<f64>> {
+pub(super) fn design(
+    values: &[f64],
+    places: Vec<usize>,
+    period: f64,
+    most: usize,
+) -> Option<Design> {
     /// Values within this share of their spread of a line lie on it, but for rounding.
     const STRAIGHT: f64 = 1e-10;
     /// At the Nyquist frequency a sine is rounding error, which must not pass for a regressor.
@@ -177,31 +176,37 @@ fn design(values: &[f64], places: &[usize], period: f64, most: usize) -> Option<
     let line: Vec<_> = places.iter().map(|&i| [1.0, i as f64 / span, values[i] - first]).collect();
     let trend = Gram::of(line.as_flattened(), LINE + 1).regress(0..LINE);
     let mut rows = Vec::with_capacity(places.len() * (columns(most) + 1));
-    for (&[level, slope, value], &i) in line.iter().zip(places) {
+    for (&[level, slope, value], &i) in line.iter().zip(&places) {
         rows.extend([level, slope]);
         for pair in waves((i as f64 % period) / period).take(most) {
             rows.extend(pair.map(|wave| if wave.abs() < ZERO { 0.0 } else { wave }));
         }
         rows.push(value);
     }
-    (trend.first(LINE).residual > STRAIGHT * trend.first(0).residual).then_some(rows)
+    (trend.first(LINE).residual > STRAIGHT * trend.first(0).residual).then_some(Design {
+        rows,
+        places,
+        span: values.len(),
+        period,
+        most,
+    })
 }
 
 /// The p-value of `order` harmonics averaged over the noises, and the likeliest of these.
-fn averaged(ladder: &[Whitened], order: usize, count: usize) -> (f64, &Whitened) {
-    let restricted = |noise: &Whitened| {
-        let fit = noise.regression.first(columns(order));
+fn averaged(ladder: &[Rung], order: usize, count: usize) -> (f64, &Rung) {
+    let restricted = |rung: &Rung| {
+        let fit = rung.by(order);
         let misfit = count.saturating_sub(fit.rank) as f64 * fit.residual.ln();
-        -(noise.ln_determinant + fit.ln_determinant + misfit) / 2.0
+        -(rung.ln_determinant + fit.ln_determinant + misfit) / 2.0
     };
     let likelihoods: Vec<f64> = ladder.iter().map(restricted).collect();
     let best = (0..ladder.len()).max_by(|&a, &b| likelihoods[a].total_cmp(&likelihoods[b]));
     let best = best.unwrap_or(0);
     let (mut sum, mut total) = (0.0, 0.0);
-    for (Whitened { regression, .. }, likelihood) in ladder.iter().zip(&likelihoods) {
+    for (rung, likelihood) in ladder.iter().zip(&likelihoods) {
         let weight = (likelihood - likelihoods[best]).exp();
         if weight > NEGLIGIBLE {
-            sum += weight * f_test(regression.first(LINE), regression.first(columns(order)), count);
+            sum += weight * f_test(rung.by(0), rung.by(order), count);
             total += weight;
         }
     }

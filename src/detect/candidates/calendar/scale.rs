@@ -1,5 +1,6 @@
 //! The scale on which a season is fitted.
 
+use crate::stats::tails::ln;
 use crate::stats::variance;
 
 /// Plain values must be this much likelier than their logarithms, as a log-likelihood.
@@ -26,9 +27,10 @@ impl Scale {
         let pairs = pairs.filter(|(a, b)| a.is_finite() && b.is_finite());
         let (mut rises, mut growths, mut ln_level) = (Vec::new(), Vec::new(), 0.0);
         for (a, b) in pairs.map(|(a, b)| (a / largest, b / largest)) {
+            let growth = (b / a).ln();
             rises.push(b - a);
-            growths.push((b / a).ln());
-            ln_level += (a * b).ln() / 2.0;
+            growths.push(growth);
+            ln_level += ln(a) + growth / 2.0;
         }
         let ratio = unexplained(&growths) / unexplained(&rises);
         let gain = rises.len() as f64 / 2.0 * ratio.ln() + ln_level;

@@ -1,5 +1,7 @@
 //! A quick and rough form of the test, which saves the proper one where it has no hope.
 
+use multiversion::multiversion;
+
 use super::regression::{shapes, waves};
 use crate::series::Coverage;
 use crate::stats::tails::gamma_surprisal;
@@ -49,6 +51,7 @@ pub(super) fn size(values: &[f64]) -> f64 {
 }
 
 /// The values over their [`size`], less their least-squares line, with the gaps bridged.
+#[multiversion(targets("x86_64+avx2"))]
 pub(super) fn about_line(values: &[f64]) -> Vec<f32> {
     let scale = size(values).recip();
     let mut rest = vector::combine(values, values, |value, _| ((value - values[0]) * scale) as f32);
@@ -56,13 +59,17 @@ pub(super) fn about_line(values: &[f64]) -> Vec<f32> {
         Coverage::of(values).bridge(&mut rest);
     }
     let middle = (values.len() - 1) as f32 / 2.0;
-    let ramp: Vec<f32> = (0..values.len() as i32).map(|i| i as f32 - middle).collect();
+    let mut ramp = vec![0.0; values.len()];
+    for (time, i) in ramp.iter_mut().zip(0..values.len() as i32) {
+        *time = i as f32 - middle;
+    }
     let (mean, slope) = (vector::mean(&rest), dot(&rest, &ramp) / dot(&ramp, &ramp));
     rest.iter_mut().zip(&ramp).for_each(|(value, time)| *value -= mean + slope * time);
     rest
 }
 
 /// The mean at each of the first `bins` steps of a cycle.
+#[multiversion(targets("x86_64+avx2"))]
 fn fold(values: &[f32], period: f64, bins: usize) -> Vec<f32> {
     let (mut sums, share) = (vec![0.0; bins], bins as f32 / values.len() as f32);
     let starts = (0..).map(|cycle| (f64::from(cycle) * period + 0.5) as usize);

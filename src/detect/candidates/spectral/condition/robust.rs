@@ -1,7 +1,6 @@
 //! Tames growth, outliers and level shifts.
 
 use std::f32::consts::FRAC_PI_2;
-use std::ops::Range;
 
 use multiversion::multiversion;
 
@@ -137,9 +136,10 @@ fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
 
 /// A robust standard deviation of the steps.
 fn step_deviation(values: &[f64], coverage: &Coverage) -> f64 {
-    let sizes =
-        |run: &Range<usize>| values[run.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
-    let steps = &mut coverage.runs.iter().flat_map(sizes).collect::<Vec<f64>>();
+    let steps = &mut Vec::with_capacity(values.len());
+    for run in coverage.runs.iter().map(|run| &values[run.clone()]) {
+        steps.extend(run.iter().zip(&run[1..]).map(|(a, b)| (b - a).abs()));
+    }
     let sigma = quantile(steps, STEP_QUANTILE.0) / STEP_QUANTILE.1;
     if sigma > 0.0 {
         return sigma;
@@ -151,24 +151,37 @@ fn step_deviation(values: &[f64], coverage: &Coverage) -> f64 {
 
 #[inline(always)]
 fn median_of_five(w: &[f64]) -> f64 {
-    let low = w[0].min(w[1]).max(w[3].min(w[4]));
-    let high = w[0].max(w[1]).min(w[3].max(w[4]));
-    low.min(high).max(low.max(high).min(w[2]))
+    // With no NaN to mind, each of these is one instruction.
+    let min = |a: f64, b: f64| if a < b { a } else { b };
+    let max = |a: f64, b: f64| if a > b { a } else { b };
+    let low = max(min(w[0], w[1]), min(w[3], w[4]));
+    let high = min(max(w[0], w[1]), max(w[3], w[4]));
+    max(min(low, high), min(max(low, high), w[2]))
 }
 
 /// Pulls points that stray far from a running median of five back towards it.
 fn clip_spikes(values: &mut [f64], sigma: f64) -> bool {
     let n = values.len();
-    let inner: Vec<f64> = values.windows(5).map(median_of_five).collect();
-    let median = |i: usize| inner[i.clamp(2, n - 3) - 2];
-    let mut strays: Vec<f64> = (0..n).map(|i| (values[i] - median(i)).abs()).collect();
-    let limit = (SPIKE_LIMIT * sigma).max(quantile(&mut strays, 1.0 - OUTLIER_SHARE));
+    let mut medians = vec![0.0; n];
+    let fives = (0..n - 4).map(|start| &values[start..start + 5]);
+    medians[2..].iter_mut().zip(fives).for_each(|(median, five)| *median = median_of_five(five));
+    let (first, last) = (medians[2], medians[n - 3]);
+    medians[..2].fill(first);
+    medians[n - 2..].fill(last);
+    // The few strays beyond the least limit are enough to find the one that is a share from the top.
+    let strays = values.iter().zip(&medians).map(|(value, median)| (value - median).abs());
+    let mut far: Vec<f64> = strays.filter(|&stray| stray > SPIKE_LIMIT * sigma).collect();
+    let allowed = n - 1 - ((n - 1) as f64 * (1.0 - OUTLIER_SHARE)).round() as usize;
+    let limit = match far.len() > allowed {
+        true => *far.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a)).1,
+        false => SPIKE_LIMIT * sigma,
+    };
     let mut changed = false;
-    for (i, value) in values.iter_mut().enumerate() {
-        let stray = *value - median(i);
+    for (value, median) in values.iter_mut().zip(medians) {
+        let stray = *value - median;
         if stray.abs() > limit {
             changed = true;
-            *value = median(i) + limit.copysign(stray);
+            *value = median + limit.copysign(stray);
         }
     }
     changed

@@ -12,7 +12,6 @@ use super::cycle::Cycle;
 use super::false_alarm::{Origin, Scope};
 use super::noise::Periodogram;
 use crate::detect::candidates::harmonics::is_faint;
-use crate::detect::detector::DEFAULT_ALPHA;
 use crate::detect::{Candidate, Detector, Rejection};
 use crate::series::Coverage;
 use crate::stats::tails::p_value;
@@ -97,8 +96,7 @@ impl<'a> SpectralSearch<'a> {
     /// Whether a proposal's rough score is high enough to be worth a proper test.
     fn is_promising(&self, proposal: &Proposal) -> bool {
         let error = if self.scope.span > SHORT_SERIES { ROUGH_ERROR.0 } else { ROUGH_ERROR.1 };
-        // A smaller alpha does not raise the bar, so that p-values do not depend on it.
-        proposal.surprisal + error > -self.detector.alpha.max(DEFAULT_ALPHA).ln()
+        proposal.surprisal + error > -self.detector.alpha.max(self.detector.screen_alpha).ln()
     }
 
     pub fn reject(&mut self, frequency: f64, p_value: f64, reason: Rejection) {

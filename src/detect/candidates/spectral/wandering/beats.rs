@@ -14,12 +14,19 @@ const SHORTEST_PERIOD: f64 = 5.0;
 const STRETCH: f64 = 0.3;
 /// The cost of a beat that is off by the whole of `STRETCH`, in typical matches.
 const STIFFNESS: f32 = 0.7;
+/// Each beat costs half a typical match, so that crowding in more of them does not pay.
+const BEAT_COST: f32 = 0.5;
 /// Fewer beats have no two intervals to compare.
 const FEWEST_BEATS: usize = 3;
 /// A typical match is this quantile of each cycle's best, which leaves room for missed beats.
 const TYPICAL_QUANTILE: f64 = 0.6;
 /// An outlier is worth no more than this many typical matches.
 const BEST_MATCH: f32 = 2.0;
+
+/// The cells whose matches are summed at once, which is as many as the registers hold.
+const BLOCK: usize = 64;
+/// The cells whose totals are found at once. No beat is so short that one of them follows another.
+const APART: usize = 8;
 
 /// Tracks the beats near `period`, in a series with bridged gaps. The cycle's p-value is left at 1.
 pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
@@ -94,16 +101,20 @@ fn exemplar(cells: &[f32], k: usize) -> Option<Vec<f32>> {
 fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let k = shape.len();
     let mean = vector::mean(shape);
-    let mut padded = vec![0.0; cells.len() + k];
+    let mut scores = vec![0.0; cells.len().next_multiple_of(BLOCK)];
+    let mut padded = vec![0.0; scores.len() + k];
     padded[k / 2..][..cells.len()].copy_from_slice(cells);
-    let mut scores = vec![0.0; cells.len()];
-    for (block, out) in scores.chunks_mut(1024).enumerate() {
-        for (offset, weight) in shape.iter().enumerate() {
-            out.iter_mut()
-                .zip(&padded[1024 * block + offset..])
-                .for_each(|(score, cell)| *score += (weight - mean) * cell);
+    for (block, out) in scores.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        let mut sums = [0.0; BLOCK];
+        for (weight, cells) in shape.iter().zip(padded[BLOCK * block..].windows(BLOCK)) {
+            let weight = weight - mean;
+            for i in 0..BLOCK {
+                sums[i] += weight * cells[i];
+            }
         }
+        *out = sums;
     }
+    scores.truncate(cells.len());
     let mut tops: Vec<f64> =
         scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
     let scale = 1.0 / (quantile(&mut tops, TYPICAL_QUANTILE) as f32).max(f32::MIN_POSITIVE);
@@ -119,35 +130,41 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
         .collect();
     // Entry i is the best total for a last beat at cell i − (k + slack); beats before the start are free.
     let lead = k + slack;
-    let mut totals = vec![0.0f32; scores.len() + lead];
-    for (cell, score) in scores.iter().enumerate() {
-        // Each beat costs half a typical match, so that crowding in more of them does not pay.
-        totals[cell + lead] = score + best_total(&totals[cell..], &costs) - 0.5;
-    }
+    let totals = best_totals(scores, &costs, lead);
     let Some((last, _)) = vector::peak(&totals[totals.len() - k..]) else { return Vec::new() };
     let mut at = totals.len() - k + last;
     let mut beats = Vec::new();
     while at >= lead {
         let cell = at - lead;
         beats.push(cell as f64);
-        let options: Vec<f32> =
-            totals[cell..].iter().zip(&costs).map(|(total, cost)| total - cost).collect();
+        let options = vector::combine(&totals[cell..], &costs, |total, cost| total - cost);
         at = cell + vector::peak(&options).map_or(slack, |best| best.0);
     }
     beats.reverse();
     beats
 }
 
-fn best_total(totals: &[f32], costs: &[f32]) -> f32 {
-    // Four running maxima, since one would make every comparison wait for the last.
-    let mut best = [f32::NEG_INFINITY; 4];
-    for (totals, costs) in totals.as_chunks::<4>().0.iter().zip(costs.as_chunks::<4>().0) {
-        for i in 0..4 {
-            let total = totals[i] - costs[i];
-            best[i] = if total > best[i] { total } else { best[i] };
+/// After `lead` zeros, each score plus the best of the totals from `lead` before it, less their `costs`.
+#[multiversion(targets("x86_64+avx2"))]
+fn best_totals(scores: &[f32], costs: &[f32], lead: usize) -> Vec<f32> {
+    let mut totals = vec![0.0f32; scores.len() + lead + APART];
+    for (scores, cell) in scores.chunks(APART).zip((0..).step_by(APART)) {
+        let mut best = [f32::NEG_INFINITY; APART];
+        for (cost, before) in costs.iter().zip(totals[cell..].windows(APART)) {
+            // The barrier keeps the compiler from vectorising across costs, which is slower.
+            std::hint::black_box(());
+            for i in 0..APART {
+                let total = before[i] - cost;
+                best[i] = if total > best[i] { total } else { best[i] };
+            }
+        }
+        let best = std::hint::black_box(best);
+        for ((total, score), best) in totals[cell + lead..].iter_mut().zip(scores).zip(best) {
+            *total = score + best - BEAT_COST;
         }
     }
-    best[0].max(best[1]).max(best[2].max(best[3]))
+    totals.truncate(scores.len() + lead);
+    totals
 }
 
 /// The mean of the cycles centred on the beats, each scaled so that none dominates.
@@ -169,48 +186,109 @@ fn mean_beat(cells: &[f32], beats: &[f64], k: usize) -> Vec<f32> {
 /// stretching is taken up between beats.
 fn phases(beats: &[f64], len: usize) -> Vec<f64> {
     let period = (beats[beats.len() - 1] - beats[0]) / (beats.len() - 1) as f64;
-    let mut next = 0;
-    (0..len)
-        .map(|position| {
-            let position = position as f64;
-            next += beats[next..].iter().take_while(|&&beat| beat <= position).count();
-            let since = |beat: usize| beat as f64 + (position - beats[beat]) / period;
-            if next == 0 || next == beats.len() {
-                return since(next.saturating_sub(1));
-            }
-            let part = (position - beats[next - 1]) / (beats[next] - beats[next - 1]);
-            let blend = part * part * (3.0 - 2.0 * part);
-            since(next - 1) * (1.0 - blend) + since(next) * blend
-        })
-        .collect()
+    let (pace, mut phases) = (period.recip(), Vec::with_capacity(len));
+    let until = |beat: f64| (beat.ceil() as usize).min(len) as i64;
+    let since = |beat: usize, position: i64| beat as f64 + (position as f64 - beats[beat]) * pace;
+    phases.extend((0..until(beats[0])).map(|position| since(0, position)));
+    for (beat, pair) in beats.windows(2).enumerate() {
+        let (own_pace, slip) = ((pair[1] - pair[0]).recip(), 1.0 - (pair[1] - pair[0]) * pace);
+        phases.extend((phases.len() as i64..until(pair[1])).map(|position| {
+            let part = (position as f64 - pair[0]) * own_pace;
+            since(beat, position) + slip * part * part * (3.0 - 2.0 * part)
+        }));
+    }
+    phases.extend((phases.len() as i64..len as i64).map(|at| since(beats.len() - 1, at)));
+    phases
 }
 
 /// The mean value in each of `bins` parts of the cycle, and that shape at each position.
 fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
-    let places: Vec<(usize, usize, f32)> = phases
-        .iter()
-        .map(|phase| {
-            // The offset keeps a phase before the first beat positive.
-            let position = (phase + 8.0) * bins as f64;
-            let bin = position as usize;
-            (bin % bins, (bin + 1) % bins, (position - bin as f64) as f32)
-        })
-        .collect();
     /// The weight of a bin with no value, which leaves its level at zero.
     const EMPTY: f32 = 1e-3;
-    let mut shape = vec![0.0; bins];
-    let mut fitted = vec![0.0; values.len()];
-    // Sharing each value between two bins blurs the shape, and a second round sharpens it again.
-    for _ in 0..2 {
-        let mut sums = vec![(0.0f32, EMPTY); bins];
-        for ((value, fit), &(low, high, part)) in values.iter().zip(&fitted).zip(&places) {
-            sums[low] = (sums[low].0 + (value - fit) * (1.0 - part), sums[low].1 + 1.0 - part);
-            sums[high] = (sums[high].0 + (value - fit) * part, sums[high].1 + part);
-        }
-        shape.iter_mut().zip(sums).for_each(|(level, (total, weight))| *level += total / weight);
-        fitted.iter_mut().zip(&places).for_each(|(fit, &(low, high, part))| {
-            *fit = shape[low] * (1.0 - part) + shape[high] * part
-        });
+    // For the values between each bin and the next: their sum and weight in each of the two, and
+    // the product of those weights.
+    let (mut between, mut overlaps) = (vec![[0.0f32; 4]; bins], vec![0.0; bins]);
+    let mut places = vec![(0u32, 0.0); values.len()];
+    for ((place, phase), value) in places.iter_mut().zip(phases).zip(values) {
+        // The offset keeps a phase before the first beat positive.
+        let phase = phase + 8.0;
+        let position = (phase - phase as i64 as f64) as f32 * bins as f32;
+        let bin = (position as i32).min(bins as i32 - 1);
+        let (part, sums) = (position - bin as f32, &mut between[bin as usize]);
+        let terms = [value * (1.0 - part), value * part, 1.0 - part, part];
+        *sums = std::array::from_fn(|k| sums[k] + terms[k]);
+        overlaps[bin as usize] += part * (1.0 - part);
+        *place = (bin as u32, part);
     }
+    let (last, next) = (|bin: usize| (bin + bins - 1) % bins, |bin: usize| (bin + 1) % bins);
+    let weight = |bin: usize| between[bin][2] + between[last(bin)][3] + EMPTY;
+    let level = |bin: usize| (between[bin][0] + between[last(bin)][1]) / weight(bin);
+    let blurred: Vec<f32> = (0..bins).map(level).collect();
+    // Sharing each value between two bins blurs the shape, and a fit to what it leaves sharpens it again.
+    let sharpened = |bin: usize| {
+        let own = blurred[bin];
+        let (above, below) = (own - blurred[next(bin)], own - blurred[last(bin)]);
+        own + (overlaps[bin] * above + overlaps[last(bin)] * below + EMPTY * own) / weight(bin)
+    };
+    let mut shape: Vec<f32> = (0..bins).chain([0]).map(sharpened).collect();
+    let fitted = vector::combine(&places, &places, |(bin, part), _| {
+        shape[bin as usize] * (1.0 - part) + shape[bin as usize + 1] * part
+    });
+    shape.pop();
     (shape, fitted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    fn cells(seed: u64, len: usize) -> Vec<f32> {
+        noise(seed, len).into_iter().map(|value| value as f32).collect()
+    }
+
+    #[test]
+    fn totals_in_blocks_are_those_found_one_by_one() {
+        for (k, slack) in [(16, 4), (24, 8), (96, 28)] {
+            let (scores, costs, lead) = (cells(1, 301), cells(2, 2 * slack), k + slack);
+            let mut plain = vec![0.0; lead];
+            for (cell, score) in scores.iter().enumerate() {
+                let options = plain[cell..].iter().zip(&costs).map(|(total, cost)| total - cost);
+                plain.push(score + options.fold(f32::MIN, f32::max) - BEAT_COST);
+            }
+            assert_eq!(best_totals(&scores, &costs, lead), plain);
+        }
+    }
+
+    #[test]
+    fn matches_are_in_proportion_to_a_plain_correlation() {
+        let (cells, shape) = (cells(1, 150), cells(2, 24));
+        let centred: Vec<f32> = shape.iter().map(|cell| cell - vector::mean(&shape)).collect();
+        let scores = matches(&cells, &shape);
+        let ratios = cells.windows(24).zip(&scores[12..]).filter(|pair| *pair.1 < BEST_MATCH);
+        let ratios: Vec<f32> =
+            ratios.map(|(near, own)| own / vector::dot(near, &centred)).collect();
+        assert!(ratios.iter().all(|ratio| (ratio / ratios[0] - 1.0).abs() < 1e-3));
+    }
+
+    #[test]
+    fn the_shape_is_that_of_two_plain_rounds() {
+        const BINS: usize = 8;
+        let (values, phases) = (cells(1, 60), phases(&[4.5, 15.0, 29.0, 40.2, 52.0], 60));
+        assert!((phases[15] - 1.0).abs() < 1e-9 && (phases[52] - 4.0).abs() < 1e-9);
+        let weight = |t: usize, bin: usize| {
+            let off = (phases[t] * BINS as f64 - bin as f64 + 1.0).rem_euclid(BINS as f64) - 1.0;
+            (1.0 - off.abs()).max(0.0) as f32
+        };
+        let at = |shape: &[f32; BINS], t| (0..BINS).map(|b| shape[b] * weight(t, b)).sum::<f32>();
+        let round = |shape: [f32; BINS]| {
+            std::array::from_fn(|bin| {
+                let left: f32 = (0..60).map(|t| (values[t] - at(&shape, t)) * weight(t, bin)).sum();
+                shape[bin] + left / ((0..60).map(|t| weight(t, bin)).sum::<f32>() + 1e-3)
+            })
+        };
+        let (plain, (shape, fitted)) = (round(round([0.0; BINS])), refit(&values, &phases, BINS));
+        assert!(shape.iter().zip(plain).all(|(own, plain)| (own - plain).abs() < 1e-4));
+        assert!((0..60).all(|t| (fitted[t] - at(&plain, t)).abs() < 1e-4));
+    }
 }

@@ -54,8 +54,10 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
     let mut periods: Vec<f64> =
         strongest.map(|cycle| cycle.frequency.recip()).into_iter().collect();
-    let echoes =
-        [echo, leftover].into_iter().filter(|echo| echo.z > WEAKEST_Z).map(|echo| echo.lag);
+    // Beats at a weak echo could be significant only through a line among their harmonics.
+    let is_vouched = |echo: &Echo| search.cycles.iter().any(|cycle| is_harmonic(cycle, echo.lag));
+    let is_hopeful = |echo: &Echo| echo.z > NOTABLE_Z || echo.z > WEAKEST_Z && is_vouched(echo);
+    let echoes = [echo, leftover].into_iter().filter(is_hopeful).map(|echo| echo.lag);
     for lag in pulses.map(|pulses| pulses.0).into_iter().chain(echoes) {
         if periods.iter().all(|period| (period / lag - 1.0).abs() > SAME_BEAT) {
             periods.push(lag);
@@ -70,12 +72,8 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     })?;
 
     let period = best.frequency.recip();
-    let is_harmonic = |cycle: &&Cycle| {
-        let ratio = cycle.frequency * period;
-        let distance = (ratio - ratio.round().max(1.0)).abs();
-        ratio < HIGHEST_LINE && distance < (SMEAR * ratio).min(WIDEST_SMEAR)
-    };
-    let of_lines = search.cycles.iter().filter(is_harmonic).map(|cycle| cycle.p_value);
+    let of_lines = search.cycles.iter().filter(|line| is_harmonic(line, period));
+    let of_lines = of_lines.map(|line| line.p_value);
     best.p_value = of_lines.fold(echo_p_value(periodogram, period), f64::min);
     if let Some((_, surprisal)) =
         pulses.filter(|pulses| (pulses.0 / period - 1.0).abs() < PULSE_TOLERANCE)
@@ -85,6 +83,13 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     let is_better = unexplained(values, coverage, &best, period)
         < REQUIRED_GAIN * energy(&search.residual, coverage, period);
     (best.p_value <= alpha && is_better).then_some(best)
+}
+
+/// Whether a strict `line` may be a smeared harmonic of beats with this `period`.
+fn is_harmonic(line: &Cycle, period: f64) -> bool {
+    let ratio = line.frequency * period;
+    let distance = (ratio - ratio.round().max(1.0)).abs();
+    ratio < HIGHEST_LINE && distance < (SMEAR * ratio).min(WIDEST_SMEAR)
 }
 
 fn follow_fundamental(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {

@@ -24,22 +24,22 @@ pub(crate) fn regular_pulses(values: &[f32]) -> Option<(f64, f64)> {
             .take_while(|width| width * 20 <= values.len())
     };
     let ln_trials = (WIDTH_TRIALS * widths().count() as f64).ln();
-    let trains = widths().filter_map(|width| regularity(&pulses(values, width)?, width));
+    let totals = vector::running_totals(values);
+    let trains = widths().filter_map(|width| regularity(&pulses(values, &totals, width)?, width));
     trains
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .map(|(period, surprisal)| (period, surprisal - ln_trials))
 }
 
 /// The positions of the pulses that are narrower than `width`, if the series is spiky at that scale.
-fn pulses(values: &[f32], width: usize) -> Option<Vec<usize>> {
-    let (fast, fastest) =
-        (vector::high_pass(values, width as f64), vector::high_pass(values, (width / 6) as f64));
-    let mut band: Vec<f32> =
-        fast.iter().zip(&fastest).map(|(fast, fastest)| fast - fastest).collect();
+fn pulses(values: &[f32], totals: &[f64], width: usize) -> Option<Vec<usize>> {
+    let [fast, fastest] =
+        [width, width / 6].map(|window| vector::less_moving_mean(values, totals, window as f64));
+    let mut band = vector::combine(&fast, &fastest, |fast, fastest| fast - fastest);
     if vector::effective_count(&band) * LEAST_KURTOSIS > band.len() as f32 {
         return None;
     }
-    if band.iter().map(|value| value.powi(3)).sum::<f32>() < 0.0 {
+    if vector::sum_pairs(&band, &band, |value, _| value * value * value) < 0.0 {
         band.iter_mut().for_each(|value| *value = -*value);
     }
     let tops: Vec<(usize, f32)> = band
@@ -55,9 +55,9 @@ fn pulses(values: &[f32], width: usize) -> Option<Vec<usize>> {
     let peaks: Vec<(usize, f32)> =
         tops.iter().enumerate().filter(is_highest).map(|(_, &peak)| peak).collect();
     let mut heights: Vec<f32> = peaks.iter().map(|peak| peak.1).collect();
-    heights.sort_by(|a, b| b.total_cmp(a));
     // The height of a typical pulse, which a few outliers do not move.
-    let typical = heights.get(3 + heights.len() / 100)?;
+    let rank = Some(3 + heights.len() / 100).filter(|&rank| rank < heights.len())?;
+    let typical = *heights.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1;
     Some(peaks.iter().filter(|peak| peak.1 > 0.5 * typical).map(|peak| peak.0).collect())
 }
 
