@@ -28,6 +28,7 @@
 
 pub use {arrow, ndarray};
 
+mod alerts;
 mod axis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -39,6 +40,7 @@ mod error;
 mod files;
 pub mod graph;
 mod model;
+mod packed;
 #[cfg(feature = "plot")]
 pub mod plot;
 #[cfg(feature = "polars")]

@@ -28,7 +28,7 @@ pub(super) struct Args {
     #[arg(long = "series", value_name = "ID", allow_hyphen_values = true)]
     chosen: Option<String>,
 
-    /// Mark the values whose score is beyond this [default: 5]
+    /// Mark the values whose score is beyond this [default: mark the incidents]
     #[arg(long, value_name = "Z", allow_negative_numbers = true)]
     threshold: Option<f64>,
 

@@ -1,5 +1,6 @@
 //! The command line: arguments become options, and results become output.
 
+mod alerts;
 mod annotate;
 mod completions;
 mod document;
@@ -11,6 +12,7 @@ mod scan;
 mod series;
 mod shared;
 mod trace;
+mod tracking;
 mod verify;
 
 use std::num::NonZeroUsize;
@@ -27,9 +29,10 @@ const EXAMPLES: &str = "\
 Examples:
   periodik scan export.csv                    Find the periods of every series
   periodik annotate export.csv -o out.csv     Remove the cycles and flag anomalies
+  periodik alerts export.csv                  List the incidents
   periodik explain export.csv -o why.html     Show the evidence for one series
 
-Exit status: 0 done, 1 failed, 2 wrong usage.";
+Exit status: 0 done, 1 failed, 2 wrong usage; 3 from `alerts --exit-code`.";
 
 /// More workers than this only exhaust the operating system's threads.
 const MAX_THREADS: usize = 1024;
@@ -62,6 +65,8 @@ enum Command {
     Segment(listing::Args),
     /// Give the rows back with the trend and cycles taken out, and the anomalies flagged
     Annotate(annotate::Args),
+    /// List the incidents: spikes, outages, odd cycles, missed runs and silences
+    Alerts(alerts::Args),
     /// Show the evidence for one series, in words, as a picture or as a page
     Explain(explain::Args),
     /// Find κ, the components and the fault lines of a directed graph
@@ -75,8 +80,9 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> Result<()> {
-        match self {
+    fn run(self) -> Result<ExitCode> {
+        let done = match self {
+            Command::Alerts(args) => return alerts::run(args),
             Command::Scan(args) => scan::run(args),
             Command::Cycles(args) => listing::run(args, CYCLES),
             Command::Segment(args) => listing::run(args, SEGMENT),
@@ -86,7 +92,8 @@ impl Command {
             Command::Trace(args) => trace::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Completions(args) => completions::run(args),
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -100,9 +107,8 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     shared::set_quiet(cli.quiet);
     match prepare_process(cli.threads).and_then(|()| cli.command.run()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // Whoever was reading, such as `head`, has all that it wanted.
-        Err(_) if files::stdout_closed() => ExitCode::SUCCESS,
+        Ok(status) => status,
+        Err(error) if files::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             shared::report(&error);
             ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })

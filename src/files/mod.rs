@@ -1,6 +1,8 @@
 //! Between bytes on disk and Arrow batches, both ways. The library alone only replaces files.
 
 #[cfg(feature = "cli")]
+mod lock;
+#[cfg(feature = "cli")]
 mod paths;
 #[cfg(feature = "cli")]
 mod read;
@@ -11,6 +13,8 @@ mod words;
 #[cfg(feature = "cli")]
 mod write;
 
+#[cfg(feature = "cli")]
+pub(crate) use lock::Lock;
 #[cfg(feature = "cli")]
 pub(crate) use paths::is_same_file;
 #[cfg(feature = "cli")]
@@ -23,4 +27,6 @@ pub(crate) use staged::Staged;
 #[cfg(feature = "cli")]
 pub(crate) use words::printable;
 #[cfg(feature = "cli")]
-pub(crate) use write::{Format, Output, TableWriter, WriteOptions, stdout_closed, write_bytes};
+pub(crate) use write::{
+    Format, Output, TableWriter, WriteOptions, is_closed_pipe, stdout_closed, write_bytes,
+};

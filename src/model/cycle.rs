@@ -2,9 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::edges::MOST_EDGES;
+use super::learning::Learning;
 use super::shape;
+use super::transform::is_plausible;
 use crate::axis::Axis;
 use crate::detect::Period;
+use crate::packed;
 use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, MONTH_SLOTS, PeriodUnit, WEEK};
 use crate::stats::bin_of;
 
@@ -29,7 +33,17 @@ pub(super) struct Cycle {
     pub is_stepped: bool,
     /// How far from its phase a row may truly lie, in cycles, when rows fall between knots.
     pub slack: f64,
+    #[serde(with = "packed::grained")]
     pub shape: Vec<f64>,
+    /// The first knot and the length of each stretch in which an edge comes early or late.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loose: Vec<[usize; 2]>,
+    /// For each knot, 0 if it is open, and else how many values would open it. Empty if all are open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "packed::whole")]
+    pub closed: Vec<u8>,
+    /// With none, the shape stays as it is.
+    #[serde(default)]
+    pub learning: Option<Learning>,
 }
 
 impl Cycle {
@@ -60,12 +74,31 @@ impl Cycle {
 
     /// How far the value at a phase may give way to a `residual` because it lies on an edge.
     pub(super) fn give(&self, phase: f64, residual: f64, noise: f64) -> f64 {
-        if self.is_stepped || residual.is_nan() || residual.abs() < 2.0 * noise {
+        if !self.may_give() || residual.is_nan() || residual.abs() < 2.0 * noise {
             return 0.0;
         }
         let value = self.value(phase);
-        shape::edge_at(&self.shape, phase, self.slack, 3.0 * noise)
-            .map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+        let between = || shape::edge_at(&self.shape, phase, self.slack, 3.0 * noise);
+        let edge = self.loose_edge(phase).or_else(|| (!self.is_stepped).then(between)?);
+        edge.map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+    }
+
+    pub(super) fn may_give(&self) -> bool {
+        !self.is_stepped || !self.loose.is_empty()
+    }
+
+    /// The least and the greatest value across the loose edge that a phase lies on.
+    fn loose_edge(&self, phase: f64) -> Option<(f64, f64)> {
+        let knots = self.shape.len();
+        let knot = bin_of(phase, knots) + knots;
+        let &[first, count] = self.loose.iter().find(|edge| (knot - edge[0]) % knots < edge[1])?;
+        let across =
+            (first + knots - 1..=first + knots + count).map(|knot| self.shape[knot % knots]);
+        Some(across.fold((f64::MAX, f64::MIN), |all, value| (all.0.min(value), all.1.max(value))))
+    }
+
+    pub(super) fn is_closed(&self, phase: f64) -> bool {
+        !self.closed.is_empty() && self.closed[bin_of(phase, self.closed.len())] > 0
     }
 
     /// Whether the cycle would keep its times of day.
@@ -75,9 +108,15 @@ impl Cycle {
     }
 
     pub(super) fn is_sound(&self) -> bool {
+        let knots = self.shape.len();
         self.length > 0.0
             && (0.0..=0.5).contains(&self.slack)
-            && !self.shape.is_empty()
+            && (1..=MOST_KNOTS).contains(&knots)
+            && self.shape.iter().copied().all(is_plausible)
+            && self.loose.len() <= MOST_EDGES
+            && self.loose.as_flattened().iter().all(|&knot| knot < knots)
+            && [0, knots].contains(&self.closed.len())
+            && self.learning.as_ref().is_none_or(|learning| learning.is_sound(knots))
             && self.clock.is_sound()
     }
 }
@@ -150,6 +189,7 @@ impl Planner<'_> {
         let knot = ((first - zero) / spacing + if length >= MONTH { 0.1 } else { 1e-6 }).floor();
         let start = first - knot.rem_euclid(knots as f64) * spacing;
         let slack = self.axis.step.map_or(0.0, |step| (TIMING * step / length).min(0.5));
-        Cycle { clock, length, start, is_stepped, slack, shape: vec![0.0; knots] }
+        let (shape, loose, closed) = (vec![0.0; knots], Vec::new(), Vec::new());
+        Cycle { clock, length, start, is_stepped, slack, shape, loose, closed, learning: None }
     }
 }

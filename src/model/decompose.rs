@@ -4,6 +4,7 @@
 //! each observation is weighted by how well the rest of the fit bears it out.
 
 use super::cycle::Cycle;
+use super::edges;
 use super::level::{Belief, Course, Drift};
 use super::noise::{Measure, Noise, Phases, loss, robust_scale, trust};
 use super::shape::{self, Residuals};
@@ -28,16 +29,23 @@ pub(super) struct Part {
     /// enough to average over.
     pub samples: usize,
     pub window: usize,
+    /// What the shape of the time adds to the usual one, at each observation. Empty if it holds still.
+    pub change: Vec<f64>,
 }
 
 impl Part {
     pub(super) fn values(&self) -> impl Iterator<Item = f64> {
-        self.phases.iter().map(|&phase| self.cycle.value(phase))
+        (0..self.phases.len()).map(|i| self.value(i))
+    }
+
+    pub(super) fn value(&self, i: usize) -> f64 {
+        self.cycle.value(self.phases[i]) + self.change.get(i).unwrap_or(&0.0)
     }
 
     /// Takes the median shape of what `rest` holds, and subtracts it.
     pub(super) fn take_from(&mut self, rest: &mut [f64]) {
-        let level = without_trend(rest, self.window);
+        let mut level = without_trend(rest, self.window);
+        level.iter_mut().zip(&self.change).for_each(|(x, change)| *x -= change);
         self.cycle.shape = shape::medians(&self.phases, &level, self.cycle.shape.len());
         rest.iter_mut().zip(self.values()).for_each(|(x, seasonal)| *x -= seasonal);
     }
@@ -86,6 +94,7 @@ impl Problem<'_> {
     pub(super) fn solve(&self, mut parts: Vec<Part>) -> Decomposition {
         let n = self.values.len();
         let mut rest = self.values.clone();
+        parts.iter_mut().for_each(|part| part.cycle.loose.clear());
         let mut order: Vec<usize> = (0..parts.len()).collect();
         order.sort_by(|&a, &b| parts[a].cycle.length.total_cmp(&parts[b].cycle.length));
         order.iter().for_each(|&part| parts[part].take_from(&mut rest));
@@ -122,6 +131,10 @@ impl Problem<'_> {
             fit.trend =
                 course.smooth(slowest.map_or(fit.drift, |steps| fit.drift.slower_than(steps)));
             let doubts = self.refit_shapes(&mut fit, &order, &mut rest, &weights);
+            // Only now, since a row that an edge gives way to would be trusted to move the shape.
+            if round + 1 == ROUNDS {
+                self.loosen_edges(&mut fit, &rest);
+            }
             self.weigh(&mut fit, &doubts, &mut trusts, &mut variances);
             trusts.iter_mut().zip(&skipped).for_each(|(trust, &skip)| *trust *= f64::from(!skip));
         }
@@ -214,6 +227,19 @@ impl Problem<'_> {
         doubts
     }
 
+    /// Finds the edges that come early and late. `rest` is what the cycles leave.
+    fn loosen_edges(&self, fit: &mut Decomposition, rest: &[f64]) {
+        let residuals = || rest.iter().zip(&fit.trend).map(|(x, trend)| x - trend.level);
+        let mut sizes: Vec<f64> = residuals().map(f64::abs).filter(|x| x.is_finite()).collect();
+        let noise = robust_scale(&mut sizes).max(self.floor);
+        let may_have_edges = |part: &&mut Part| edges::may_have(&part.cycle.shape, noise);
+        for part in fit.parts.iter_mut().filter(may_have_edges) {
+            let value = |(residual, &phase)| residual + part.cycle.value(phase);
+            let own: Vec<f64> = residuals().zip(&part.phases).map(value).collect();
+            part.cycle.loose = edges::loose(&part.phases, &own, part.cycle.shape.len(), noise);
+        }
+    }
+
     /// Scores every observation against the fit, and from that sets its trust and its variance.
     fn weigh(
         &self,
@@ -227,8 +253,7 @@ impl Problem<'_> {
         for part in &fit.parts {
             fit.seasonal.iter_mut().zip(part.values()).for_each(|(sum, value)| *sum += value);
         }
-        if self.measure == Measure::Difference
-            && fit.parts.iter().any(|part| !part.cycle.is_stepped)
+        if self.measure == Measure::Difference && fit.parts.iter().any(|part| part.cycle.may_give())
         {
             let residual = |i: usize, seasonal: f64| self.values[i] - fit.trend[i].level - seasonal;
             let sizes = fit.seasonal.iter().enumerate().map(|(i, &s)| residual(i, s).abs());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const UNKNOWN: f64 = 1e8;
 
 /// Across a longer gap, the level starts afresh.
-const LONGEST_GAP: f64 = 1e4;
+pub(super) const LONGEST_GAP: f64 = 1e4;
 
 /// The drifts that are tried. Larger ones would follow the noise, and leave no residual.
 const LEVEL_DRIFTS: [f64; 6] = [1e-4, 1e-3, 5e-3, 0.02, 0.08, 0.25];

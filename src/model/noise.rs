@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::transform::Transform;
+use super::transform::{Transform, is_plausible};
 use crate::stats::quantile;
 
 /// A spread is judged from at least this many deviations.
@@ -119,6 +119,27 @@ impl Noise {
         (self.scale * factor.max(QUIETEST) * interpolated(&self.by_level, level)).max(self.floor)
     }
 
+    /// The least spread at any phase, as a difference on the model's scale near enough.
+    pub(super) fn quietest(&self) -> f64 {
+        /// Counts scatter by this share of their range at least.
+        const OF_COUNTS: f64 = 0.01;
+        let least = |factors: &Vec<f64>| factors.iter().copied().fold(1.0, f64::min);
+        let factor = self.by_phase.iter().map(least).product::<f64>().max(QUIETEST);
+        match self.measure {
+            Measure::Difference => (self.scale * factor).max(self.floor),
+            Measure::Deviance => OF_COUNTS,
+        }
+    }
+
+    /// The same with short factors, which take less room in a file.
+    pub(super) fn rounded(mut self) -> Self {
+        self.by_phase
+            .iter_mut()
+            .flatten()
+            .for_each(|factor| *factor = (*factor * 100.0).ceil() / 100.0);
+        self
+    }
+
     /// The variance of an observation with this spread, relative to the usual one.
     pub(super) fn relative_variance(&self, spread: f64) -> f64 {
         (spread / self.scale).powi(2)
@@ -138,7 +159,7 @@ impl Noise {
     pub(super) fn is_sound(&self, cycles: usize) -> bool {
         let factors = self.by_phase.iter().flatten().chain(self.by_level.iter().map(|at| &at.1));
         let mut sizes = factors.chain([&self.scale, &self.floor]);
-        self.by_phase.len() == cycles && sizes.all(|&size| size > 0.0)
+        self.by_phase.len() == cycles && sizes.all(|&size| size > 0.0 && is_plausible(size))
     }
 }
 

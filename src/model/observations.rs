@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Row;
-use super::transform::Transform;
 use crate::series::{Calendar, Clock};
 
 /// How a series was sampled.
@@ -66,41 +64,5 @@ impl Basis {
     pub(super) fn quantity(self, value: f64) -> f64 {
         let quantity = (value - self.base) / self.steps;
         if quantity.is_finite() { quantity } else { f64::NAN }
-    }
-}
-
-/// What is expected at one time, on the model's scale.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Expectation {
-    pub basis: Basis,
-    pub level: f64,
-    pub seasonal: f64,
-    /// The usual size of a deviation.
-    pub spread: f64,
-    pub phase: Option<f64>,
-}
-
-impl Expectation {
-    /// The row for a value, given its deviation.
-    pub(super) fn row(&self, value: f64, deviation: f64, transform: Transform, states: u32) -> Row {
-        let value = if value.is_finite() { value } else { f64::NAN };
-        let Basis { base, steps } = self.basis;
-        let (trend, seasonal, score) = if steps == 0.0 {
-            (value, value * 0.0, value * 0.0)
-        } else {
-            let rise = transform.rise(self.level, self.seasonal);
-            (base + steps * transform.undo(self.level), steps * rise, deviation / self.spread)
-        };
-        // The nudge keeps a phase that is exactly on a boundary out of the state before it.
-        let state = |phase: f64| (phase * f64::from(states) + 1e-9) as u32 % states.max(1);
-        Row {
-            trend,
-            seasonal,
-            residual: value - (trend + seasonal),
-            score,
-            phase: self.phase.unwrap_or(f64::NAN),
-            state: self.phase.map(state),
-        }
     }
 }

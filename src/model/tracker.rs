@@ -1,19 +1,23 @@
 //! A fitted series, applied to later rows one at a time. No row's result depends on a later row.
 //!
 //! These types are the saved form of a series: see `docs/anomalies.md` before changing one.
+//! What version 1 lacks has a default that keeps its results.
 
 use serde::{Deserialize, Serialize};
 
 use super::beat::{Beat, Moment};
 use super::cycle::Cycle;
+use super::expectation::{Expectation, Scale, Sighting, weaker};
+use super::fit::idle::STUCK;
 use super::lap::Lap;
-use super::level::{Belief, Drift};
+use super::level::{Belief, Drift, LONGEST_GAP, UNKNOWN};
 use super::noise::{Noise, loss, trust};
-use super::observations::{Basis, Expectation, Sampling, Total};
-use super::transform::Transform;
-use super::{Row, numbers};
+use super::observations::{Basis, Sampling, Total};
+use super::outlook::{Extent, Outlook, shortfall};
+use super::transform::{Transform, is_plausible};
+use super::{Scores, numbers};
 use crate::Result;
-use crate::series::{Anchor, Calendar, Clock, Series, Timeline, Times, Zone};
+use crate::series::{Anchor, Calendar, Clock, Series, Spans, Timeline, Times, Zone};
 use crate::stats::median;
 
 /// Rows with scores beyond this, all on one side, may be the start of a new level.
@@ -26,7 +30,7 @@ const MOST_LEAD: f64 = 30.0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tracker {
-    pub(super) anchor: Anchor,
+    pub anchor: Anchor,
     pub(super) sampling: Sampling,
     pub(super) is_counter: bool,
     pub(super) transform: Transform,
@@ -35,11 +39,18 @@ pub(crate) struct Tracker {
     /// How many states the strongest cycle's orbit has.
     pub(super) states: u32,
     pub(super) drift: Drift,
+    #[serde(default)]
+    pub(super) outlook: Option<Outlook>,
     /// After this many rows in a row on one side, the level has shifted.
     pub(super) patience: usize,
     /// Rows further ahead than this are strays, unless there are `patience` of them.
     pub(super) horizon: f64,
     pub(super) noise: Noise,
+    /// Whether a value that stays the same is a fault, from which nothing is to be learnt.
+    #[serde(default)]
+    pub(super) never_rests: bool,
+    #[serde(default)]
+    pub(super) pulse: Option<Pulse>,
     /// For a series with no times, how many rows it has had.
     pub(super) rows: u64,
     pub(super) state: State,
@@ -60,10 +71,33 @@ pub(super) struct State {
     pub shift: Option<Shift>,
     pub total: Option<Total>,
     pub beat: Option<Beat>,
-    /// Version 1 has none.
     #[serde(default)]
     pub lap: Option<Lap>,
     pub rivalry: Option<Rivalry>,
+    #[serde(default)]
+    pub extent: Option<Extent>,
+    /// The steps since the latest value that was believed.
+    #[serde(default)]
+    pub blind: f64,
+    /// The latest quantity, and how many times in a row it has been repeated.
+    #[serde(default)]
+    pub repeated: (f64, u32),
+}
+
+/// Cycles that lie at `rest` most of the time, and leap up by `height`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Pulse {
+    pub rest: f64,
+    pub height: f64,
+}
+
+impl Pulse {
+    /// Whether the cycles are well up a pulse, and a value that is `x` above the level is not.
+    fn is_lacking(self, seasonal: f64, x: f64) -> bool {
+        let due = seasonal - self.rest;
+        due > self.height / 3.0 && (x - self.rest).abs() < due / 3.0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,40 +137,70 @@ impl State {
             beat: None,
             lap: None,
             rivalry: None,
+            extent: None,
+            blind: 0.0,
+            repeated: (0.0, 0),
         }
     }
 }
 
 /// What one row came to.
 pub(super) struct Seen {
-    pub row: Row,
-    /// Its deviation, as if the trend had been known exactly.
+    pub expectation: Expectation,
+    /// Its deviation, as if the trend had been known exactly; NaN if it says nothing of the noise.
     pub deviation: f64,
-}
-
-/// The results for a series' new rows.
-pub(crate) struct Applied {
-    /// One for each row, in the series' order.
-    pub rows: Vec<Row>,
-    /// How many rows are older than the latest that the model had seen.
-    pub late: usize,
+    /// The phase of each cycle.
+    pub phases: Vec<f64>,
+    /// `None` for a row that is ignored, or repeats a time.
+    pub sighting: Option<Sighting>,
 }
 
 impl Tracker {
-    /// Scores new rows in the order of their times, and moves on past them.
-    pub(crate) fn apply(&mut self, series: &Series<'_>, zone: Option<&Zone>) -> Result<Applied> {
-        let values = numbers(series)?;
+    /// The new rows of a series in the order of their times, on this model's axis.
+    pub(crate) fn timeline(&self, series: &Series<'_>, zone: Option<&Zone>) -> Timeline {
         let mut line = Timeline::anchored(series, zone, self.anchor);
         if matches!(series.times, Times::Rows) {
             line.at.iter_mut().for_each(|at| *at += self.rows as f64);
+        }
+        line
+    }
+
+    /// The usual time between rows.
+    pub(crate) fn usual_step(&self) -> f64 {
+        self.sampling.step
+    }
+
+    /// The time of the latest row.
+    pub(crate) fn latest(&self) -> f64 {
+        self.state.at
+    }
+
+    /// The lengths of the cycles, strongest first.
+    pub(crate) fn periods(&self) -> Vec<f64> {
+        self.cycles.iter().map(|cycle| cycle.length).collect()
+    }
+
+    /// Scores the rows on a [`Self::timeline`], and moves on past them. `on_row` is shown each one
+    /// that it learns from.
+    pub(crate) fn apply(
+        &mut self,
+        series: &Series<'_>,
+        line: &Timeline,
+        ignored: &Spans,
+        threshold: Option<f64>,
+        on_row: &mut dyn FnMut(&Sighting),
+    ) -> Result<Scores> {
+        let values = numbers(series)?;
+        if matches!(series.times, Times::Rows) {
             self.rows = self.rows.saturating_add(values.len() as u64);
         }
-        let mut applied = Applied { rows: vec![Row::BLANK; values.len()], late: 0 };
+        let mut scores = Scores::blank(values.len(), threshold);
         let mut state = self.state.clone();
-        let (mut past, mut beyond) = (None, Vec::new());
+        let (mut past, mut beyond, mut unconfirmed) = (None, Vec::new(), Vec::new());
         for (&row, &at) in line.rows.iter().zip(&line.at) {
-            let from = if at < state.at {
-                applied.late += 1;
+            let is_late = at < state.at;
+            let from = if is_late {
+                scores.late += 1;
                 past.get_or_insert_with(|| self.rewound(&line.calendar, at))
             } else {
                 // The state before each leap is kept until the rows after it prove to be many.
@@ -149,10 +213,17 @@ impl Tracker {
                 }
                 &mut state
             };
-            applied.rows[row] = self.step(from, &line.calendar, at, values[row]).row;
+            let is_ignored = ignored.holds(at);
+            let seen = self.step(from, &line.calendar, at, values[row], is_ignored);
+            scores.set(row, self.scale(), &seen.expectation, values[row], is_ignored);
+            unconfirmed.extend(seen.sighting.filter(|_| !is_late));
+            if !is_late && beyond.is_empty() {
+                self.learn_shapes(&seen);
+                unconfirmed.drain(..).for_each(|sighting| on_row(&sighting));
+            }
         }
         self.state = beyond.into_iter().next().map_or(state, |leap| leap.0);
-        Ok(applied)
+        Ok(scores)
     }
 
     /// A state to score older rows from, which leaves the true one alone.
@@ -164,48 +235,117 @@ impl Tracker {
         };
         let beat = now.beat.as_ref().map(Beat::forgetting);
         let lap = now.lap.as_ref().map(Lap::forgetting);
-        State { beat, lap, rivalry: now.rivalry, ..State::new(at, trend) }
+        State { beat, lap, rivalry: now.rivalry, extent: now.extent, ..State::new(at, trend) }
     }
 
-    /// Scores a row that is no older than `state`, and learns from it.
-    pub(super) fn step(&self, state: &mut State, calendar: &Calendar, at: f64, value: f64) -> Seen {
-        if let Some(latest) = state.latest.filter(|_| at == state.at) {
-            return Seen { row: self.row(&latest, value).0, deviation: f64::NAN };
+    /// Scores a row that is no older than `state`, and learns from it unless it is ignored.
+    pub(super) fn step(
+        &self,
+        state: &mut State,
+        calendar: &Calendar,
+        at: f64,
+        value: f64,
+        is_ignored: bool,
+    ) -> Seen {
+        if let Some(expectation) = state.latest.filter(|_| at == state.at) {
+            return Seen { expectation, deviation: f64::NAN, phases: Vec::new(), sighting: None };
         }
-        let steps = self.sampling.steps_between(calendar, state.at, at);
         let basis = match self.is_counter {
             true => Basis::of_counter(state.total, Total { at, value }, &self.sampling, calendar),
             false => Basis::PLAIN,
         };
-        let x = self.transform.apply(basis.quantity(value));
-        let mut trend = state.trend.after(steps, self.drift);
+        let quantity = if is_ignored { f64::NAN } else { basis.quantity(value) };
+        if quantity.is_finite() {
+            let (before, times) = state.repeated;
+            state.repeated =
+                (quantity, if quantity == before { times.saturating_add(1) } else { 0 });
+        }
+        let is_stuck = self.never_rests && state.repeated.1 >= STUCK;
+        let x = self.transform.apply(quantity);
+        let mut trend = self.foreseen(state, self.sampling.steps_between(calendar, state.at, at));
         let (seasonal, phases) = self.seasonal(state, calendar, at, basis, x, trend.level);
+        let cycles = || self.cycles.iter().zip(phases.iter().copied());
         let usual = self.noise.spread(trend.level, phases.iter().copied());
         let variance = self.noise.relative_variance(usual);
         let stretch = (1.0 + trend.level_variance / variance).sqrt();
-        let (spread, phase) = (usual * stretch, phases.first().copied());
-        let mut expectation = Expectation { basis, level: trend.level, seasonal, spread, phase };
-        trend.level -= self.returning(state, &expectation, value).unwrap_or(0.0);
-        expectation.level = trend.level;
-        let (row, deviation) = self.row(&expectation, value);
-        if x.is_finite() {
-            trend = self.learn(state, trend, x - seasonal, deviation / spread, variance);
+        let mut free = Expectation {
+            basis,
+            level: trend.level,
+            seasonal,
+            spread: usual * stretch,
+            phase: phases.first().copied(),
+            weaker: weaker(cycles().skip(1).map(|(cycle, phase)| cycle.value(phase))),
+            is_closed: cycles().any(|(cycle, phase)| cycle.is_closed(phase)),
+        };
+        let teaches = x.is_finite() && !is_stuck && !free.is_closed;
+        trend.level -=
+            teaches.then(|| self.returning(state, &free, quantity)).flatten().unwrap_or(0.0);
+        free.level = trend.level;
+        let bounds = state.extent.map_or([f64::MIN, f64::MAX], |seen| seen.bounds(self.transform));
+        let expectation = free.within(bounds);
+        let deviation =
+            if teaches { self.scale().deviation(&expectation, quantity) } else { f64::NAN };
+        let lacks_pulse =
+            self.pulse.is_some_and(|pulse| pulse.is_lacking(seasonal, x - trend.level));
+        if teaches {
+            trend = self.learn(state, trend, x - seasonal, deviation / free.spread, variance);
         }
         if self.is_counter && value.is_finite() {
             state.total = Some(Total { at, value });
         }
+        state.extent = state.extent.map(|seen| seen.with(quantity));
         (state.at, state.latest, state.trend) = (at, Some(expectation), trend);
-        Seen { row, deviation: deviation / stretch }
+        let scale = self.scale();
+        let sighting =
+            Sighting { at, value, is_stuck, lacks_pulse, scale, expectation: free, bounds, usual };
+        Seen {
+            expectation,
+            deviation: deviation / stretch,
+            phases,
+            sighting: (!is_ignored).then_some(sighting),
+        }
     }
 
-    fn row(&self, expectation: &Expectation, value: f64) -> (Row, f64) {
-        let x = self.transform.apply(expectation.basis.quantity(value));
-        let deviation = self.deviation(x, expectation.level + expectation.seasonal);
-        (expectation.row(value, deviation, self.transform, self.states), deviation)
+    fn scale(&self) -> Scale {
+        Scale { transform: self.transform, measure: self.noise.measure, states: self.states }
     }
 
-    fn deviation(&self, x: f64, expected: f64) -> f64 {
-        self.noise.measure.deviation(x, expected, self.transform)
+    /// The trend so many steps on. Its slope fades while no value is believed.
+    fn foreseen(&self, state: &mut State, steps: f64) -> Belief {
+        let mut trend = state.trend.after(steps, self.drift);
+        let short = |steps: f64| shortfall(self.outlook, self.transform, trend.slope, steps);
+        let before = short(state.blind);
+        state.blind += if steps > LONGEST_GAP { 1.0 } else { steps };
+        let (now, noise) =
+            (short(state.blind), self.noise.in_differences(trend.level, self.transform));
+        trend.level -= now - before;
+        // The slope may yet have held.
+        trend.level_variance +=
+            ((now * now - before * before) / (noise * noise)).max(0.0).min(UNKNOWN);
+        trend
+    }
+
+    /// Lets the shapes take up some of a row's residual, the shortest cycle first.
+    pub(super) fn learn_shapes(&mut self, seen: &Seen) {
+        let Some(sighting) =
+            seen.sighting.filter(|row| row.quantity().is_finite() && !row.is_stuck)
+        else {
+            return;
+        };
+        let Expectation { level, seasonal, is_closed, .. } = sighting.expectation;
+        let mut residual = self.transform.apply(sighting.quantity()) - level - seasonal;
+        let mut score = seen.deviation / sighting.usual;
+        let noise = sighting.level_noise();
+        let mut cycles: Vec<_> = self.cycles.iter_mut().zip(&seen.phases).collect();
+        cycles.sort_by(|a, b| a.0.length.total_cmp(&b.0.length));
+        for (cycle, &phase) in cycles {
+            if is_closed {
+                cycle.learn_closed(phase, sighting.quantity() == 0.0, residual);
+            } else {
+                let taken = cycle.learn(phase, level, residual, score);
+                (residual, score) = (residual - taken, score - taken / noise);
+            }
+        }
     }
 
     /// The sum of the cycles at a time, and the phase of each.
@@ -273,10 +413,15 @@ impl Tracker {
 
     /// The size of the latest shift, if this row is the third in a row to be back at the old level.
     /// An outage that lasts becomes a new level, and its end should not alarm for as long again.
-    fn returning(&self, state: &mut State, expectation: &Expectation, value: f64) -> Option<f64> {
-        let shift = state.shift.as_mut().filter(|_| value.is_finite())?;
+    fn returning(
+        &self,
+        state: &mut State,
+        expectation: &Expectation,
+        quantity: f64,
+    ) -> Option<f64> {
+        let shift = state.shift.as_mut()?;
         let score =
-            |level: f64| self.row(&Expectation { level, ..*expectation }, value).0.score.abs();
+            |level: f64| self.scale().score(&Expectation { level, ..*expectation }, quantity).abs();
         let (size, now) = (shift.size, score(expectation.level));
         let is_back = now > ASIDE && score(expectation.level - size) < now.min(3.0);
         shift.returned = if is_back { shift.returned.saturating_add(1) } else { 0 };
@@ -310,6 +455,9 @@ impl Tracker {
             ),
             Some(false) => before,
         };
+        if trust(score) > 0.0 || state.lap.is_some() {
+            state.blind = 0.0;
+        }
         if score.abs() < ASIDE || state.run.last().is_some_and(|aside| aside * score < 0.0) {
             state.run.clear();
         }
@@ -327,29 +475,35 @@ impl Tracker {
             if bend > 4.0 && state.lap.is_none() {
                 trend.slope_variance += bend / (later.len() as f64).powi(2);
             }
-            state.shift = Some(Shift { size, returned: 0 });
+            (state.shift, state.blind) = (Some(Shift { size, returned: 0 }), 0.0);
             state.run.clear();
         }
         trend
     }
 
-    /// Whether it reads back from JSON, which has no way to write what overflowed.
-    pub(crate) fn can_be_saved(&self) -> bool {
-        let read_back =
-            serde_json::to_vec(self).and_then(|json| serde_json::from_slice::<Self>(&json));
-        read_back.is_ok_and(|tracker| tracker.is_sound())
-    }
-
-    /// Whether a model that was read from a file can be applied.
+    /// Whether a model that was read from a file can be applied, and could have been fitted.
     pub(crate) fn is_sound(&self) -> bool {
-        let Belief { level_variance, slope_variance, .. } = self.state.trend;
-        let sizes =
-            [self.drift.level, self.drift.slope, level_variance, slope_variance, self.horizon];
-        sizes.iter().all(|&size| size >= 0.0)
+        /// Far beyond any patience or number of states that a fit gives.
+        const MOST_COUNT: usize = 1 << 26;
+        let State { trend, latest, run, shift, blind, extent, .. } = &self.state;
+        let Belief { level, slope, level_variance, covariance, slope_variance } = *trend;
+        let variances =
+            [self.drift.level, self.drift.slope, level_variance, slope_variance, *blind];
+        let mut sizes = [level, slope, covariance.abs().sqrt()]
+            .into_iter()
+            .chain(variances.map(f64::sqrt))
+            .chain(run.iter().copied())
+            .chain(shift.map(|shift| shift.size))
+            .chain(latest.iter().flat_map(|latest| [latest.level, latest.seasonal]))
+            .chain(self.outlook.iter().flat_map(|outlook| [outlook.pace, outlook.lasts.ln()]));
+        sizes.all(is_plausible)
+            && self.transform.undo(level).is_finite()
+            && extent.is_none_or(|extent| extent.0 <= extent.1)
+            && self.horizon >= 0.0
             && self.sampling.step > 0.0
             && self.sampling.clock.is_sound()
-            && self.patience >= 2
-            && self.states >= 1
+            && (2..MOST_COUNT).contains(&self.patience)
+            && (1..MOST_COUNT).contains(&(self.states as usize))
             && self.transform.is_sound()
             && self.noise.is_sound(self.cycles.len())
             && self.cycles.iter().all(Cycle::is_sound)

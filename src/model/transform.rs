@@ -7,6 +7,11 @@ use crate::stats::quantile;
 /// Transformed values stay within this, so that their squares are finite.
 const LARGEST: f64 = 1e12;
 
+/// Whether a number on the model's scale could have come from values. Sums of a few are allowed.
+pub(super) fn is_plausible(x: f64) -> bool {
+    x.abs() <= 1e3 * LARGEST
+}
+
 /// From the user's values to the model's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -64,6 +69,13 @@ impl Transform {
         match self {
             Self::Linear { size, .. } => size * seasonal,
             Self::Log { .. } => level.exp() * seasonal.exp_m1(),
+        }
+    }
+
+    /// What is added to or taken from the user's values, and so sets the size of rounding errors.
+    pub(super) fn offset(self) -> f64 {
+        match self {
+            Self::Linear { centre: offset, .. } | Self::Log { shift: offset, .. } => offset,
         }
     }
 

@@ -1,7 +1,8 @@
 //! A series in time order, beside what the model expects of it.
 
-use crate::axis::{Analysis, Samples};
-use crate::model::{self, Row};
+use crate::alerts::{Followed, Follower, Incident, Kind, Rules, Task};
+use crate::axis::{Analysis, Options, Samples};
+use crate::model::Row;
 use crate::series::{PeriodUnit, Series, Values, increments};
 
 /// What the heights in a picture stand for.
@@ -30,6 +31,15 @@ pub(super) struct Course {
     /// The model's score, and its phase in the strongest cycle.
     pub scores: Vec<f64>,
     pub phases: Vec<f64>,
+    pub incidents: Vec<Marked>,
+}
+
+/// An incident, as `alerts` would list it.
+pub(super) struct Marked {
+    pub kind: Kind,
+    /// Its start and its end, as `times` counts them.
+    pub span: [f64; 2],
+    pub severity: f64,
 }
 
 impl Course {
@@ -42,8 +52,26 @@ impl Course {
             Values::States(_) => Quantity::State,
             Values::Events => Quantity::Event,
         };
-        // States and events have no model, and are drawn without one.
-        let rows = model::annotate_series(series, analysis).unwrap_or_default();
+        let search = &Options { zone: analysis.zone.clone(), ..Options::default() };
+        let task = Task {
+            search,
+            own_zone: None,
+            rules: &Rules::DEFAULT,
+            ignored: &[],
+            scores: true,
+            band: None,
+            watches: true,
+        };
+        // States have no model, and are drawn without one.
+        let Followed { scores, incidents, .. } =
+            Follower::of(series, &samples, analysis, &task).unwrap_or_default().1;
+        let (rows, base) = (scores.rows, line.base(series));
+        let marked = |Incident { kind, start, end, severity, .. }| {
+            let span =
+                [start, end].map(|time| base.place(time)).map(|at| at + line.calendar.offset(at));
+            Marked { kind, span, severity }
+        };
+        let incidents = incidents.into_iter().map(marked).collect();
         let (mut fitted, mut first) = (Vec::with_capacity(at.len()), 0);
         let mut scores = Vec::with_capacity(at.len());
         for repeats in line.at.chunk_by(|a, b| a == b) {
@@ -77,6 +105,7 @@ impl Course {
             trend,
             scores,
             phases: fitted.iter().map(|row| row.phase).collect(),
+            incidents,
             samples,
         }
     }

@@ -6,7 +6,6 @@ use super::course::Course;
 use super::scene::{CYCLE, DRIFT, MUTED};
 use crate::axis::{Analysis, Options};
 use crate::cycles::{Cycle, cycles};
-use crate::model::DEFAULT_THRESHOLD;
 use crate::segment::{Stretch, segment};
 use crate::series::Series;
 use crate::{Error, Result, Verdict};
@@ -19,7 +18,8 @@ pub(crate) struct Explanation {
     pub(super) title: String,
     pub analysis: Analysis,
     pub(super) course: Course,
-    pub(super) threshold: f64,
+    /// The score beyond which values are marked, in place of the incidents.
+    pub(super) threshold: Option<f64>,
     /// The cycles of a period that wanders.
     pub(super) laps: Vec<Cycle>,
     /// The stretches, if there are several.
@@ -49,7 +49,7 @@ impl Explanation {
         Self {
             title: title.to_owned(),
             analysis: analysis.clone(),
-            threshold: DEFAULT_THRESHOLD,
+            threshold: None,
             laps: laps.unwrap_or_default(),
             stretches: Vec::new(),
             course,
@@ -59,7 +59,7 @@ impl Explanation {
     /// Marks the values whose score is beyond this.
     pub(crate) fn threshold(self, threshold: f64) -> Result<Self> {
         match threshold > 0.0 {
-            true => Ok(Self { threshold, ..self }),
+            true => Ok(Self { threshold: Some(threshold), ..self }),
             false => Err(Error::usage(format!("--threshold must be above 0, not {threshold}"))),
         }
     }

@@ -108,18 +108,44 @@ impl Explanation {
         }));
         sentences.extend(self.about_stretches());
         let is_judged = !matches!(found.verdict, Verdict::Constant | Verdict::TooShort);
-        if is_judged && matches!(self.course.quantity, Quantity::Value | Quantity::Rise) {
-            let subject = match self.course.anomalies(self.threshold).len() {
-                0 => "No value is an anomaly".to_owned(),
-                1 => "One value is an anomaly".to_owned(),
-                count => format!("{count} values are anomalies"),
-            };
-            sentences.push(format!("{subject} (a score beyond {}).", self.threshold));
+        let has_values = matches!(self.course.quantity, Quantity::Value | Quantity::Rise);
+        if is_judged && has_values || !self.course.incidents.is_empty() {
+            let threshold = self.threshold.filter(|_| has_values);
+            sentences.push(
+                threshold.map_or_else(|| self.about_incidents(), |z| self.about_anomalies(z)),
+            );
         }
         if !found.notes.is_empty() {
             sentences.push(format!("Note: {}.", found.notes.join("; ")));
         }
         sentences
+    }
+
+    fn about_anomalies(&self, threshold: f64) -> String {
+        let subject = match self.course.anomalies(threshold).len() {
+            0 => "No value is an anomaly".to_owned(),
+            1 => "One value is an anomaly".to_owned(),
+            count => format!("{count} values are anomalies"),
+        };
+        format!("{subject} (a score beyond {threshold}).")
+    }
+
+    fn about_incidents(&self) -> String {
+        let incidents = &self.course.incidents;
+        let Some(worst) = incidents.iter().max_by(|a, b| a.severity.total_cmp(&b.severity)) else {
+            return "It has no incident.".to_owned();
+        };
+        let date =
+            self.course.origin.and_then(|origin| super::ticks::civil(origin + worst.span[0]));
+        let start = date
+            .map_or(worst.span[0].to_string(), |date| date.strftime("%Y-%m-%d %H:%M").to_string());
+        let (kind, start) = (worst.kind.as_str(), start.trim_end_matches(" 00:00"));
+        match incidents.len() {
+            1 => format!("It has one incident: {kind}, from {start}."),
+            count => format!(
+                "It has {count} incidents, which `alerts` lists. The worst is {kind}, from {start}."
+            ),
+        }
     }
 
     /// The period, the p-value and the reason of each candidate that was turned down.

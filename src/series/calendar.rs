@@ -140,6 +140,11 @@ impl Calendar {
         self.offsets.get(passed.saturating_sub(1)).map_or(0.0, |change| change.1)
     }
 
+    /// The time at which the wall clock shows a reading.
+    pub(crate) fn elapsed(&self, wall: f64) -> f64 {
+        wall - self.offset(wall - self.offset(wall))
+    }
+
     /// Whether the wall clock is ever set forward or back.
     pub(crate) fn changes(&self) -> bool {
         self.offsets.iter().any(|change| change.1 != self.offsets[0].1)
@@ -166,6 +171,23 @@ impl Calendar {
             Clock::MonthStarts | Clock::MonthEnds | Clock::MonthWorkdays(_) => {
                 let day = self.day(wall);
                 days(clock.month_day(Month::holding(day), day)) * MONTH / MONTH_SLOTS as f64
+            }
+        }
+    }
+
+    /// The time at which `clock` shows a reading.
+    pub(crate) fn time_of(&self, clock: Clock, reading: f64) -> f64 {
+        match clock {
+            Clock::Elapsed => reading,
+            Clock::Wall => self.elapsed(reading),
+            // The others stay within a week of the time since 1970.
+            _ => {
+                let near = reading - self.origin as f64;
+                let halve = |(early, late): (f64, f64), _| match early.midpoint(late) {
+                    middle if self.read(clock, middle) < reading => (middle, late),
+                    middle => (early, middle),
+                };
+                (0..40).fold((near - WEEK, near + WEEK), halve).1
             }
         }
     }

@@ -11,6 +11,7 @@ mod picked;
 mod strays;
 #[cfg(test)]
 pub(crate) mod testing;
+mod time;
 mod timeline;
 mod zone;
 
@@ -25,7 +26,8 @@ pub(crate) use length::{
     DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR, label_in_months, steps_as_duration,
 };
 pub(crate) use strays::{note_on_strays, without_strays};
-pub(crate) use timeline::{Anchor, Regular, Timeline};
+pub(crate) use time::{Spans, Time, TimeBase};
+pub(crate) use timeline::{Anchor, Regular, Timeline, ordered_rows};
 pub(crate) use zone::Zone;
 
 /// The tick of a row that has no time.

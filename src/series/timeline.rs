@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::strays::without_strays;
-use super::{Calendar, DAY, NO_TIME, Series, Stamps, Times, Zone};
+use super::{Calendar, DAY, NO_TIME, Series, Stamps, TimeBase, Times, Zone};
 
 /// How timestamps are tied to the zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,12 @@ impl Timeline {
             line.read_as(anchor.reading);
         }
         line
+    }
+
+    /// What ties the times of `series`, whose timeline this is, to the user's.
+    pub(crate) fn base(&self, series: &Series<'_>) -> TimeBase {
+        let is_dated = matches!(series.times, Times::Instants { .. });
+        TimeBase { anchor: self.anchor, calendar: self.calendar.clone(), is_dated }
     }
 
     /// Keeps only a stretch of the rows.
@@ -235,13 +241,14 @@ fn seconds_from(origin: i64, tick: i64, per_second: i64) -> f64 {
     }
 }
 
-fn zone_offsets(zone: &Zone, origin: i64, first: f64, last: f64) -> Vec<(f64, f64)> {
+pub(super) fn zone_offsets(zone: &Zone, origin: i64, first: f64, last: f64) -> Vec<(f64, f64)> {
     let [first, last] = [first, last].map(|at| origin.saturating_add(at.floor() as i64));
     let changes = std::iter::once((first, zone.offset_at(first))).chain(zone.changes(first, last));
     changes.map(|(second, offset)| (second as f64 - origin as f64, offset.into())).collect()
 }
 
-fn ordered_rows(series: &Series<'_>) -> Vec<usize> {
+/// The rows that have a time, in its order.
+pub(crate) fn ordered_rows(series: &Series<'_>) -> Vec<usize> {
     let rows = 0..series.rows();
     match series.times {
         Times::Rows => rows.collect(),

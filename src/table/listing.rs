@@ -14,7 +14,7 @@ use crate::Result;
 use crate::axis::{self, Analysis, Samples};
 use crate::series::Series;
 
-/// What [`cycles`](super::cycles()) or [`segment`](super::segment()) found.
+/// What [`cycles`](super::cycles()), [`segment`](super::segment()) or [`alerts`](super::alerts()) found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Listing {
@@ -63,9 +63,7 @@ pub(super) fn list<T: Listed>(
     options: &ScanOptions,
     on_progress: OnProgress<'_>,
 ) -> Result<Listing> {
-    let named = |name: &str| format!("{}{name}", options.prefix);
-    let added = T::columns(&[], layout)?.into_iter().map(|column| column.0);
-    check_names(layout.id_names(), added.chain(["column"]).map(named))?;
+    check_added(layout, options, &T::columns(&[], layout)?)?;
     // These commands are asked for to look closely, so the screen may not turn a ring away.
     let search = axis::Options { is_thorough: true, ..options.analysis()? };
     let value_names = layout.value_names();
@@ -94,16 +92,8 @@ pub(super) fn list<T: Listed>(
     }
     let scanned =
         owners.iter().map(|&series| value_names.get(outcome.columns[series as usize]).copied());
-    let scanned: ArrayRef = Arc::new(scanned.collect::<StringArray>());
-    let (mut fields, mut columns, owners) = (Vec::new(), Vec::new(), UInt64Array::from(owners));
-    for (field, ids) in layout.id_fields().iter().zip(&outcome.ids) {
-        fields.push(unmarked(field).with_nullable(true).with_data_type(ids.data_type().clone()));
-        columns.push(take(ids, &owners, None)?);
-    }
-    for (name, cells) in std::iter::once(("column", scanned)).chain(T::columns(&rows, layout)?) {
-        fields.push(Field::new(named(name), cells.data_type().clone(), true));
-        columns.push(cells);
-    }
+    let (scanned, owners) = (scanned.collect(), UInt64Array::from(owners.clone()));
+    let ids = outcome.ids.iter().map(|ids| take(ids, &owners, None)).collect::<Result<_, _>>()?;
     let remark = |(remark, titles): (String, Vec<String>)| {
         let count = titles.len();
         format!(
@@ -111,11 +101,47 @@ pub(super) fn list<T: Listed>(
             listed(titles.into_iter().map(|title| format!("`{title}`")))
         )
     };
-    Ok(Listing {
-        table: RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?,
-        remarks: outcome.remarks.into_iter().chain(told.into_iter().map(remark)).collect(),
-        id_columns: outcome.ids.len(),
-    })
+    let remarks = outcome.remarks.into_iter().chain(told.into_iter().map(remark)).collect();
+    Listing::new(layout, options, ids, scanned, T::columns(&rows, layout)?, remarks)
+}
+
+/// Refuses ids that have the name of one of the `added` columns.
+pub(super) fn check_added(
+    layout: &Layout,
+    options: &ScanOptions,
+    added: &[(&str, ArrayRef)],
+) -> Result<()> {
+    let names = added.iter().map(|column| column.0).chain(["column"]);
+    check_names(layout.id_names(), names.map(|name| format!("{}{name}", options.prefix)))
+}
+
+impl Listing {
+    /// From each row's ids, the name of its value column, and the columns that are `added`.
+    pub(super) fn new(
+        layout: &Layout,
+        options: &ScanOptions,
+        ids: Vec<ArrayRef>,
+        scanned: StringArray,
+        added: Vec<(&str, ArrayRef)>,
+        remarks: Vec<String>,
+    ) -> Result<Self> {
+        let (id_columns, mut fields, mut columns) = (ids.len(), Vec::new(), ids);
+        for (field, ids) in layout.id_fields().iter().zip(&columns) {
+            fields
+                .push(unmarked(field).with_nullable(true).with_data_type(ids.data_type().clone()));
+        }
+        for (name, cells) in std::iter::once(("column", Arc::new(scanned) as ArrayRef)).chain(added)
+        {
+            fields.push(Field::new(
+                format!("{}{name}", options.prefix),
+                cells.data_type().clone(),
+                true,
+            ));
+            columns.push(cells);
+        }
+        let table = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
+        Ok(Self { table, remarks, id_columns })
+    }
 }
 
 /// A column of numbers, with null for NaN.

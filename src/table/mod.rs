@@ -3,6 +3,7 @@
 //! Name Arrow's types through [`periodik::arrow`](crate::arrow), so that they are of the version
 //! that this crate uses.
 
+mod alerts;
 mod annotate;
 #[cfg(any(feature = "polars", feature = "python"))]
 pub(crate) mod chunked;
@@ -33,9 +34,14 @@ mod select;
 mod source;
 #[cfg(test)]
 mod testing;
+mod tracking;
 mod window;
 
-pub use annotate::{AnnotateOptions, Annotated, Fitted, Model, annotate, annotate_schema, fit};
+pub use crate::alerts::{Change, Direction};
+pub use alerts::{AlertOptions, alerts};
+pub use annotate::{
+    AnnotateOptions, Annotated, Fitted, annotate, annotate_schema, fit, fit_ignoring,
+};
 pub use cycles::cycles;
 pub use graphs::{GraphOptions, GraphReport, TraceOptions, graph, trace};
 pub use listing::Listing;
@@ -44,9 +50,8 @@ pub use options::{ScanOptions, TimeUnit};
 pub use scan::{scan, scan_schema};
 pub use scan_row::{Scan, q_values};
 pub use segment::segment;
+pub use tracking::Model;
 
-#[cfg(feature = "cli")]
-pub(crate) use annotate::{Job, Scored};
 pub(crate) use decode::RowId;
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
 pub(crate) use explain::{Explained, explain};
@@ -69,5 +74,11 @@ pub(crate) use select::VERDICTS;
 pub(crate) use source::{Batches, Source};
 #[cfg(feature = "python")]
 pub(crate) use window::check_window;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    alerts::Alerted,
+    annotate::Scored,
+    tracking::{IGNORE_COLUMNS, Job},
+};
 #[cfg(feature = "cli")]
 pub(crate) use {cycles::CYCLES, listing::Lister, segment::SEGMENT};

@@ -8,10 +8,10 @@ use arrow::datatypes::{DataType, TimeUnit};
 
 use super::Layout;
 use super::columns::{Addition, Notation, Zoning};
-use super::dates::DAY_SECONDS;
+use super::dates::{DAY_SECONDS, NANOS};
 use crate::Result;
 use crate::axis::Samples;
-use crate::series::{Series, Times};
+use crate::series::{Series, Time, Times};
 
 /// The time of one row, as the series holds it.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,22 @@ pub(super) enum Moment {
 }
 
 impl Moment {
+    /// The nearest to a time that the table's time column can hold.
+    pub(super) fn at(time: Time, layout: &Layout) -> Self {
+        match (time, &layout.time) {
+            (Time::Number(at), None) => Self::Whole(at.round() as i64),
+            (Time::Number(at), Some(_)) => Self::Number(at),
+            (Time::Own(nanos) | Time::Wall(nanos), column) => {
+                let tick =
+                    i128::from(NANOS / column.as_ref().map_or(1, |time| time.reader.per_second));
+                Self::Whole(
+                    (nanos + tick / 2).div_euclid(tick).clamp(i64::MIN.into(), i64::MAX.into())
+                        as i64,
+                )
+            }
+        }
+    }
+
     /// The time of the sample at this `place`.
     pub(super) fn of(series: &Series<'_>, samples: &Samples, place: usize) -> Self {
         let row = samples.line.rows[samples.line.at.partition_point(|&at| at < samples.at[place])];

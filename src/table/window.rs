@@ -3,10 +3,10 @@
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
-use super::columns::{Notation, serial_millis};
+use super::columns::{Notation, Zoning, serial_millis};
 use super::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Written};
 use super::{Layout, ScanOptions};
-use crate::series::{MONTH, Month, NO_TIME, PeriodUnit, Stamps, Times, Zone, without_strays};
+use crate::series::{MONTH, Month, NO_TIME, PeriodUnit, Stamps, Time, Times, Zone, without_strays};
 use crate::{Error, Length, Result};
 
 /// One end of the stretch, which is itself inside.
@@ -29,11 +29,11 @@ pub(super) struct Window {
 impl Window {
     /// `None` if every row is kept.
     pub(super) fn new(layout: &Layout, options: &ScanOptions) -> Result<Option<Self>> {
-        let read = |text: &Option<String>, flag| {
-            text.as_ref().map(|text| bound(text.trim(), flag, layout))
+        let read = |text: &Option<String>, flag, edge| {
+            text.as_ref().map(|text| bound(text.trim(), flag, edge, layout))
         };
-        let since = read(&options.since, "--since").transpose()?;
-        let until = read(&options.until, "--until").transpose()?;
+        let since = read(&options.since, "--since", Edge::Start).transpose()?;
+        let until = read(&options.until, "--until", Edge::End).transpose()?;
         let is_empty = match since.zip(until) {
             Some((Bound::Number(first), Bound::Number(last))) => first > last,
             Some((Bound::Back(first), Bound::Back(last))) => first < last,
@@ -118,7 +118,31 @@ fn before(nanos: i128, seconds: f64) -> i128 {
     (seconds % MONTH == 0.0).then(by_calendar).flatten().unwrap_or(plain)
 }
 
-fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
+/// Which instant a date stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Edge {
+    Start,
+    /// Its last, unless a time of day is written.
+    End,
+    /// Its last, also if midnight is written.
+    EndOfDay,
+}
+
+/// Reads a time as `--since` does, but takes no duration.
+pub(super) fn time(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Time> {
+    let is_naive =
+        layout.time.as_ref().is_some_and(|time| matches!(time.reader.zoning, Zoning::Naive));
+    match bound(text.trim(), flag, edge, layout)? {
+        Bound::Number(at) => Ok(Time::Number(at)),
+        Bound::Instant { nanos, is_utc } if is_utc || is_naive => Ok(Time::Own(nanos)),
+        Bound::Instant { nanos, .. } => Ok(Time::Wall(nanos)),
+        Bound::Back(_) => {
+            Err(Error::usage(format!("{flag} {text:?} is a duration, and not a time")))
+        }
+    }
+}
+
+fn bound(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Bound> {
     let refuse = |why: &str| Error::usage(format!("{flag} {text:?} {why}"));
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
     match layout.period_unit() {
@@ -132,7 +156,7 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
                 .ok_or_else(|| refuse("is no number, and the times are plain numbers"))
         }
         PeriodUnit::Seconds => {
-            let is_end = flag == "--until";
+            let is_end = edge != Edge::Start;
             if let Some(time) = &layout.time
                 && time.reader.notation == Notation::WeekCodes
                 && let Some((year, week)) = dates::read_week_code(text)
@@ -145,7 +169,7 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
             let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
             let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
             let found = back.map(Bound::Back).or_else(|| serial(number?, is_end, layout));
-            let found = found.or_else(|| instant(text, is_end, layout));
+            let found = found.or_else(|| instant(text, edge, layout));
             let found = found.or_else(|| epoch(number?, layout));
             found.or_else(|| year(text, is_end)).ok_or_else(|| {
                 refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
@@ -154,8 +178,8 @@ fn bound(text: &str, flag: &str, layout: &Layout) -> Result<Bound> {
     }
 }
 
-/// A time in any usual spelling, or in the column's own. As an `end`, a date is its whole day.
-fn instant(text: &str, is_end: bool, layout: &Layout) -> Option<Bound> {
+/// A time in any usual spelling, or in the column's own.
+fn instant(text: &str, edge: Edge, layout: &Layout) -> Option<Bound> {
     let own = layout.date_format().and_then(|format| DateFormat::parse(&format).ok());
     let dated = |format: &DateFormat, written: Written| {
         Some((format.day_number(written.day).filter(|_| written.day != Day::Absent)?, written))
@@ -168,7 +192,8 @@ fn instant(text: &str, is_end: bool, layout: &Layout) -> Option<Bound> {
         .find_map(|format| dated(format, format.read(text)?))
         .or_else(digits)?;
     let second = day * DAY_SECONDS - i64::from(written.offset.unwrap_or(0));
-    let is_whole_day = is_end && written.nanos == 0 && !text.contains(':');
+    let is_whole_day =
+        written.nanos == 0 && (edge == Edge::EndOfDay || edge == Edge::End && !text.contains(':'));
     let within = if is_whole_day { -1 } else { written.nanos };
     let second = second + if is_whole_day { days_named(text, day) * DAY_SECONDS } else { 0 };
     let nanos = i128::from(second) * i128::from(NANOS) + i128::from(within);

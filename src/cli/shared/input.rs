@@ -1,6 +1,6 @@
 //! The arguments that say what to read, and how.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 
@@ -28,10 +28,27 @@ impl InputArgs {
 
     /// Opens the input knowing which columns were named as ids and which as values.
     pub(crate) fn open_for(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
-        let ids = ids.iter().map(|name| (name.clone(), Role::Id));
-        let values = values.iter().map(|name| (name.clone(), Role::Value));
-        self.read.open_with_roles(&self.inputs, ids.chain(values).collect())
+        self.read.open_with_roles(&self.inputs, roles(ids, values), false)
     }
+
+    /// The same for the next rows of a stream, of which there may be none.
+    pub(crate) fn open_batch(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
+        self.read.open_with_roles(&self.inputs, roles(ids, values), true)
+    }
+
+    /// Opens a second table, which may have no rows, with the named columns as text.
+    pub(crate) fn open_aside(&self, path: &Path, columns: &[&str]) -> Result<Dataset> {
+        self.read.spelling_only().open_with_roles(&[path.into()], as_text(columns), true)
+    }
+}
+
+fn roles(ids: &[String], values: &[String]) -> Vec<(String, Role)> {
+    let ids = ids.iter().map(|name| (name.clone(), Role::Id));
+    ids.chain(values.iter().map(|name| (name.clone(), Role::Value))).collect()
+}
+
+fn as_text(columns: &[&str]) -> Vec<(String, Role)> {
+    columns.iter().map(|name| (name.to_string(), Role::Text)).collect()
 }
 
 #[derive(Default, clap::Args)]
@@ -90,11 +107,15 @@ impl ReadArgs {
 
     /// Keeps the named columns of text files as they were written, whatever they look like.
     pub(crate) fn open_with_text(&self, inputs: &[PathBuf], columns: &[&str]) -> Result<Dataset> {
-        let roles = columns.iter().map(|name| (name.to_string(), Role::Text));
-        self.open_with_roles(inputs, roles.collect())
+        self.open_with_roles(inputs, as_text(columns), false)
     }
 
-    fn open_with_roles(&self, inputs: &[PathBuf], roles: Vec<(String, Role)>) -> Result<Dataset> {
+    fn open_with_roles(
+        &self,
+        inputs: &[PathBuf],
+        roles: Vec<(String, Role)>,
+        may_lack_rows: bool,
+    ) -> Result<Dataset> {
         let options = ReadOptions {
             format: self.input_format,
             sheet: self.sheet.clone(),
@@ -105,6 +126,7 @@ impl ReadArgs {
             skip_rows: self.skip_rows,
             nulls: self.null.clone(),
             roles,
+            may_lack_rows,
         };
         let progress = Progress::new("reading", 0);
         let dataset = files::open(inputs, &options, &|done, total| progress.set(done, total))?;

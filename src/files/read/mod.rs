@@ -132,6 +132,7 @@ fn open_all(
     let opened: Vec<Result<_>> = inputs.par_iter().map(open_one).collect();
 
     let (mut members, mut empty, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut header = None;
     for (input, opened) in inputs.into_iter().zip(opened) {
         let (table, said) = opened?;
         notes.extend(said.into_iter().map(|note| (input.name.clone(), note)));
@@ -139,7 +140,10 @@ fn open_all(
             Some(table) if table.part_rows().iter().any(|&rows| rows != Some(0)) => {
                 members.push((input, table));
             }
-            Some(_) => empty.push(format!("{} has no rows", input.name)),
+            Some(table) => {
+                empty.push(format!("{} has no rows", input.name));
+                header.get_or_insert((input, table));
+            }
             None => empty.push(format!("{} is empty", input.name)),
         }
     }
@@ -147,6 +151,7 @@ fn open_all(
     if let Some(first) = empty.first() {
         let others = (empty.len() > 1).then(|| counted(empty.len() as u64 - 1, "other file"));
         let empty = others.map_or(first.clone(), |others| format!("{first}, like {others}"));
+        members.extend(header.filter(|_| members.is_empty() && options.may_lack_rows));
         if members.is_empty() {
             return Err(Error::data(empty));
         }

@@ -20,6 +20,8 @@ pub(crate) struct ReadOptions {
     pub(crate) nulls: Vec<String>,
     /// What the named columns of text files are wanted for.
     pub(crate) roles: Vec<(String, Role)>,
+    /// Whether a table with a header and no rows is no error.
+    pub(crate) may_lack_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -16,7 +16,7 @@ use arrow::datatypes::SchemaRef;
 use arrow_json::writer::LineDelimited;
 use rayon::prelude::*;
 
-pub(crate) use self::output::{Output, stdout_closed, write_bytes};
+pub(crate) use self::output::{Output, is_closed_pipe, stdout_closed, write_bytes};
 use self::{aligned::Aligned, delimited::Delimited, output::failure, parquet::Parquet};
 use super::read::extension;
 use super::words::{counted, printable_json};

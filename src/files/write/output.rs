@@ -22,6 +22,11 @@ pub(crate) fn stdout_closed() -> bool {
     CLOSED.load(Relaxed)
 }
 
+/// Whether a failure is only that whoever was reading, such as `head`, has all that it wanted.
+pub(crate) fn is_closed_pipe(error: &Error) -> bool {
+    stdout_closed() && error.kind() != crate::ErrorKind::Model
+}
+
 /// Writes `bytes` to the file, or to standard output if there is none.
 pub(crate) fn write_bytes(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
     let mut output = Output::create(path)?;

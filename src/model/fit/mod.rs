@@ -1,63 +1,87 @@
 //! Choosing the model for a series: its cycles, its scale and its kind of noise.
 
+pub(super) mod idle;
 mod on_a_ring;
+mod tracking;
 
-use super::beat::{self, Alignment, Beat};
+use super::beat::{self, Alignment};
 use super::cycle::{Cycle, Planner};
-use super::decompose::{Decomposition, Part, Problem, phases_of, without_trend};
+use super::decompose::{Decomposition, Part, Problem, without_trend};
+use super::expectation::{Expectation, Scale, weaker};
 use super::lap::Lap;
-use super::level::{Belief, Drift};
-use super::noise::{Measure, Noise, loss, robust_scale};
-use super::observations::{Basis, Expectation, Sampling, Total};
-use super::tracker::{Rivalry, State, Tracker};
+use super::noise::{Measure, loss, robust_scale};
+use super::observations::{Basis, Sampling, Total};
+use super::outlook::Extent;
 use super::transform::Transform;
-use super::{Row, numbers};
+use super::{Scores, Sighting, Tracker, change, numbers};
 use crate::Result;
 use crate::axis::{Analysis, Samples};
 use crate::detect::{Period, StateKind, Verdict};
-use crate::series::{Calendar, Clock, DAY, Series, Times};
+use crate::series::{Calendar, Series, Spans};
 use crate::stats::{median, quantile, tamed};
 
 /// The least noise, on a scale where the series' range is about 1.
 const LEAST_NOISE: f64 = 1e-5;
 
-/// Later rows may drift where the history did not, so a saved trend is at least this lively.
-const LEAST_DRIFT: Drift = Drift { level: 1e-3, slope: 1e-8 };
+/// A series fitted with hindsight.
+pub(crate) struct Fit<'a> {
+    values: &'a [f64],
+    /// `None` if there is no value to fit.
+    best: Option<(History<'a>, Decomposition, Timing)>,
+}
 
-/// Fits a series with hindsight. Returns one [`Row`] for each of its own and, if `tracks` and the
-/// series is long enough, a model for the rows that follow.
-pub(crate) fn fit(
-    series: &Series<'_>,
-    analysis: &Analysis,
-    tracks: bool,
-) -> Result<(Vec<Row>, Option<Tracker>)> {
-    let values = numbers(series)?;
-    let mut rows = vec![Row::BLANK; values.len()];
-    let samples = Samples::new(series, analysis.zone.as_ref());
-    let mut history = History::new(&samples, analysis, analysis.axis.is_counter);
-    if !history.quantities.iter().any(|quantity| quantity.is_finite()) {
-        return Ok((rows, None));
+impl<'a> Fit<'a> {
+    /// Fits the `samples` of `series`. Those that are `ignored` teach it nothing.
+    pub(crate) fn new(
+        series: &Series<'a>,
+        samples: &'a Samples,
+        analysis: &'a Analysis,
+        ignored: &'a Spans,
+    ) -> Result<Self> {
+        let values = numbers(series)?;
+        let fitted = |is_counter: bool| {
+            let mut history = History::new(samples, analysis, ignored, is_counter)?;
+            let (fit, timing) = history.best_fit();
+            Some((history, fit, timing))
+        };
+        let best = match fitted(analysis.axis.is_counter) {
+            Some((history, fit, _)) if !analysis.is_declared && history.is_steep_trend(&fit) => {
+                fitted(false)
+            }
+            best => best,
+        };
+        Ok(Self { values, best })
     }
-    let (mut fit, mut timing) = history.best_fit();
-    if !analysis.is_declared && history.is_steep_trend(&fit) {
-        history = History::new(&samples, analysis, false);
-        (fit, timing) = history.best_fit();
-    }
-    let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
-    for (i, at) in samples.at.iter().enumerate() {
-        let expectation = history.expectation(&fit, i);
-        while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
-            // A code for "missing" is a gap here as it was in the search.
-            let value = if samples.values[i].is_nan() { f64::NAN } else { values[row] };
-            let x = fit.transform.apply(expectation.basis.quantity(value));
-            let expected = expectation.level + expectation.seasonal;
-            let deviation = fit.noise.measure.deviation(x, expected, fit.transform);
-            rows[row] = expectation.row(value, deviation, fit.transform, history.states());
+
+    /// What it says of each row. With a `threshold`, the details too.
+    pub(crate) fn scores(&self, threshold: Option<f64>) -> Scores {
+        let mut scores = Scores::blank(self.values.len(), threshold);
+        let Some((history, fit, _)) = &self.best else { return scores };
+        let (samples, bounds) = (history.samples, history.extent.bounds(fit.transform));
+        let scale = Scale {
+            transform: fit.transform,
+            measure: fit.noise.measure,
+            states: history.states(),
+        };
+        let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
+        for (i, at) in samples.at.iter().enumerate() {
+            let expectation = history.expectation(fit, i).within(bounds);
+            while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
+                // A code for "missing" is a gap here as it was in the search.
+                let value = if samples.values[i].is_nan() { f64::NAN } else { self.values[row] };
+                scores.set(row, scale, &expectation, value, history.ignored.holds(*at));
+            }
         }
+        scores
     }
-    let is_kept = tracks && analysis.detection.verdict != Verdict::TooShort;
-    let counts_rows = matches!(series.times, Times::Rows);
-    Ok((rows, is_kept.then(|| history.tracker(fit, timing, counts_rows))))
+
+    /// The model for the rows that follow, if the series is long enough. `on_row` is shown how it
+    /// would have met each row of the history.
+    pub(crate) fn tracker(self, on_row: &mut dyn FnMut(&Sighting)) -> Option<Tracker> {
+        let (history, fit, timing) = self.best?;
+        let is_judged = history.analysis.detection.verdict != Verdict::TooShort;
+        is_judged.then(|| history.tracker(fit, timing, on_row))
+    }
 }
 
 /// What a series' cycles keep time by.
@@ -73,16 +97,27 @@ enum Timing {
 struct History<'a> {
     samples: &'a Samples,
     analysis: &'a Analysis,
+    ignored: &'a Spans,
     sampling: Sampling,
     is_counter: bool,
     gaps: Vec<f64>,
     bases: Vec<Basis>,
     /// The values, or a counter's rises; NaN where they would mislead the fit.
     quantities: Vec<f64>,
+    extent: Extent,
+    /// Whether it has cycles, and a value that stays the same is a fault.
+    never_rests: bool,
+    /// For each cycle, the knots at which nothing is expected.
+    closed: Vec<Vec<u8>>,
 }
 
 impl<'a> History<'a> {
-    fn new(samples: &'a Samples, analysis: &'a Analysis, is_counter: bool) -> Self {
+    fn new(
+        samples: &'a Samples,
+        analysis: &'a Analysis,
+        ignored: &'a Spans,
+        is_counter: bool,
+    ) -> Option<Self> {
         let (axis, calendar, at) = (&analysis.axis, &samples.line.calendar, &samples.at);
 
         let step = Some(axis.step.unwrap_or_else(|| samples.typical_gap()))
@@ -100,19 +135,29 @@ impl<'a> History<'a> {
             basis
         };
         let bases: Vec<Basis> = at.iter().zip(&samples.values).map(basis).collect();
-        let quantity = |(basis, &value): (&Basis, &f64)| {
-            if basis.steps > 1.5 && axis.step.is_some() { f64::NAN } else { basis.quantity(value) }
+        let quantity = |(i, basis): (usize, &Basis)| {
+            let misleads = basis.steps > 1.5 && axis.step.is_some() || ignored.holds(at[i]);
+            if misleads { f64::NAN } else { basis.quantity(samples.values[i]) }
         };
-        let quantities = bases.iter().zip(&samples.values).map(quantity).collect();
-        Self {
+        let mut quantities: Vec<f64> = bases.iter().enumerate().map(quantity).collect();
+        let extent = Some(Extent::of(&quantities)).filter(|extent| extent.0 <= extent.1)?;
+        let longest =
+            analysis.detection.periods.iter().map(|period| period.length).reduce(f64::max);
+        let cycles = longest.map(|length| (at[at.len() - 1] - at[0]) / length);
+        let never_rests = cycles.is_some_and(|cycles| idle::blank_stuck(&mut quantities, cycles));
+        Some(Self {
             samples,
             analysis,
+            ignored,
             sampling,
             is_counter,
             gaps: (0..at.len()).map(gap).collect(),
             bases,
             quantities,
-        }
+            extent,
+            never_rests,
+            closed: Vec::new(),
+        })
     }
 
     fn calendar(&self) -> &Calendar {
@@ -136,7 +181,8 @@ impl<'a> History<'a> {
     }
 
     /// The fit that explains the series best, and what its cycles keep time by.
-    fn best_fit(&self) -> (Decomposition, Timing) {
+    fn best_fit(&mut self) -> (Decomposition, Timing) {
+        self.set_closed_aside();
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
 
@@ -162,16 +208,49 @@ impl<'a> History<'a> {
         let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
         let timing = if aligned.is_some() { Timing::Beat } else { Timing::Clocks };
         fit = aligned.unwrap_or(fit);
+        if matches!(timing, Timing::Clocks) {
+            let changing = changing(&problem, &fit);
+            fit = changing.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
+        }
         if is_counts && self.is_counts(&fit) {
             fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
         }
         (fit, timing)
     }
 
+    /// Leaves out the rows at which the series is closed, so that its zeros bend neither the level
+    /// nor the choice of scale.
+    fn set_closed_aside(&mut self) {
+        if !self.quantities.contains(&0.0) {
+            return;
+        }
+        let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
+        let mut parts = self.parts(&plain.values);
+        let periods = self.analysis.detection.periods.iter();
+        for (part, _) in parts.iter_mut().zip(periods).filter(|pair| !pair.1.wanders) {
+            part.cycle.closed = idle::closed_knots(part, &self.quantities);
+            let rows = self.quantities.iter_mut().zip(&part.phases);
+            rows.filter(|row| part.cycle.is_closed(*row.1)).for_each(|row| *row.0 = f64::NAN);
+        }
+        self.closed = parts.into_iter().map(|part| part.cycle.closed).collect();
+    }
+
+    /// The least noise of intermittent demand.
+    fn order_noise(&self, transform: Transform) -> Option<f64> {
+        let may_be = self.extent.0 == 0.0;
+        may_be.then(|| idle::order_noise(&self.quantities, self.lag(), transform))?
+    }
+
+    /// The rows in the strongest cycle, or 1.
+    fn lag(&self) -> usize {
+        self.analysis.season_length.unwrap_or(1).max(1) as usize
+    }
+
     fn problem(&self, transform: Transform, measure: Measure) -> Problem<'_> {
         let values: Vec<f64> =
             self.quantities.iter().map(|&value| transform.apply(value)).collect();
-        let floor = LEAST_NOISE.max(rounding_noise(&values, self.analysis));
+        let floor = LEAST_NOISE.max(rounding_noise(&values, self.lag()));
+        let floor = self.order_noise(transform).map_or(floor, |noise| noise.max(floor));
         Problem { gaps: &self.gaps, values, transform, measure, floor }
     }
 
@@ -191,9 +270,11 @@ impl<'a> History<'a> {
             let fewest = if self.analysis.axis.step.is_some() { 8 } else { 32 };
             let laps = (fewest as f64 * self.sampling.step / period.length).ceil();
             let window = self.samples_in(laps * period.length);
-            let cycle = self.planner().plan(period, &tamed(without_trend(&rest, window)));
+            let mut cycle = self.planner().plan(period, &tamed(without_trend(&rest, window)));
+            let closed = self.closed.get(rank).filter(|closed| closed.len() == cycle.shape.len());
+            cycle.closed = closed.cloned().unwrap_or_default();
             let phases = self.turns(&cycle).into_iter().map(|turns| cycle.phase(turns)).collect();
-            let mut part = Part { cycle, phases, samples, window };
+            let mut part = Part { cycle, phases, samples, window, change: Vec::new() };
             part.take_from(&mut rest);
             (rank, part)
         };
@@ -220,7 +301,10 @@ impl<'a> History<'a> {
     fn aligned(&self, problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
         let (period, first) = (self.analysis.detection.periods.first()?, fit.parts.first()?);
         let can_wander = first.samples >= 4 && self.gaps.len() >= 4 * first.samples;
-        if !can_wander || !period.wanders && self.planner().is_round_length(period.length) {
+        if !can_wander
+            || !first.cycle.closed.is_empty()
+            || !period.wanders && self.planner().is_round_length(period.length)
+        {
             return None;
         }
         let own: Vec<f64> = first.values().collect();
@@ -247,7 +331,7 @@ impl<'a> History<'a> {
         let noise = robust_scale(&mut sizes).max(floor);
         let rigid_cost: f64 = sizes.iter().map(|size| loss(size / noise) + noise.ln()).sum();
         let mut parts = fit.parts.clone();
-        parts[0] = Part { cycle: Cycle { shape: vec![0.0; knots], ..cycle }, phases, ..parts[0] };
+        (parts[0].cycle, parts[0].phases) = (Cycle { shape: vec![0.0; knots], ..cycle }, phases);
         (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))
     }
 
@@ -262,7 +346,10 @@ impl<'a> History<'a> {
             self.quantities.iter().copied().filter(|q| q.is_finite()).collect();
         // The mean of duplicates need not be whole.
         let broken = known.iter().filter(|count| count.fract() != 0.0).count();
-        if broken * 20 > known.len() || known.iter().any(|count| *count < 0.0) {
+        if broken * 20 > known.len()
+            || known.iter().any(|count| *count < 0.0)
+            || self.order_noise(fit.transform).is_some()
+        {
             return false;
         }
         let square = |i: usize| {
@@ -290,6 +377,8 @@ impl<'a> History<'a> {
             },
             spread: fit.spreads[i],
             phase: fit.parts.first().map(|part| part.phases[i]),
+            weaker: weaker(fit.parts.iter().skip(1).map(|part| part.value(i))),
+            is_closed: fit.parts.iter().any(|part| part.cycle.is_closed(part.phases[i])),
         }
     }
 
@@ -302,83 +391,20 @@ impl<'a> History<'a> {
         }
         .max(1)
     }
+}
 
-    /// The model for later rows. Its noise is that of its own forecasts over the history, since
-    /// residuals that had hindsight are too small.
-    fn tracker(&self, fit: Decomposition, timing: Timing, counts_rows: bool) -> Tracker {
-        let (calendar, at) = (self.calendar(), &self.samples.at);
-        let shortest = fit.parts.iter().map(|part| part.samples).min();
-        let (wanders, is_clocked) =
-            (matches!(timing, Timing::Beat), matches!(timing, Timing::Clocks));
-        let lap = if let Timing::Ring(lap) = timing { Some(lap) } else { None };
-        let mut drift = Drift {
-            level: fit.drift.level.max(LEAST_DRIFT.level),
-            slope: fit.drift.slope.max(LEAST_DRIFT.slope),
-        };
-        let mut first = fit.trend[0];
-        if let Some(lap) = &lap {
-            let stiff =
-                drift.slower_than(on_a_ring::STIFF_LAPS * fit.parts[lap.cycle].samples as f64);
-            // A slope would take up a lap's own ramp.
-            drift = Drift { slope: 0.0, ..stiff };
-            (first.slope, first.slope_variance) = (0.0, 0.0);
-        }
-        let belief = Belief {
-            level_variance: 1.0,
-            covariance: 0.0,
-            slope_variance: first.slope_variance.min(1.0),
-            ..first
-        };
-        let is_open =
-            !calendar.offsets.is_empty() && !calendar.changes() && self.sampling.step < DAY / 4.0;
-        let may_shift =
-            |part: &Part| part.cycle.clock == Clock::Elapsed && part.cycle.keeps_times_of_day();
-        let start = State {
-            beat: wanders.then(|| Beat::new(fit.parts[0].samples as f64)),
-            rivalry: (is_open && is_clocked && fit.parts.iter().any(may_shift))
-                .then(|| Rivalry::new(calendar.offset(at[0]))),
-            lap,
-            ..State::new(at[0], belief)
-        };
-        let mut tracker = Tracker {
-            anchor: self.samples.line.anchor,
-            sampling: self.sampling,
-            is_counter: self.is_counter,
-            transform: fit.transform,
-            cycles: fit.parts.iter().map(|part| part.cycle.clone()).collect(),
-            states: self.states(),
-            drift,
-            patience: shortest.map_or(8, |samples| (samples / 2).clamp(6, 24)),
-            horizon: 10.0 * (at[at.len() - 1] - at[0]),
-            noise: Noise { scale: 2.0 * fit.noise.scale, ..fit.noise.clone() },
-            rows: if counts_rows { at.len() as u64 } else { 0 },
-            state: start.clone(),
-        };
-        // The shapes have seen these rows, and will not have seen the next.
-        let unseen = fit.shape_variance.min(0.6);
-        let widening = ((1.0 + unseen) / (1.0 - unseen)).sqrt();
-        for _ in 0..2 {
-            let mut state = start.clone();
-            let (mut parts, mut levels) = (fit.parts.clone(), Vec::with_capacity(at.len()));
-            let deviation = |(i, (&at, &value)): (usize, (&f64, &f64))| {
-                let seen = tracker.step(&mut state, calendar, at, value);
-                parts.iter_mut().take(1).for_each(|part| part.phases[i] = seen.row.phase);
-                levels.push(state.trend.level);
-                seen.deviation * widening
-            };
-            let deviations: Vec<f64> =
-                at.iter().zip(&self.samples.values).enumerate().map(deviation).collect();
-            tracker.noise = Noise::fit(
-                fit.noise.measure,
-                fit.noise.floor,
-                &deviations,
-                &phases_of(&parts),
-                &levels,
-            );
-            tracker.state = state;
-        }
-        tracker
+/// The fit with shapes that change over time, if there is a sign that they do.
+fn changing(problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition> {
+    let mut rest: Vec<f64> = problem.values.iter().zip(&fit.seasonal).map(|(x, s)| x - s).collect();
+    let mut order: Vec<usize> = (0..fit.parts.len()).collect();
+    order.sort_by_key(|&part| fit.parts[part].samples);
+    let mut parts = None;
+    for part in order {
+        let Some(change) = change::of(&fit.parts[part], &rest) else { continue };
+        rest.iter_mut().zip(&change).for_each(|(x, change)| *x -= change);
+        parts.get_or_insert_with(|| fit.parts.clone())[part].change = change;
     }
+    parts.map(|parts| problem.solve(parts))
 }
 
 /// Whether the fit is at times well above what it is at others, so that a logarithm could matter.
@@ -408,8 +434,7 @@ fn slips(shape: &[f64], residuals: &[f64], samples: usize) -> bool {
 
 /// The noise of values that are rounded so coarsely that most repeat exactly, but that often
 /// differ by one grain from the cycle before.
-fn rounding_noise(values: &[f64], analysis: &Analysis) -> f64 {
-    let lag = analysis.season_length.unwrap_or(1).max(1) as usize;
+fn rounding_noise(values: &[f64], lag: usize) -> f64 {
     let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (b - a).abs());
     let pairs = changes.clone().filter(|change| change.is_finite()).count();
     let changes: Vec<f64> = changes.filter(|change| *change > LEAST_NOISE).collect();

@@ -48,8 +48,8 @@ impl History<'_> {
         let problem = Problem { floor: problem.floor.max(least_noise(&shape)), ..problem };
         let mut parts = fit.parts.clone();
         let window = (STIFF_LAPS * own.window as f64) as usize;
-        parts[rank] =
-            Part { cycle: Cycle { shape, ..cycle }, phases, samples: own.samples, window };
+        let cycle = Cycle { shape, closed: Vec::new(), ..cycle };
+        parts[rank] = Part { cycle, phases, samples: own.samples, window, change: Vec::new() };
         Some((problem.solve(parts), lap))
     }
 }

@@ -1,4 +1,4 @@
-//! The series over time, with its fit and anomalies.
+//! The series over time, with its fit and incidents.
 
 use plotters::style::RGBColor;
 
@@ -36,6 +36,7 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
         let y = (0.0, span_of(counts.iter().map(|point| point.1), 0.06).1.max(4.0));
         let frame = Frame::new(scene, room, (x, x_ticks), (y, ticks::numbers(y, 4)));
         shade(scene, &frame, subject);
+        mark_incidents(scene, &frame, course);
         let points = counts.into_iter().map(|(share, count)| (x.0 + share * (x.1 - x.0), count));
         return scene.line(
             points.map(|p| frame.place(p)).collect::<Vec<_>>(),
@@ -65,18 +66,45 @@ pub(in crate::plot) fn series(scene: &mut Scene, area: Area, subject: &Explanati
         frame.curve(scene, points, if shows_cycles { 1.0 } else { 1.6 }, subject.colour());
         key.push((name.to_owned(), subject.colour()));
     }
-    let mut anomalies = course.anomalies(subject.threshold);
-    match anomalies.len() {
-        0 => {}
-        1 => key.push(("1 anomaly".to_owned(), ALARM)),
-        count => key.push((format!("{count} anomalies"), ALARM)),
-    }
+    let (count, nouns) = match subject.threshold {
+        Some(threshold) => {
+            (mark_anomalies(scene, &frame, course, threshold), ["anomaly", "anomalies"])
+        }
+        None => (mark_incidents(scene, &frame, course), ["incident", "incidents"]),
+    };
+    key.extend((count > 0).then(|| (format!("{count} {}", nouns[usize::from(count > 1)]), ALARM)));
+    legend(scene, (area.right, area.top + 27.0), &key);
+}
+
+/// Returns how many there are.
+fn mark_anomalies(scene: &mut Scene, frame: &Frame, course: &Course, threshold: f64) -> usize {
+    let mut anomalies = course.anomalies(threshold);
+    let count = anomalies.len();
     anomalies.retain(|&place| course.values[place].is_finite());
     anomalies.sort_by(|&a, &b| course.scores[b].total_cmp(&course.scores[a]));
     for &place in anomalies.iter().take(MOST_MARKED) {
         scene.disc(frame.place((course.times[place], course.values[place])), 3.0, ALARM);
     }
-    legend(scene, (area.right, area.top + 27.0), &key);
+    count
+}
+
+/// Tints each incident, under a bar that shows even the shortest. Returns how many there are.
+fn mark_incidents(scene: &mut Scene, frame: &Frame, course: &Course) -> usize {
+    const TINT: RGBColor = RGBColor(252, 222, 225);
+    let Area { top, bottom, .. } = frame.inner;
+    let mut incidents: Vec<_> = course.incidents.iter().collect();
+    incidents.sort_by(|a, b| b.severity.total_cmp(&a.severity));
+    // Over the stretches' tints, which come first, and under all else.
+    let depth = scene.marks.iter().take_while(|mark| matches!(mark, Mark::Shape { .. })).count();
+    for incident in incidents.iter().take(MOST_MARKED) {
+        let [left, right] = incident.span.map(|time| frame.place((time, 0.0)).0);
+        let down_to = |end: f64| {
+            vec![(left - 2.0, top), (right + 2.0, top), (right + 2.0, end), (left - 2.0, end)]
+        };
+        scene.marks.insert(depth, Mark::Shape { corners: down_to(bottom), colour: TINT });
+        scene.shape(down_to(top + 5.0), ALARM);
+    }
+    incidents.len()
 }
 
 /// Tints each stretch that has a cycle, and names its period where there is room.

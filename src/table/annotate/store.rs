@@ -8,8 +8,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use tempfile::SpooledTempFile;
 
-use super::columns::{Columns, WIDTH, from_cells, to_cells};
-use crate::model::Row;
+use super::columns::{Cells, Columns};
+use crate::model::Scores;
 use crate::table::decode::row_id;
 use crate::table::parallel::{lock, unlock};
 use crate::table::{Layout, RowId, RowStore, ScanOptions, Source};
@@ -21,16 +21,19 @@ const PIECE_ROWS: usize = 1 << 16;
 /// A batch of lists is given out once it holds this many items.
 const BATCH_ITEMS: usize = 1 << 18;
 
-const ROW_BYTES: usize = WIDTH * size_of::<f64>();
-
 /// The annotations of a table.
 pub(crate) struct Rows {
-    columns: Columns,
-    values: usize,
-    store: Store,
+    pub(super) columns: Columns,
+    pub(super) store: Store,
 }
 
-enum Store {
+pub(super) struct Store {
+    cells: Cells,
+    values: usize,
+    kept: Kept,
+}
+
+enum Kept {
     Cells(Box<RowStore>),
     Lists(Mutex<Lists>),
 }
@@ -38,38 +41,43 @@ enum Store {
 /// For tables in which each cell holds a whole series.
 struct Lists {
     file: SpooledTempFile,
-    /// Where the results for each row and value column start, and how many there are.
+    /// Where the results for each row and value column start, and how many numbers they are.
     places: AHashMap<(RowId, usize), (u64, usize)>,
 }
 
-impl Rows {
-    pub(super) fn new(columns: Columns, layout: &Layout, options: &ScanOptions) -> Self {
+impl Store {
+    pub(super) fn new(cells: Cells, layout: &Layout, options: &ScanOptions) -> Self {
         let values = layout.values.len();
-        let store = match layout.has_lists() {
-            true => Store::Lists(Mutex::new(Lists {
+        let kept = match layout.has_lists() {
+            true => Kept::Lists(Mutex::new(Lists {
                 file: SpooledTempFile::new(options.memory / 4),
                 places: AHashMap::new(),
             })),
-            false => Store::Cells(Box::new(RowStore::new(values, WIDTH, options))),
+            false => Kept::Cells(Box::new(RowStore::new(values, cells.width, options))),
         };
-        Self { columns, values, store }
-    }
-
-    /// The columns of the output.
-    pub(crate) fn schema(&self) -> SchemaRef {
-        self.columns.schema.clone()
+        Self { cells, values, kept }
     }
 
     /// Stores the results for one series, in place of any that its rows had.
-    pub(super) fn put(&self, column: usize, ids: &[RowId], rows: &[Row]) -> Result<()> {
-        match &self.store {
-            Store::Cells(store) => {
-                ids.chunks(PIECE_ROWS).zip(rows.chunks(PIECE_ROWS)).try_for_each(|(ids, rows)| {
-                    store.put(column, ids, &rows.iter().flat_map(to_cells).collect::<Vec<_>>())
-                })
+    pub(super) fn put(&self, column: usize, ids: &[RowId], scores: &Scores) -> Result<()> {
+        let piece = |first: usize| self.cells.of(scores, first..ids.len().min(first + PIECE_ROWS));
+        let pieces = (0..ids.len()).step_by(PIECE_ROWS).map(piece);
+        match &self.kept {
+            Kept::Cells(store) => ids
+                .chunks(PIECE_ROWS)
+                .zip(pieces)
+                .try_for_each(|(ids, cells)| store.put(column, ids, &cells)),
+            Kept::Lists(lists) => {
+                lock(lists).put(column, ids, self.cells.width, pieces).map_err(spill_failure)
             }
-            Store::Lists(lists) => lock(lists).put(column, ids, rows).map_err(spill_failure),
         }
+    }
+}
+
+impl Rows {
+    /// The columns of the output.
+    pub(crate) fn schema(&self) -> SchemaRef {
+        self.columns.schema.clone()
     }
 
     /// Gives the source's rows in order, with the added columns.
@@ -78,14 +86,14 @@ impl Rows {
         source: &dyn Source,
         mut emit: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        let Self { columns, values, store } = self;
-        let mut lists = match store {
-            Store::Lists(lists) => unlock(lists),
-            Store::Cells(store) => {
+        let Self { columns, store: Store { cells: Cells { width }, values, kept } } = self;
+        let mut lists = match kept {
+            Kept::Lists(lists) => unlock(lists),
+            Kept::Cells(store) => {
                 return store.replay(source, |own, cells| {
                     let added = (0..values).flat_map(|column| {
-                        let cells = cells.chunks_exact(WIDTH).skip(column).step_by(values);
-                        columns.arrays(&cells.map(from_cells).collect::<Vec<_>>())
+                        let cells = cells.chunks_exact(width).skip(column).step_by(values);
+                        columns.arrays(&cells.collect::<Vec<_>>())
                     });
                     emit(columns.batch(&own, added)?)
                 });
@@ -98,15 +106,16 @@ impl Rows {
                 while start < batch.num_rows() {
                     let mut held = vec![(Vec::new(), Vec::new()); values];
                     let mut end = start;
-                    while end < batch.num_rows() && held[0].0.len() * values < BATCH_ITEMS {
+                    while end < batch.num_rows() && held[0].0.len() * values < BATCH_ITEMS * width {
                         for (column, (rows, lengths)) in held.iter_mut().enumerate() {
                             let taken = lists.take(row_id(part, before + end), column, rows);
-                            lengths.push(taken.map_err(spill_failure)?);
+                            lengths.push(taken.map_err(spill_failure)? / width);
                         }
                         end += 1;
                     }
-                    let added =
-                        held.iter().flat_map(|(rows, lengths)| columns.lists(rows, lengths));
+                    let added = held.iter().flat_map(|(cells, lengths)| {
+                        columns.lists(&cells.chunks_exact(width).collect::<Vec<_>>(), lengths)
+                    });
                     emit(columns.batch(&batch.slice(start, end - start), added)?)?;
                     start = end;
                 }
@@ -118,28 +127,32 @@ impl Rows {
 }
 
 impl Lists {
-    fn put(&mut self, column: usize, ids: &[RowId], rows: &[Row]) -> io::Result<()> {
+    fn put(
+        &mut self,
+        column: usize,
+        ids: &[RowId],
+        width: usize,
+        pieces: impl Iterator<Item = Vec<f64>>,
+    ) -> io::Result<()> {
         let mut start = self.file.seek(SeekFrom::End(0))?;
-        for piece in rows.chunks(PIECE_ROWS) {
-            let bytes: Vec<u8> =
-                piece.iter().flat_map(to_cells).flat_map(f64::to_ne_bytes).collect();
+        for piece in pieces {
+            let bytes: Vec<u8> = piece.into_iter().flat_map(f64::to_ne_bytes).collect();
             self.file.write_all(&bytes)?;
         }
         for list in ids.chunk_by(|a, b| a == b) {
-            self.places.insert((list[0], column), (start, list.len()));
-            start += (list.len() * ROW_BYTES) as u64;
+            self.places.insert((list[0], column), (start, list.len() * width));
+            start += (list.len() * width * size_of::<f64>()) as u64;
         }
         Ok(())
     }
 
-    /// Appends the results for one cell to `rows`, and returns how many there were.
-    fn take(&mut self, id: RowId, column: usize, rows: &mut Vec<Row>) -> io::Result<usize> {
+    /// Appends the results for one cell to `cells`, and returns how many numbers they are.
+    fn take(&mut self, id: RowId, column: usize, cells: &mut Vec<f64>) -> io::Result<usize> {
         let Some((start, count)) = self.places.remove(&(id, column)) else { return Ok(0) };
-        let mut bytes = vec![0; count * ROW_BYTES];
+        let mut bytes = vec![0; count * size_of::<f64>()];
         self.file.seek(SeekFrom::Start(start))?;
         self.file.read_exact(&mut bytes)?;
-        let cells: Vec<f64> = bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect();
-        rows.extend(cells.chunks_exact(WIDTH).map(from_cells));
+        cells.extend(bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes));
         Ok(count)
     }
 }

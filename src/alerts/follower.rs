@@ -1,0 +1,202 @@
+//! All that is known of one series: learnt from its history, and carried on past new rows.
+
+use super::tail::BLOCK;
+use super::watch::History;
+use super::{Incident, Rules, Watch, Young};
+use crate::Result;
+use crate::axis::{self, Analysis, Samples};
+use crate::detect::Verdict;
+use crate::model::{Fit, Scores, Tracker};
+use crate::series::{PeriodUnit, Series, Spans, Time, Values, Zone, ordered_rows};
+
+/// What is asked of a series.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub search: &'a axis::Options,
+    /// The zone of the table's timestamps, for times at which there are no rows.
+    pub own_zone: Option<&'a Zone>,
+    pub rules: &'a Rules,
+    /// Stretches that teach nothing and raise nothing.
+    pub ignored: &'a [[Time; 2]],
+    /// Whether the rows of a history are to be scored with hindsight.
+    pub scores: bool,
+    /// The threshold of each row's band, if its details are wanted.
+    pub band: Option<f64>,
+    /// Whether incidents or a model are wanted.
+    pub watches: bool,
+}
+
+impl Task<'_> {
+    pub(super) fn zone(&self) -> Option<&Zone> {
+        self.search.zone.as_ref().or(self.own_zone)
+    }
+}
+
+/// What came of a series' rows.
+#[derive(Debug, Default)]
+pub(crate) struct Followed {
+    pub scores: Scores,
+    pub incidents: Vec<Incident>,
+    /// The lengths of its cycles, strongest first.
+    pub periods: Vec<f64>,
+    pub advice: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Follower {
+    /// For values.
+    pub tracker: Option<Tracker>,
+    pub watch: Option<Watch>,
+    pub young: Option<Young>,
+}
+
+impl Follower {
+    /// Learns a series with hindsight. One that is too short keeps its rows, to be learnt later.
+    pub(crate) fn learn(series: &Series<'_>, task: &Task<'_>) -> Result<(Self, Followed)> {
+        let samples = Samples::new(series, task.search.zone.as_ref());
+        let ignored = Spans::new(task.ignored, &samples.line.base(series));
+        let analysis = match series.values {
+            Values::Numbers(values) if !ignored.is_empty() => {
+                let mut kept = values.to_vec();
+                let rows = samples.line.rows.iter().zip(&samples.line.at);
+                rows.filter(|row| ignored.holds(*row.1)).for_each(|row| kept[*row.0] = f64::NAN);
+                axis::analyse(&Series { values: Values::Numbers(&kept), ..*series }, task.search)?
+            }
+            _ => axis::analyse(series, task.search)?,
+        };
+        let (mut follower, mut followed) = Self::of(series, &samples, &analysis, task)?;
+        if task.watches && follower.watch.is_none() {
+            let mut young = Young::new();
+            young.add(series, &ordered_rows(series));
+            follower.young = Some(young).filter(|young| !young.is_full());
+        }
+        followed.advice = analysis.advice;
+        Ok((follower, followed))
+    }
+
+    /// The same for a series that has been analysed.
+    pub(crate) fn of(
+        series: &Series<'_>,
+        samples: &Samples,
+        analysis: &Analysis,
+        task: &Task<'_>,
+    ) -> Result<(Self, Followed)> {
+        let base = &samples.line.base(series);
+        let ignored = &Spans::new(task.ignored, base);
+        let history = History { samples, analysis, base, ignored };
+        let (mut follower, mut followed) = (Self::default(), Followed::default());
+        let watches = task.watches && analysis.detection.verdict != Verdict::TooShort;
+        let watched = if let Values::Events = series.values {
+            watches.then(|| Watch::of_events(history, task)).flatten()
+        } else {
+            let fit = Fit::new(series, samples, analysis, ignored)?;
+            followed.scores = task.scores.then(|| fit.scores(task.band)).unwrap_or_default();
+            let watched = watches.then(|| Watch::of_values(fit, history, task)).flatten();
+            watched.map(|(tracker, watch, incidents)| {
+                follower.tracker = Some(tracker);
+                (watch, incidents)
+            })
+        };
+        if let Some((mut watch, incidents)) = watched {
+            let ended = incidents.into_iter().map(|incident| incident.on(base));
+            followed.incidents = ended.chain(watch.report(task)).collect();
+            follower.watch = Some(watch);
+        }
+        followed.periods = analysis.detection.periods.iter().map(|period| period.length).collect();
+        Ok((follower, followed))
+    }
+
+    /// For a series of which nothing is known yet.
+    pub(crate) fn newborn() -> Self {
+        Self { young: Some(Young::new()), ..Self::default() }
+    }
+
+    /// Judges new rows, each by earlier ones alone, and moves on past them.
+    pub(crate) fn follow(&mut self, series: &Series<'_>, task: &Task<'_>) -> Result<Followed> {
+        let mut followed = match self.young.take() {
+            Some(young) => self.grow(young, series, task)?,
+            None => self.carry_on(series, task, false)?,
+        };
+        followed.incidents.extend(self.watch.as_mut().and_then(|watch| watch.report(task)));
+        followed.periods = self.tracker.as_ref().map_or(Vec::new(), Tracker::periods);
+        Ok(followed)
+    }
+
+    /// A copy of its watch, or a new one for a tracker that was saved without.
+    pub(crate) fn watch(&self, unit: PeriodUnit) -> Option<Watch> {
+        let new = |tracker| Watch::beside(tracker, unit == PeriodUnit::Seconds);
+        self.watch.clone().or_else(|| self.tracker.as_ref().map(new))
+    }
+
+    fn carry_on(
+        &mut self,
+        series: &Series<'_>,
+        task: &Task<'_>,
+        is_young: bool,
+    ) -> Result<Followed> {
+        if self.watch.is_none() {
+            self.watch = self.watch(series.times.unit());
+        }
+        let blank = || Scores::blank(series.rows(), task.band);
+        let (scores, incidents) = match (&mut self.tracker, &mut self.watch) {
+            (Some(tracker), Some(watch)) => watch.follow_values(tracker, series, task, is_young)?,
+            (None, Some(watch)) => {
+                let ((late, incidents), mut scores) = (watch.follow_events(series, task), blank());
+                scores.late = late;
+                (scores, incidents)
+            }
+            (_, None) => (blank(), Vec::new()),
+        };
+        Ok(Followed { scores, incidents, ..Followed::default() })
+    }
+
+    /// Follows a young series, and fits it again at the same rows however they are cut into batches.
+    fn grow(&mut self, mut young: Young, series: &Series<'_>, task: &Task<'_>) -> Result<Followed> {
+        let scores = Scores::blank(series.rows(), task.band);
+        let (mut followed, order) =
+            (Followed { scores, ..Followed::default() }, ordered_rows(series));
+        let (mut left, mut is_grown) = (order.as_slice(), false);
+        while !left.is_empty() {
+            let rows;
+            (rows, left) = left.split_at(if is_grown {
+                left.len()
+            } else {
+                young.room().clamp(1, left.len())
+            });
+            let added = young.add(series, rows);
+            let some = young.with(added, series, |some| self.carry_on(some, task, !is_grown))?;
+            followed.scores.fill(rows, some.scores);
+            followed.incidents.extend(some.incidents);
+            if is_grown || young.room() > 0 {
+                continue;
+            }
+            // A new fit would forget the incident at hand.
+            if self.watch.as_ref().is_some_and(Watch::is_in_incident) && !young.is_full() {
+                young.wait(BLOCK);
+                continue;
+            }
+            let refit = Task { scores: false, watches: true, ..*task };
+            let learnt = young.with(0..young.rows(), series, |all| Self::learn(all, &refit))?.0;
+            is_grown = learnt.watch.is_some() && young.is_grown();
+            if learnt.watch.is_some() {
+                *self = learnt;
+            }
+            match young.is_full() && !is_grown {
+                true => young = Young::new(),
+                false => young.wait(young.rows() / 2),
+            }
+        }
+        self.young = Some(young).filter(|_| !is_grown);
+        Ok(followed)
+    }
+
+    /// Whether one that was read from a file can be used, and could have been learnt.
+    pub(crate) fn is_sound(&self, are_events: bool) -> bool {
+        let is_fitted = if are_events { self.watch.is_some() } else { self.tracker.is_some() };
+        (is_fitted || self.young.is_some() && self.watch.is_none())
+            && !(are_events && self.tracker.is_some())
+            && self.tracker.as_ref().is_none_or(Tracker::is_sound)
+            && self.watch.as_ref().is_none_or(Watch::is_sound)
+            && self.young.as_ref().is_none_or(Young::is_sound)
+    }
+}

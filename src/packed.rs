@@ -1,0 +1,118 @@
+//! Long lists of numbers in a saved model, as short text.
+//!
+//! The differences of whole numbers are zigzagged, laid out byte by byte from the lowest,
+//! compressed with Zstandard and written in Base64.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// No list is longer, so a damaged one cannot ask for much memory.
+const MOST_NUMBERS: usize = 1 << 17;
+
+const BYTES: usize = size_of::<u64>();
+
+fn pack(numbers: impl Iterator<Item = i64>) -> String {
+    let zigzag = |before: &mut i64, number: i64| {
+        let rise = number.wrapping_sub(std::mem::replace(before, number));
+        Some(((rise << 1) ^ (rise >> 63)).to_le_bytes())
+    };
+    let codes: Vec<_> = numbers.scan(0, zigzag).collect();
+    let planes: Vec<u8> = (0..BYTES).flat_map(|byte| codes.iter().map(move |c| c[byte])).collect();
+    BASE64_STANDARD.encode(zstd::bulk::compress(&planes, 3).expect("memory takes any bytes"))
+}
+
+fn unpack<E: Error>(text: &str) -> Result<Vec<i64>, E> {
+    let frame = BASE64_STANDARD.decode(text).map_err(E::custom)?;
+    let planes = zstd::bulk::decompress(&frame, MOST_NUMBERS * BYTES).map_err(E::custom)?;
+    let count = planes.len() / BYTES;
+    let add = |number: &mut i64, place: usize| {
+        let code = u64::from_le_bytes(std::array::from_fn(|byte| planes[byte * count + place]));
+        *number = number.wrapping_add((code >> 1) as i64 ^ -((code & 1) as i64));
+        Some(*number)
+    };
+    Ok((0..count).scan(0, add).collect())
+}
+
+/// For `#[serde(with)]` on a list of whole numbers.
+pub(crate) mod whole {
+    use super::*;
+
+    pub(crate) fn serialize<T: Copy + Into<i64>, S: Serializer>(
+        numbers: &[T],
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        pack(numbers.iter().map(|&number| number.into())).serialize(to)
+    }
+
+    pub(crate) fn deserialize<'de, T: TryFrom<i64>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<T>, D::Error> {
+        let narrow = |n| T::try_from(n).map_err(|_| D::Error::custom("a number is out of range"));
+        unpack(&String::deserialize(from)?)?.into_iter().map(narrow).collect()
+    }
+}
+
+/// For `#[serde(with)]` on floats. Multiples of one power of two are packed, and others listed.
+pub(crate) mod grained {
+    use super::*;
+
+    /// A shorter list stays readable.
+    pub(crate) const SHORTEST: usize = 65;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Saved {
+        Listed(Vec<f64>),
+        Packed { grain: f64, multiples: String },
+    }
+
+    /// How many characters `values` take once rounded to this `grain`.
+    pub(crate) fn size(values: &[f64], grain: f64) -> usize {
+        pack(values.iter().map(|value| (value / grain).round() as i64)).len()
+    }
+
+    pub(crate) fn serialize<S: Serializer>(values: &[f64], to: S) -> Result<S::Ok, S::Error> {
+        let divides = |grain: &f64| {
+            values.iter().map(|value| value / grain).all(|n| n.fract() == 0.0 && n.abs() < 1e12)
+        };
+        let grains = (0..40).map(|halvings| 0.5f64.powi(halvings));
+        match grains.take_while(|_| values.len() >= SHORTEST).find(divides) {
+            Some(grain) => {
+                let multiples = pack(values.iter().map(|value| (value / grain) as i64));
+                Saved::Packed { grain, multiples }.serialize(to)
+            }
+            None => values.serialize(to),
+        }
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f64>, D::Error> {
+        Ok(match Saved::deserialize(from)? {
+            Saved::Listed(values) => values,
+            Saved::Packed { grain, multiples } => {
+                unpack(&multiples)?.into_iter().map(|n| n as f64 * grain).collect()
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Lists(#[serde(with = "whole")] Vec<i64>, #[serde(with = "grained")] Vec<f64>);
+
+    #[test]
+    fn lists_read_back_exactly() {
+        let eighths = (0..1000).map(|n| f64::from(n % 50 - 20) / 8.0).collect();
+        let thirds = (0..100).map(|n| f64::from(n) / 3.0).collect();
+        let packed = Lists(vec![i64::MAX, i64::MIN, -1, 0, 7], eighths);
+        assert!(serde_json::to_string(&packed).unwrap().len() < 300);
+        for lists in [packed, Lists(Vec::new(), thirds)] {
+            let text = serde_json::to_string(&lists).unwrap();
+            assert_eq!(serde_json::from_str::<Lists>(&text).unwrap(), lists);
+        }
+    }
+}
