@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod across;
+mod alerts;
 mod annotate;
 mod cycles;
 mod detect;

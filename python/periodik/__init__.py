@@ -5,9 +5,10 @@
 5.0
 
 `scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, or of a NumPy matrix.
-`annotate` and `fit` flag its anomalies. `periodik.spark` does so on a cluster, `periodik.polars` in
-expressions, and `periodik.sklearn` has transformers. `graph`, `trace` and `verify` give κ for any
-directed graph, and a `LiveGraph` keeps it current as edges come and go.
+`annotate` and `fit` flag its anomalies, and `alerts` lists its incidents. `periodik.spark` does so
+on a cluster, `periodik.polars` in expressions, and `periodik.sklearn` has transformers. `graph`,
+`trace` and `verify` give κ for any directed graph, and a `LiveGraph` keeps it current as edges come
+and go.
 """
 
 import importlib
@@ -17,7 +18,7 @@ from ._detection import Candidate, Detection, Period, Spectrum, detect, explain
 from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWarning, UsageError
 from ._graphs import GraphReport, LiveGraph, VerifyReport, graph, trace, verify
 from ._native import VERSION as _VERSION
-from ._tables import Model, annotate, cycles, fit, scan, segment
+from ._tables import Model, alerts, annotate, cycles, fit, scan, segment
 
 __version__: str = _VERSION
 
@@ -36,6 +37,7 @@ __all__ = [
     "Spectrum",
     "UsageError",
     "VerifyReport",
+    "alerts",
     "annotate",
     "cycles",
     "detect",

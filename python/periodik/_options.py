@@ -5,6 +5,7 @@ from datetime import date, timedelta, tzinfo
 from typing import Any, TypeAlias, TypedDict
 
 from ._errors import UsageError
+from ._wrap import wrap
 
 Columns: TypeAlias = Hashable | Sequence[Hashable] | None
 Length: TypeAlias = float | str | timedelta
@@ -57,10 +58,29 @@ class ResultOptions(ScanOptions, total=False):
     sort: str | None
 
 
-class AnnotateOptions(ScanOptions, total=False):
+class FitOptions(TableOptions, total=False):
+    """The options of calls that fit a model."""
+
+    ignore: Any
+
+
+class AlertOptions(ScanOptions, FitOptions, total=False):
+    """The options of calls that list incidents."""
+
+    direction: str | None
+    for_: Length | None
+    min_change: float | str | None
+    sensitivity: float | None
+    hold: Length | None
+    now: Moment | None
+
+
+class AnnotateOptions(ScanOptions, FitOptions, total=False):
     """The options of calls that flag anomalies."""
 
     threshold: float | None
+    band: bool
+    components: bool | int
 
 
 def prepare(kind: Any, options: Mapping[str, Any], **columns: Columns) -> dict[str, Any]:
@@ -81,6 +101,11 @@ def prepare(kind: Any, options: Mapping[str, Any], **columns: Columns) -> dict[s
     converters: dict[str, Callable[[Any], object]] = {
         "since": _length,
         "until": _length,
+        "now": _length,
+        "for_": _length,
+        "hold": _length,
+        "min_change": str,
+        "ignore": lambda frame: wrap(frame).table,
         "only": texts,
         "min_period": _length,
         "max_period": _length,

@@ -1,4 +1,4 @@
-"""Every series of a frame: `scan`, `cycles`, `segment`, `annotate`, and models."""
+"""Every series of a frame: `scan`, `cycles`, `segment`, `annotate`, `alerts`, and models."""
 
 from __future__ import annotations
 
@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import _native
 from ._errors import tell
-from ._options import AnnotateOptions, Columns, ResultOptions, ScanOptions, TableOptions, prepare
+from ._options import (
+    AlertOptions,
+    AnnotateOptions,
+    Columns,
+    FitOptions,
+    ResultOptions,
+    ScanOptions,
+    prepare,
+)
 from ._wrap import wrap
 
 if TYPE_CHECKING:
@@ -110,6 +118,37 @@ def segment(
     )
 
 
+def alerts(
+    frame: FrameT,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[AlertOptions],
+) -> FrameT:
+    """Gives a row for each incident, with hindsight. To judge new rows, use `fit`.
+
+    After the ids and `column` come `kind` (`high`, `low`, `shape`, `missed` or `silent`), `start`,
+    `end`, `raised`, `ongoing`, `severity`, and the `value` and `expected` at its worst point.
+
+    Args:
+        frame, id, time, value, **options: As for `scan`, and so are the exceptions.
+
+    Keyword Args:
+        direction: `up`, `down` or `both`.
+        for_: Only incidents that last this long: a timedelta, or text such as `10m` or `5steps`.
+        min_change: Only values this far from what was expected: a number, or such as `"20%"`.
+        sensitivity: Scales every threshold; 2 halves them.
+        hold: How long a shift stays an incident before it is the new level (12h, or 48 steps if
+            they are longer).
+        ignore: A frame of holidays or maintenance, which raise nothing and teach nothing: `start`
+            and `end`, or one `date`, and any of the id columns.
+        now: The time against which silence and missed runs are judged (the frame's latest).
+    """
+    return _listed(
+        _native.alerts, frame, prepare(AlertOptions, options, id=id, time=time, value=value)
+    )
+
+
 def _listed(
     call: Callable[[_native.Table, dict[str, Any]], tuple[_native.Table, int, list[str]]],
     frame: FrameT,
@@ -140,6 +179,10 @@ def annotate(
 
     Keyword Args:
         threshold: A row whose score is further than this from 0 is an anomaly (5).
+        band: Add `lower` and `upper`, the values beyond which a row would be an anomaly.
+        components: Add a column for each cycle, such as `seasonal_1d`; with several series, by
+            rank from `seasonal_1`. A number asks for that many by rank.
+        ignore: As for `alerts`. Those rows are scored, but not flagged.
 
     Raises:
         UsageError: As for `scan`, and if the frame has a column of a name that is added.
@@ -157,13 +200,13 @@ def fit(
     id: Columns = None,
     time: Columns = None,
     value: Columns = None,
-    **options: Unpack[TableOptions],
+    **options: Unpack[FitOptions],
 ) -> Model:
     """Fits the trend, cycles and noise of every series, to be applied to the rows that follow.
 
-    The arguments and the exceptions are those of `scan`.
+    The arguments and the exceptions are those of `scan`, and `ignore` is as for `alerts`.
     """
-    given = prepare(TableOptions, options, id=id, time=time, value=value)
+    given = prepare(FitOptions, options, id=id, time=time, value=value)
     rows = wrap(history)
     model, remarks = _native.fit(rows.table, rows.named(given))
     tell(remarks)
@@ -214,8 +257,8 @@ class Model:
     ) -> FrameT:
         """Annotates rows as `annotate` does, and carries the model on past them.
 
-        However a stream is cut into calls, the results are the same. A call that raises leaves
-        the model as it was.
+        However a stream is cut into calls, the results are the same. A series that is new is learnt
+        once it has enough rows. A call that raises leaves the model as it was.
         """
         given = prepare(AnnotateOptions, options, id=id, time=time, value=value)
         rows = wrap(frame)
@@ -224,6 +267,44 @@ class Model:
         annotated = rows.extended(results)
         self._fitted = fitted
         return cast(FrameT, annotated)
+
+    def alerts(
+        self,
+        frame: FrameT,
+        id: Columns = None,
+        time: Columns = None,
+        value: Columns = None,
+        **options: Unpack[AlertOptions],
+    ) -> FrameT:
+        """Lists the incidents among rows that follow the history, and leaves the model as it is.
+
+        The arguments and the result are those of `periodik.alerts`. A series of the model that has
+        no rows in the frame may be `silent`.
+        """
+        given = prepare(AlertOptions, options, id=id, time=time, value=value)
+        return _listed(self._fitted.alerts, frame, given)
+
+    def update_alerts(
+        self,
+        frame: FrameT,
+        id: Columns = None,
+        time: Columns = None,
+        value: Columns = None,
+        **options: Unpack[AlertOptions],
+    ) -> FrameT:
+        """Lists incidents as `alerts` does, and carries the model on as `update` does.
+
+        An incident that spans several calls is listed by each, with one `start`.
+        """
+        given = prepare(AlertOptions, options, id=id, time=time, value=value)
+        rows = wrap(frame)
+        fitted, (results, id_columns, remarks) = self._fitted.update_alerts(
+            rows.table, rows.named(given)
+        )
+        tell(remarks)
+        incidents = rows.like(results, id_columns)
+        self._fitted = fitted
+        return cast(FrameT, incidents)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the file that `periodik annotate --model` reads. A failure spoils no older one."""

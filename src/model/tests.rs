@@ -2,9 +2,9 @@ use rand::Rng;
 use rand_distr::Poisson;
 
 use super::*;
-use crate::axis::{Options, analyse};
+use crate::axis::{Options, Samples, analyse};
 use crate::series::testing::*;
-use crate::series::{DAY, NO_TIME, Stamps, YEAR};
+use crate::series::{DAY, NO_TIME, Spans, Stamps, YEAR};
 
 const SPIKES: [usize; 4] = [101, 460, 830, 905];
 
@@ -25,7 +25,20 @@ fn spiked(mut values: Vec<f64>, size: f64) -> Vec<f64> {
 }
 
 fn fitted(series: Series<'_>) -> (Vec<Row>, Option<Tracker>) {
-    fit(&series, &analyse(&series, &Options::default()).unwrap(), true).unwrap()
+    let (samples, ignored) = (Samples::new(&series, None), Spans::default());
+    let analysis = analyse(&series, &Options::default()).unwrap();
+    let fit = Fit::new(&series, &samples, &analysis, &ignored).unwrap();
+    (fit.scores(None).rows, fit.tracker(&mut |_| {}))
+}
+
+fn applied(tracker: &mut Tracker, series: Series<'_>) -> Scores {
+    let line = tracker.timeline(&series, None);
+    tracker.apply(&series, &line, &Spans::default(), None, &mut |_| {}).unwrap()
+}
+
+/// What the history's model makes of the rows after it.
+fn later(times: &[i64], values: &[f64]) -> Vec<Row> {
+    applied(&mut tracker(times, values), naive(&times[CUT..], &values[CUT..])).rows
 }
 
 fn flagged(rows: &[Row]) -> Vec<usize> {
@@ -38,8 +51,7 @@ fn tracker(times: &[i64], values: &[f64]) -> Tracker {
 
 /// The rows after the history that its model flags.
 fn flagged_later(times: &[i64], values: &[f64]) -> Vec<usize> {
-    let applied = tracker(times, values).apply(&naive(&times[CUT..], &values[CUT..]), None);
-    flagged(&applied.unwrap().rows).iter().map(|row| CUT + row).collect()
+    flagged(&later(times, values)).iter().map(|row| CUT + row).collect()
 }
 
 #[track_caller]
@@ -104,9 +116,7 @@ fn a_series_with_no_period_gets_residuals() {
 fn scores_have_unit_spread_on_new_rows_too() {
     let values = noisy(&rows(), 2.0, |row| 8.0 * f64::from(row % 24 > 8 && row / 24 % 7 < 5));
     let times = hours();
-    let later =
-        tracker(&times, &values).apply(&naive(&times[CUT..], &values[CUT..]), None).unwrap();
-    for fit in [fitted(naive(&times, &values)).0, later.rows] {
+    for fit in [fitted(naive(&times, &values)).0, later(&times, &values)] {
         let spread =
             (fit.iter().map(|row| row.score.powi(2)).sum::<f64>() / fit.len() as f64).sqrt();
         assert!((spread - 1.0).abs() < 0.12, "{spread}");
@@ -200,8 +210,7 @@ fn heap(next: impl Fn(f64) -> (f64, f64)) -> Vec<f64> {
 fn a_healthy_heap_leaves_a_flat_residual_and_a_spike_in_it_is_flagged() {
     let heaps = [heap(|_| (1.0, 1.0)), heap(|pace| (pace, 1.0)), heap(|top| (1.0, top.min(1.3)))];
     for values in heaps {
-        let later = tracker(&hours(), &values).apply(&naive(&hours()[CUT..], &values[CUT..]), None);
-        for rows in [fitted(naive(&hours(), &values)).0, later.unwrap().rows] {
+        for rows in [fitted(naive(&hours(), &values)).0, later(&hours(), &values)] {
             let worst = rows.iter().map(|row| row.residual.abs()).fold(0.0, f64::max);
             assert!(worst < 60.0 && flagged(&rows).is_empty(), "{worst}, {:?}", flagged(&rows));
         }
@@ -266,7 +275,7 @@ fn new_rows_show_which_clock_a_series_follows() {
         let values =
             noisy(&times, 1.0, |time| 12.0 * f64::from(clock(time) % DAY as i64 == 18_000));
         let mut tracker = fitted(stamped(&times[..CUT], stamps, &values[..CUT])).1.unwrap();
-        let later = tracker.apply(&stamped(&times[CUT..], stamps, &values[CUT..]), None).unwrap();
+        let later = applied(&mut tracker, stamped(&times[CUT..], stamps, &values[CUT..]));
         assert_eq!(flagged(&later.rows), [0; 0]);
     }
 }
@@ -283,8 +292,8 @@ fn a_stray_time_does_not_move_the_model() {
     let (times, values) = (hours(), noisy(&rows(), 1.0, |row| 3.0 * day_wave(row)));
     let mut tracker = tracker(&times, &values);
     let before = tracker.clone();
-    let applied = tracker.apply(&naive(&[0, midnight("9999-12-31"), NO_TIME], &[1.0; 3]), None);
-    assert_eq!(applied.unwrap().late, 1);
+    let strays = [0, midnight("9999-12-31"), NO_TIME];
+    assert_eq!(applied(&mut tracker, naive(&strays, &[1.0; 3])).late, 1);
     assert_eq!(tracker, before);
 }
 
@@ -304,8 +313,101 @@ fn odd_series_never_panic() {
         let series = naive(&times, &values);
         let (fit, tracker) = fitted(series);
         assert_eq!(fit.len(), count);
-        if let Some(mut tracker) = tracker.filter(Tracker::can_be_saved) {
-            assert_eq!(tracker.apply(&series, None).unwrap().rows.len(), count);
+        if let Some(mut tracker) = tracker.filter(Tracker::is_sound) {
+            assert_eq!(applied(&mut tracker, series).rows.len(), count);
         }
     }
+}
+
+#[test]
+fn a_forecast_keeps_the_long_runs_pace_and_forgets_the_last_swerve() {
+    let swerve = |row: usize| 0.04 * (row.saturating_sub(CUT - 24) as f64).powi(2);
+    let usual =
+        |row: usize| 40.0 + 0.02 * row as f64 + 3.0 * day_wave(row) + 4.0 * wave(row as f64, 131.0);
+    let mut values = noisy(&rows(), 0.1, |row| usual(row) - swerve(row));
+    values[CUT..].fill(f64::NAN);
+    let ahead = later(&hours(), &values);
+    assert!(ahead.iter().all(|row| (10.0..60.0).contains(&row.expected())));
+    assert!((0.0..4.8).contains(&(ahead[239].trend - ahead[48].trend)));
+}
+
+#[test]
+fn nothing_below_zero_is_expected_unless_it_has_been_seen() {
+    for floor in [0.0, -50.0] {
+        let fall = |row: usize| 75.0 - 0.1 * row as f64 + 3.0 * day_wave(row);
+        let mut values: Vec<f64> = noisy(&rows(), 1.0, fall).into_iter().map(f64::abs).collect();
+        values[100] = floor;
+        values[CUT..].fill(f64::NAN);
+        let least = later(&hours(), &values).iter().map(Row::expected).fold(f64::MAX, f64::min);
+        assert!(if floor < 0.0 { least < -5.0 } else { least == 0.0 }, "{least}");
+    }
+}
+
+#[test]
+fn a_dead_source_is_flagged_throughout_and_teaches_nothing() {
+    let mut values = noisy(&rows(), 1.0, |row| 50.0 + 20.0 * day_wave(row));
+    values[760..860].fill(0.0);
+    assert_flags(&hours(), &values, &(760..860).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_swing_that_grows_or_a_shape_that_changes_leaves_spikes_in_sight() {
+    let grows = noisy(&rows(), 0.7, |row| 100.0 + (5.0 + row as f64 / 30.0) * day_wave(row));
+    assert_eq!(flagged(&fitted(naive(&hours(), &spiked(grows, 12.0))).0), SPIKES);
+    let job = |row: usize| 30.0 * f64::from(row % 24 == if row < 600 { 3 } else { 15 });
+    let moves = spiked(noisy(&rows(), 1.0, |row| 20.0 * day_wave(row) + job(row)), 15.0);
+    let mut flags = flagged(&fitted(naive(&hours(), &moves)).0);
+    flags.retain(|row| !(576..624).contains(row));
+    assert_eq!(flags, SPIKES);
+}
+
+#[test]
+fn a_saved_shape_learns_a_lasting_change_and_stays_put_under_a_lively_level() {
+    let (times, rows) = (steps("2024-01-01", 3600, 4800), (0..4800).collect::<Vec<usize>>());
+    let new_job = |row: usize| 25.0 * f64::from(row >= CUT && row % 24 == 7);
+    let flags =
+        flagged(&later(&times, &noisy(&rows, 1.0, |row| 9.0 * day_wave(row) + new_job(row))));
+    assert!((3..8).contains(&flags.len()) && flags.iter().all(|row| *row < 8 * 24), "{flags:?}");
+
+    let weather = |row: usize| 12.0 * wave(row as f64, 83.0) + 9.0 * wave(row as f64, 157.0);
+    let ahead = later(&times, &noisy(&rows, 0.1, |row| 20.0 * day_wave(row) + weather(row)));
+    assert!(
+        ahead
+            .iter()
+            .enumerate()
+            .all(|(row, fit)| (fit.seasonal - 20.0 * day_wave(row)).abs() < 8.0)
+    );
+}
+
+#[test]
+fn orders_of_the_usual_size_are_no_anomalies() {
+    let mut random = rng(8);
+    let order = |_| f64::from(random.random_bool(0.1)) * f64::from(random.random_range(6..15));
+    assert_flags(&hours(), &spiked(rows().into_iter().map(order).collect(), 60.0), &SPIKES);
+}
+
+#[test]
+fn nothing_is_expected_on_a_closed_day_however_the_others_grow() {
+    let days = steps("2022-01-03", 86_400, 960);
+    let sales =
+        noisy(&rows(), 0.03, |row| 4.0 + row as f64 / 500.0 + 0.3 * f64::from(row % 7 == 5));
+    let mut values: Vec<f64> =
+        (0..960).map(|row| sales[row].exp() * f64::from(row % 7 < 6)).collect();
+    (values[300], values[800], values[902]) = (90.0, 0.0, 300.0);
+    assert_flags(&days, &values, &[300, 800, 902]);
+    assert!(
+        later(&days, &values).iter().skip(6 - CUT % 7).step_by(7).all(|row| row.expected() == 0.0)
+    );
+}
+
+#[test]
+fn the_end_of_a_job_may_come_early_or_late() {
+    let (mut random, times) = (rng(6), steps("2024-01-01", 1800, 960));
+    let lengths: Vec<usize> = (0..20).map(|_| random.random_range(7..12)).collect();
+    let runs = |row: usize| (4..4 + lengths[row / 48]).contains(&(row % 48));
+    assert_flags(
+        &times,
+        &spiked(noisy(&rows(), 1.0, |row| 60.0 * f64::from(runs(row))), 20.0),
+        &SPIKES,
+    );
 }

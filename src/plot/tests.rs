@@ -71,6 +71,9 @@ fn a_weak_cycle_is_folded_clear_of_the_strong_one() {
 #[test]
 fn the_words_and_the_picture_give_the_period_the_ring_and_the_anomaly() {
     let subject = evenings();
+    assert!(subject.sentences().join(" ").contains("It has one incident: high, from 2024-03-14."));
+    assert!(subject.svg().unwrap().contains("1 incident"));
+    let subject = subject.threshold(5.0).unwrap();
     assert_eq!(subject.course.anomalies(5.0), [240]);
     let words = subject.sentences().join(" ");
     for part in ["a period of 1d", "ring 0 → 1 → 2 → 3 → 0", "κ = 1", "One value is an anomaly"]

@@ -55,8 +55,8 @@ mod _native {
     use super::live::LiveGraph;
     #[pymodule_export]
     use super::series::{
-        Explanation, Model, annotate, annotate_schema, cycles, explain, fit, layout, report, scan,
-        scan_order, scan_schema, segment,
+        Explanation, Model, alerts, annotate, annotate_schema, cycles, explain, fit, latest,
+        layout, report, scan, scan_order, scan_schema, segment,
     };
 
     #[pymodule_export]

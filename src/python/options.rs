@@ -1,5 +1,7 @@
 //! Keyword arguments, as the library's options. What is not given keeps the library's default.
 
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -7,7 +9,8 @@ use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::table::{AnnotateOptions, ScanOptions, parse_memory};
+use super::frame::Table;
+use crate::table::{AlertOptions, AnnotateOptions, ScanOptions, parse_memory};
 use crate::{Error, Length, Result};
 
 /// The options for a table of series.
@@ -15,7 +18,64 @@ use crate::{Error, Length, Result};
 pub(super) struct Options {
     pub scan: ScanOptions,
     pub threads: Option<usize>,
-    pub threshold: Option<f64>,
+    pub judging: Judging,
+}
+
+/// What counts as an anomaly and as an incident. Neither has yet been told its series.
+#[derive(Default)]
+pub(super) struct Judging {
+    annotate: AnnotateOptions,
+    alerts: AlertOptions,
+}
+
+impl Judging {
+    pub(super) fn annotating(mut self, scan: ScanOptions) -> AnnotateOptions {
+        self.annotate.scan = scan;
+        self.annotate
+    }
+
+    pub(super) fn alerting(mut self, scan: ScanOptions) -> AlertOptions {
+        self.alerts.scan = scan;
+        self.alerts
+    }
+
+    pub(super) fn ignored(&self) -> Option<&RecordBatch> {
+        self.alerts.ignore.as_ref()
+    }
+
+    fn ignoring(self, table: &Table) -> Result<Self> {
+        let table = concat_batches(&table.schema, &table.batches)?;
+        Ok(Self {
+            annotate: self.annotate.ignore(table.clone()),
+            alerts: self.alerts.ignore(table),
+        })
+    }
+
+    fn with<G: Given>(mut self, name: &str, value: &G) -> Result<Self, G::Error> {
+        let text = || value.read::<String>();
+        let length =
+            || Ok::<_, G::Error>(text()?.parse::<Length>().map_err(|error| error.context(name))?);
+        match name {
+            "threshold" => self.annotate = self.annotate.threshold(value.read()?),
+            "band" => self.annotate = self.annotate.band(value.read()?),
+            "components" => {
+                self.annotate = match value.read::<bool>() {
+                    Ok(all) => self.annotate.components(all),
+                    Err(_) => {
+                        self.annotate.ranked_components(count(name, value.read()?)?.unwrap_or(0))
+                    }
+                }
+            }
+            "direction" => self.alerts = self.alerts.direction(text()?.parse()?),
+            "for_" => self.alerts = self.alerts.lasting(length()?),
+            "min_change" => self.alerts = self.alerts.min_change(text()?.parse()?),
+            "sensitivity" => self.alerts = self.alerts.sensitivity(value.read()?),
+            "hold" => self.alerts = self.alerts.hold(length()?),
+            "now" => self.alerts = self.alerts.now(text()?),
+            _ => return Err(Error::usage(format!("there is no option `{name}`")).into()),
+        }
+        Ok(self)
+    }
 }
 
 /// The value of one option.
@@ -50,6 +110,10 @@ impl Options {
         let mut options = Self::default();
         for (name, value) in given {
             let name: String = name.extract()?;
+            if name == "ignore" {
+                options.judging = options.judging.ignoring(&value.extract::<Table>()?)?;
+                continue;
+            }
             options = options.with(&name, &value).map_err(|error| {
                 match error.is_instance_of::<PyTypeError>(given.py()) {
                     true => PyTypeError::new_err(format!("{name}: {}", error.value(given.py()))),
@@ -100,15 +164,10 @@ impl Options {
             "q_values" => scan.q_values(value.read()?),
             "reading" => scan.reading(text()?.parse()?),
             "threads" => return Ok(Self { scan, threads: count(name, value.read()?)?, ..self }),
-            "threshold" => return Ok(Self { scan, threshold: value.read()?, ..self }),
-            _ => return Err(Error::usage(format!("there is no option `{name}`")).into()),
+            _ => return Ok(Self { scan, judging: self.judging.with(name, value)?, ..self }),
         };
         Ok(Self { scan, ..self })
     }
-}
-
-pub(super) fn annotating(scan: ScanOptions, threshold: Option<f64>) -> AnnotateOptions {
-    threshold.into_iter().fold(scan.into(), AnnotateOptions::threshold)
 }
 
 /// Refuses a negative number with a sentence, where PyO3 would report an overflow.

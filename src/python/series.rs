@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::frame::Table;
 use super::json::cell;
-use super::options::{Options, annotating};
+use super::options::{Judging, Options};
 use super::{to_json, work};
 use crate::table::{self, Annotated, Explained, Layout, Listing, Reading, ScanOptions};
 use crate::{Report, Result, plot};
@@ -19,10 +19,10 @@ type Remarks = Vec<String>;
 
 fn run<T: Send + 'static>(
     options: &Bound<'_, PyDict>,
-    job: impl FnOnce(ScanOptions, Option<f64>) -> Result<T> + Send + 'static,
+    job: impl FnOnce(ScanOptions, Judging) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let Options { scan, threads, threshold } = Options::new(options)?;
-    work::run(options.py(), threads, move |flag| job(scan.cancel(flag), threshold))
+    let Options { scan, threads, judging } = Options::new(options)?;
+    work::run(options.py(), threads, move |flag| job(scan.cancel(flag), judging))
 }
 
 /// The results, and how many of their first columns are ids.
@@ -48,6 +48,22 @@ pub(super) fn segment(
     run(options, move |scan, _| table::segment(rows.schema, &rows.batches, &scan).map(listed))
 }
 
+#[pyfunction]
+pub(super) fn alerts(
+    rows: Table,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<(Table, usize, Remarks)> {
+    run(options, move |scan, judging| {
+        table::alerts(rows.schema, &rows.batches, &judging.alerting(scan)).map(listed)
+    })
+}
+
+/// The latest time of a table, as `now` takes it.
+#[pyfunction]
+pub(super) fn latest(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<Option<String>> {
+    run(options, move |scan, _| table::latest(&rows.source()?, &scan))
+}
+
 fn listed(found: Listing) -> (Table, usize, Remarks) {
     (found.table.into(), found.id_columns, found.remarks)
 }
@@ -69,15 +85,15 @@ pub(super) fn scan_order(
 
 #[pyfunction]
 pub(super) fn annotate(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, Remarks)> {
-    run(options, move |scan, threshold| {
-        table::annotate(rows.schema, &rows.batches, &annotating(scan, threshold)).map(unpack)
+    run(options, move |scan, judging| {
+        table::annotate(rows.schema, &rows.batches, &judging.annotating(scan)).map(unpack)
     })
 }
 
 #[pyfunction]
 pub(super) fn annotate_schema(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<Table> {
-    let Options { scan, threshold, .. } = Options::new(options)?;
-    Ok(table::annotate_schema(&rows.schema, &annotating(scan, threshold))?.into())
+    let Options { scan, judging, .. } = Options::new(options)?;
+    Ok(table::annotate_schema(&rows.schema, &judging.annotating(scan))?.into())
 }
 
 fn unpack(annotated: Annotated) -> (Table, Remarks) {
@@ -183,7 +199,10 @@ impl Explanation {
 
 #[pyfunction]
 pub(super) fn fit(rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Model, Remarks)> {
-    let fitted = run(options, move |scan, _| table::fit(rows.schema, &rows.batches, &scan))?;
+    let fitted = run(options, move |scan, judging| match judging.ignored() {
+        Some(ignore) => table::fit_ignoring(rows.schema, &rows.batches, &scan, ignore),
+        None => table::fit(rows.schema, &rows.batches, &scan),
+    })?;
     Ok((Model(Arc::new(fitted.model)), fitted.remarks))
 }
 
@@ -217,19 +236,45 @@ impl Model {
 
     fn annotate(&self, rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Table, Remarks)> {
         let model = self.0.clone();
-        run(options, move |scan, threshold| {
-            model.annotate(rows.schema, &rows.batches, &annotating(scan, threshold)).map(unpack)
+        run(options, move |scan, judging| {
+            model.annotate(rows.schema, &rows.batches, &judging.annotating(scan)).map(unpack)
         })
     }
 
     /// Gives the model after these rows as a new one, so that Ctrl-C leaves this one whole.
     fn update(&self, rows: Table, options: &Bound<'_, PyDict>) -> PyResult<(Self, Table, Remarks)> {
         let mut model = self.0.clone();
-        run(options, move |scan, threshold| {
-            let options = annotating(scan, threshold);
+        run(options, move |scan, judging| {
+            let options = judging.annotating(scan);
             let annotated = Arc::make_mut(&mut model).update(rows.schema, &rows.batches, &options);
             let (rows, remarks) = unpack(annotated?);
             Ok((Self(model), rows, remarks))
+        })
+    }
+
+    fn alerts(
+        &self,
+        rows: Table,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<(Table, usize, Remarks)> {
+        let model = self.0.clone();
+        run(options, move |scan, judging| {
+            model.alerts(rows.schema, &rows.batches, &judging.alerting(scan)).map(listed)
+        })
+    }
+
+    /// Gives a new model too, as `update` does.
+    fn update_alerts(
+        &self,
+        rows: Table,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<(Self, (Table, usize, Remarks))> {
+        let mut model = self.0.clone();
+        run(options, move |scan, judging| {
+            let options = judging.alerting(scan);
+            let found =
+                Arc::make_mut(&mut model).update_alerts(rows.schema, &rows.batches, &options)?;
+            Ok((Self(model), listed(found)))
         })
     }
 }

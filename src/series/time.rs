@@ -16,6 +16,13 @@ pub(crate) enum Time {
     Wall(i128),
 }
 
+impl Time {
+    /// The later of two of one kind.
+    pub(crate) fn later(self, other: Self) -> Self {
+        if other > self { other } else { self }
+    }
+}
+
 /// What ties one series' elapsed times to [`Time`]s.
 #[derive(Clone, Debug)]
 pub(crate) struct TimeBase {

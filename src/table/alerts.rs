@@ -184,6 +184,26 @@ fn in_memory(
     Ok(alerted)
 }
 
+/// The latest time of a table that is no stray, as `--now` takes it. Shares of one table need it
+/// to agree on which series are silent.
+#[cfg(feature = "python")]
+pub(crate) fn latest(source: &dyn super::Source, options: &ScanOptions) -> Result<Option<String>> {
+    let layout = Layout::infer(source, options)?;
+    let last = |series: &crate::series::Series<'_>| {
+        let line = crate::series::Timeline::new(series, None);
+        line.at.last().map(|&at| line.base(series).time(at))
+    };
+    let outcome = super::Engine::new(source, &layout, options)
+        .run(|item| Ok(item.series.as_ref().ok().and_then(last)))?;
+    Ok(outcome.results.into_iter().flatten().reduce(Time::later).and_then(|time| match time {
+        Time::Number(at) if layout.time_origin() == 0 => Some(at.to_string()),
+        Time::Number(at) => Some((layout.time_origin() + at as i128).to_string()),
+        Time::Own(nanos) | Time::Wall(nanos) => {
+            Some(jiff::Timestamp::from_nanosecond(nanos).ok()?.to_string())
+        }
+    }))
+}
+
 /// The incidents of a table.
 pub(crate) struct Alerted {
     /// Its remarks are those that the layout does not have.
@@ -238,9 +258,7 @@ impl Job<'_> {
         let latest = watched()
             .flatten()
             .map(|(id, watch)| self.with_task(id, wants, |task| watch.latest(task)));
-        let now = now
-            .or_else(|| latest.reduce(|a, b| if b > a { b } else { a }))
-            .filter(|_| layout.time.is_some());
+        let now = now.or_else(|| latest.reduce(Time::later)).filter(|_| layout.time.is_some());
         let (mut rows, mut owners) = (Vec::new(), Vec::new());
         for (series, (mut incidents, watch)) in results.into_iter().zip(watched()).enumerate() {
             let overdue = |((id, watch), now): ((&Vec<_>, &Watch), Time)| {

@@ -52,6 +52,8 @@ pub use scan_row::{Scan, q_values};
 pub use segment::segment;
 pub use tracking::Model;
 
+#[cfg(feature = "python")]
+pub(crate) use alerts::latest;
 pub(crate) use decode::RowId;
 pub(crate) use engine::{Engine, Item, OnProgress, Outcome, RowStore, fetch};
 pub(crate) use explain::{Explained, explain};

@@ -17,6 +17,6 @@ if int(pyspark.__version__.split(".")[0]) < 4:
         "older cluster, run the command line or periodik.scan on each share of the ids"
     )
 
-from ._calls import annotate, cycles, scan, segment
+from ._calls import alerts, annotate, cycles, scan, segment
 
-__all__ = ["annotate", "cycles", "scan", "segment"]
+__all__ = ["alerts", "annotate", "cycles", "scan", "segment"]

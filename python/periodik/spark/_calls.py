@@ -13,7 +13,7 @@ from pyspark.sql.types import StructField, StructType
 
 from .. import _native
 from .._errors import UsageError
-from .._options import AnnotateOptions, Columns, ResultOptions, ScanOptions, prepare
+from .._options import AlertOptions, AnnotateOptions, Columns, ResultOptions, ScanOptions, prepare
 from ._plan import Plan, quoted, selected
 from ._q_values import with_q_values
 from ._task import Task
@@ -78,8 +78,8 @@ def annotate(
 ) -> DataFrame:
     """Gives every row back, in no set order, with the columns that `periodik.annotate` adds.
 
-    The arguments and the exceptions are those of `periodik.spark.scan`, with `threshold` in
-    place of `q_values`.
+    The arguments and the exceptions are those of `periodik.spark.scan`, with those of
+    `periodik.annotate` in place of `q_values`. Give `components` as a number.
     """
     plan = Plan.make(frame, prepare(AnnotateOptions, options, id=id, time=time, value=value))
     # The fields of structs are sent as further columns.
@@ -112,9 +112,25 @@ def segment(
     return _listed("segment", frame, prepare(ScanOptions, options, id=id, time=time, value=value))
 
 
+def alerts(
+    frame: DataFrame,
+    id: Columns = None,
+    time: Columns = None,
+    value: Columns = None,
+    **options: Unpack[AlertOptions],
+) -> DataFrame:
+    """Gives the rows of `periodik.alerts`, in no set order. The arguments are as for `scan`.
+
+    `ignore` is a local frame. Unless `now` is given, the times are read once more to find it.
+    """
+    return _listed("alerts", frame, prepare(AlertOptions, options, id=id, time=time, value=value))
+
+
 def _listed(call: str, frame: DataFrame, given: dict[str, Any]) -> DataFrame:
     """Runs a call that lists rows for each series. Given no rows, it shows their types."""
     plan = Plan.make(frame, given, depth=2)
+    if call == "alerts" and "now" not in given and (now := plan.latest()):
+        plan = replace(plan, options=plan.options | {"now": now})
     empty, id_count, _ = getattr(_native, call)(plan.no_rows(), plan.options)
     return _run(call, plan, plan.series, id_count, empty.without_first(id_count))
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +25,7 @@ _SAMPLE_ROWS = 50_000
 _SAMPLE_ROWS_OF_LISTS = 100
 
 _CLOCKS = (TimestampType, TimestampNTZType, DateType)
+_OF_TIMES = ("time", "time_unit", "date_format", "tz", "since", "until", "reading")
 _ROLES = ("id", "time", "value")
 
 
@@ -74,6 +77,22 @@ class Plan:
         """An empty table with the columns of `series`, and then the `unused` ones."""
         fields = [*self.series.limit(0).toArrow().schema, *[(name, pa.null()) for name in unused]]
         return _native.Table.from_arrow(pa.schema(fields).empty_table())
+
+    def latest(self) -> str | None:
+        """The latest time that has a value, which no task can tell from its own share."""
+        series, times, values = self.series, self.options["time"], self.options["value"]
+        kinds = [dict(series.dtypes)[name] for name in times]
+        if not times or any(kind.startswith("array") for kind in kinds):
+            return None
+        known = [sql.col(quoted(name, series)).isNotNull() for name in values]
+        rows = series.where(reduce(or_, known)) if known else series
+        rows = rows.select([selected(name, series) for name in times]).distinct()
+        # Text has no order until it is read. Of other times, enough are kept to tell the strays.
+        if len(kinds) == 1 and "string" not in kinds[0]:
+            rows = rows.orderBy(sql.col(quoted(times[0], rows)).desc()).limit(_SAMPLE_ROWS)
+        options = {name: given for name, given in self.options.items() if name in _OF_TIMES}
+        table = _native.Table.from_arrow(in_zone(rows.toArrow(), self.zone))
+        return _native.latest(table, options | {"id": [], "events": True})
 
     def _settle(self, has_time_unit: bool) -> tuple[dict[str, Any], list[str]]:
         """How the times are spelled, and whether text is numbers or states."""

@@ -12,7 +12,7 @@ use rayon::ThreadPoolBuilder;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::options::{Options, annotating};
+use super::options::Options;
 use crate::table::chunked::{Chunked, batches};
 use crate::table::columns::described;
 use crate::table::groups::Groups;
@@ -137,7 +137,7 @@ fn named(mut columns: Vec<Chunked>, options: ScanOptions) -> (Vec<Chunked>, Scan
 fn to_annotate(columns: Vec<Chunked>, options: Options) -> (Vec<Chunked>, AnnotateOptions) {
     let prefix = format!("{APART}{}", options.scan.prefix);
     let (columns, scan) = named(columns, options.scan.prefix(prefix));
-    (columns, annotating(scan, options.threshold))
+    (columns, options.judging.annotating(scan))
 }
 
 fn annotate(columns: Vec<Chunked>, options: Options) -> Result<StructArray> {

@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 use super::*;
 use crate::ErrorKind;
 use crate::series::testing::{noisy, rng, wave};
+use crate::table::AlertOptions;
 use crate::table::testing::{floats, ints, table, texts};
 
 const SPIKES: [usize; 2] = [305, 700];
@@ -191,7 +192,7 @@ fn a_newer_or_damaged_model_is_refused() {
 #[test]
 fn no_number_in_a_model_can_cause_a_bug() {
     let sample: serde_json::Value = serde_json::from_str(&model().to_json()).unwrap();
-    let mut places = vec![String::from("/series/0/fit")];
+    let mut places = vec![String::from("/series/0")];
     while let Some(place) = places.pop() {
         match sample.pointer(&place).unwrap() {
             serde_json::Value::Object(fields) => {
@@ -206,11 +207,111 @@ fn no_number_in_a_model_can_cause_a_bug() {
                     *edited.pointer_mut(&place).unwrap() = number.parse().unwrap();
                     if let Ok(model) = Model::from_json(&edited.to_string()) {
                         let remarks = applied(&model, fleet().slice(590, 60)).unwrap().remarks;
-                        assert!(!remarks.concat().contains("a bug"), "{place} = {number}");
+                        let rows = [fleet().slice(590, 160)];
+                        let found =
+                            model.alerts(fleet().schema(), &rows, &AlertOptions::new()).unwrap();
+                        assert!(
+                            ![remarks, found.remarks].concat().concat().contains("a bug"),
+                            "{place} = {number}"
+                        );
                     }
                 }
             }
             _ => {}
         }
     }
+}
+
+#[test]
+fn a_model_with_absurd_numbers_is_refused() {
+    let sample: serde_json::Value = serde_json::from_str(&model().to_json()).unwrap();
+    for place in
+        ["state/trend/level", "state/trend/slope", "noise/scale", "cycles/0/shape/0", "drift/level"]
+    {
+        let mut edited = sample.clone();
+        *edited.pointer_mut(&format!("/series/0/fit/{place}")).unwrap() = 1e200.into();
+        let error = Model::from_json(&edited.to_string()).unwrap_err().to_string();
+        assert!(error.contains("series 1 has numbers that make no sense"), "{place}: {error}");
+    }
+}
+
+#[test]
+fn a_new_series_is_learnt_from_batches_that_are_each_too_short() {
+    let new = |rows: std::ops::Range<usize>| {
+        let values = noisy(&(0..200).collect::<Vec<_>>(), 0.1, |row| {
+            f64::from(row % 6 + 20 * i32::from(row == 190))
+        });
+        let ids = texts(rows.clone().map(|_| "c"));
+        table([
+            ("unique_id", ids),
+            ("ds", ints(rows.clone().map(|row| row as i64))),
+            ("y", floats(values[rows].to_vec())),
+        ])
+    };
+    let (mut saved, mut flags) = (model().to_json(), Vec::new());
+    for first in (0..200).step_by(5) {
+        let (mut model, rows) = (Model::from_json(&saved).unwrap(), new(first..first + 5));
+        let result = whole(model.update(rows.schema(), &[rows], &AnnotateOptions::new()));
+        assert!(first < 20 || result["score"].null_count() == 0);
+        flags.extend(flagged(&result["anomaly"]).iter().map(|row| first + row));
+        saved = model.to_json();
+    }
+    assert_eq!(flags, [190]);
+}
+
+#[test]
+fn components_add_up_and_the_band_bounds_the_anomalies() {
+    let rows: Vec<usize> = (0..1000).collect();
+    let sum = |row: usize| {
+        3.0 * wave(row as f64, 12.0) + 2.0 * wave(row as f64, 31.0) + 9.0 * f64::from(row == 500)
+    };
+    let sums = noisy(&rows, 0.5, sum);
+    let products = sums.iter().map(|sum| (sum / 4.0).exp()).collect();
+    let counts = noisy(&rows, 1.0, |row| 2.0 + sum(row) / 4.0 + 20.0 * f64::from(row == 500));
+    for values in
+        [sums.clone(), products, counts.into_iter().map(|count| count.round().max(0.0)).collect()]
+    {
+        let options = AnnotateOptions::new().threshold(2.5).band(true).ranked_components(2);
+        let result = whole(annotated(&table([("y", floats(values.clone()))]), options));
+        let cell = |name: &str, row: usize| result[name].as_primitive::<Float64Type>().value(row);
+        let outside = rows
+            .iter()
+            .filter(|&&row| !(cell("lower", row)..=cell("upper", row)).contains(&values[row]));
+        assert_eq!(outside.copied().collect::<Vec<_>>(), flagged(&result["anomaly"]));
+        let adds_up = |&row: &usize| {
+            (cell("seasonal_1", row) + cell("seasonal_2", row) - cell("seasonal", row)).abs() < 1e-9
+        };
+        assert!(flagged(&result["anomaly"]).contains(&500) && rows.iter().all(adds_up));
+    }
+    let named =
+        whole(annotated(&table([("y", floats(sums))]), AnnotateOptions::new().components(true)));
+    assert!((named["seasonal_31"].as_primitive::<Float64Type>().value(8) - 2.0).abs() < 0.3);
+    assert!(
+        whole(annotated(&fleet(), AnnotateOptions::new().components(true)))
+            .column_by_name("seasonal_1")
+            .is_some()
+    );
+}
+
+#[test]
+fn a_weekly_model_at_one_minute_steps_stays_under_20_kilobytes() {
+    let minutes: Vec<i64> = (0..6 * 10_080).collect();
+    let office =
+        |minute: i64| f64::from(minute / 1440 % 7 < 5 && (540..1080).contains(&(minute % 1440)));
+    let values =
+        noisy(&minutes, 1.0, |minute| 20.0 * wave(minute as f64, 1440.0) + 50.0 * office(minute));
+    let times = arrow::array::TimestampSecondArray::from_iter_values(
+        minutes.iter().map(|minute| 60 * minute),
+    );
+    let rows = table([("ds", Arc::new(times) as ArrayRef), ("y", floats(values))]);
+    let mut model =
+        fit(rows.schema(), &[rows.slice(0, 30_240)], &ScanOptions::new()).unwrap().model;
+    assert!(model.to_json().contains("604800"));
+    let later =
+        whole(model.update(rows.schema(), &[rows.slice(30_240, 30_240)], &AnnotateOptions::new()));
+    assert!(model.to_json().len() < 20_000, "{}", model.to_json().len());
+    assert_eq!(
+        (flagged(&later["anomaly"]), Model::from_json(&model.to_json()).unwrap()),
+        (vec![], model)
+    );
 }
