@@ -90,7 +90,9 @@ impl Follower {
             watches.then(|| Watch::of_events(history, task)).flatten()
         } else {
             let fit = Fit::new(series, samples, analysis, ignored)?;
-            followed.scores = task.scores.then(|| fit.scores(task.band)).unwrap_or_default();
+            if task.scores {
+                followed.scores = fit.scores(task.band);
+            }
             let watched = watches.then(|| Watch::of_values(fit, history, task)).flatten();
             watched.map(|(tracker, watch, incidents)| {
                 follower.tracker = Some(tracker);

@@ -320,8 +320,8 @@ impl Tracker {
             (short(state.blind), self.noise.in_differences(trend.level, self.transform));
         trend.level -= now - before;
         // The slope may yet have held.
-        trend.level_variance +=
-            ((now * now - before * before) / (noise * noise)).max(0.0).min(UNKNOWN);
+        let doubt = (now * now - before * before) / (noise * noise);
+        trend.level_variance += if doubt > 0.0 { doubt.min(UNKNOWN) } else { 0.0 };
         trend
     }
 
