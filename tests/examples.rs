@@ -40,3 +40,14 @@ fn each_example_file_gives_its_verdicts() {
 fn the_heap_is_periodic_by_its_ring() {
     assert_eq!(verdicts("heap.csv"), ["heap_mb periodic 1.35"]);
 }
+
+#[test]
+fn the_blizzard_is_one_incident() {
+    let data = concat!(env!("CARGO_MANIFEST_DIR"), "/data/departures.csv");
+    let found = Sandbox::new().run(&["alerts", data, "--direction", "down", "--format", "jsonl"]);
+    let [blizzard] = &found.ok().json_lines()[..] else { panic!("there is not one incident") };
+    assert_eq!(
+        [&blizzard["start"], &blizzard["end"]],
+        ["2013-02-08T15:00:00", "2013-02-09T14:00:00"]
+    );
+}

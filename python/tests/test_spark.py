@@ -222,6 +222,23 @@ def test_cycles_and_stretches_equal_one_machine(frame, table, call):
     assert rows(found, "site", "host", "start") == rows(expected, "site", "host", "start")
 
 
+@pytest.mark.parametrize(
+    "spell", [lambda hour: hour, lambda hour: hour.dt.strftime("%d/%m/%Y %H:%M")]
+)
+def test_incidents_equal_one_machine_though_no_task_has_the_latest_row(spark, data, spell):
+    flights = pd.read_csv(data / "departures.csv", parse_dates=["hour"])
+    flights["hour"] = spell(flights.hour)
+    airports = pd.concat([flights[: 1344 - 100 * k].assign(airport=k) for k in range(4)])
+    table = pa.Table.from_pandas(airports, preserve_index=False)
+    storm = pd.DataFrame({"date": ["2013-02-08", "2013-02-09"], "airport": 0})
+    options = {"id": "airport", "for_": "3h", "ignore": storm}
+    frame = spark.createDataFrame(table)
+    found = periodik.spark.alerts(frame, **options).toArrow()
+    expected = periodik.alerts(table, **options)
+    assert sorted(expected["kind"].to_pylist()) == ["low"] * 3 + ["silent"] * 3
+    assert rows(found, "airport", "start") == rows(expected, "airport", "start")
+
+
 def unlike_shares():
     """The times and values of three series, the last of which would be read otherwise alone."""
     rng, days = np.random.default_rng(1), pd.date_range("2024-01-01", periods=140)

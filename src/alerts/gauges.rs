@@ -152,6 +152,17 @@ impl Gauges {
             .for_each(|tail| tail.end_block(what == Learn::All));
     }
 
+    /// Allows for later rows, which the shapes have not seen. A shape that is the mean of so many
+    /// `cycles` has taken up part of their slow noise, and will add it to that of the next.
+    pub(super) fn expect_unseen(&mut self, cycles: f64) {
+        let cycles = cycles.max(2.0);
+        let factor = ((cycles + 1.0) / (cycles - 1.0)).sqrt();
+        self.departure.widen(factor);
+        self.drift.widen(factor);
+        // The tracker follows much of it.
+        self.difference.widen(factor.sqrt());
+    }
+
     /// Takes a new level as the usual one.
     pub(super) fn settle(&mut self, level: f64) {
         self.levels.fill(level as f32);

@@ -29,7 +29,7 @@ const RETURN: (f64, f64) = (14.0, 0.4);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Monitor {
-    gauges: Gauges,
+    pub gauges: Gauges,
     pub waveform: Option<Waveform>,
     episode: Option<Episode>,
     former: Option<Former>,
@@ -43,6 +43,8 @@ struct Episode {
     reference: f64,
     /// Whether it began with a jump, and not with a slow departure.
     is_sudden: bool,
+    /// Whether its latest unusual row was zero.
+    is_down: bool,
     /// The time of its latest unusual row.
     latest: f64,
     /// The rows since then, and since the tracker was last surprised.
@@ -182,6 +184,7 @@ impl Monitoring<'_> {
         self.monitor.episode = Some(Episode {
             reference: self.monitor.gauges.slow.filter(|_| !is_sudden).unwrap_or(row.level()),
             is_sudden,
+            is_down: false,
             latest: row.at,
             lapse: 0,
             calm: 0,
@@ -207,6 +210,12 @@ impl Monitoring<'_> {
         let lasts = episode.lapse <= MOST_LAPSE && (shift > 1.0 || row.is_stuck);
         let is_surprised = weight * reading.sudden > 1.0 || shape.0 > 1.0 || row.is_stuck;
         let is_unusual = ratio > 1.0 || shape.0 > 1.0 || lasts;
+        // A night in which nothing happens anyway does not show that an outage is over.
+        if episode.is_down && row.quantity() == 0.0 && !is_unusual {
+            return;
+        }
+        episode.is_down =
+            if is_unusual { row.quantity() == 0.0 && !row.lacks_pulse } else { episode.is_down };
         let since = if episode.lapse == 0 { row.at - episode.latest } else { self.terms.step };
         episode.calm = if is_surprised { 0 } else { episode.calm.saturating_add(1) };
         episode.lapse = if is_unusual { 0 } else { episode.lapse.saturating_add(1) };

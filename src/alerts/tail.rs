@@ -45,6 +45,13 @@ impl Tail {
         self.usual = (f64::from(*self.peaks.clone().select_nth_unstable(rank).1) / STEPS).exp2();
     }
 
+    /// Takes every peak so far to have been this many times as high.
+    pub(super) fn widen(&mut self, factor: f64) {
+        let steps = (factor.log2() * STEPS).round();
+        self.peaks.iter_mut().for_each(|peak| *peak = peak.saturating_add(steps as i16));
+        self.usual *= (steps / STEPS).exp2();
+    }
+
     pub(super) fn blocks(&self) -> usize {
         self.peaks.len()
     }

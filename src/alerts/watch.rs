@@ -103,6 +103,9 @@ impl Watch {
         })?;
         early.iter().for_each(|rows| monitoring.foresee(rows));
         incidents.extend(monitoring.closed);
+        if let Some(longest) = tracker.periods().into_iter().reduce(f64::max) {
+            monitor.gauges.expect_unseen((watch.silence.latest - watch.first) / longest);
+        }
         watch.monitor = Some(monitor);
         Some((tracker, watch, incidents))
     }

@@ -7,7 +7,7 @@ use crate::stats::{bin_of, vector};
 const SHARP: (f64, f64) = (10.0, 0.25);
 
 /// An edge is loose if it has moved in this many cycles, and in this share of them.
-const MOVED: (f64, f64) = (3.0, 0.1);
+const MOVED: (f64, f64) = (2.0, 0.1);
 
 /// A shape with more edges is ragged, and not a job's.
 pub(super) const MOST_EDGES: usize = 64;
@@ -46,12 +46,15 @@ pub(super) fn loose(phases: &[f64], values: &[f64], knots: usize, noise: f64) ->
         let knot = |is_after: bool, away: usize| {
             counts[if is_after { edge + away } else { edge + knots - 1 - away } % knots]
         };
-        let strays =
-            |is_after: bool, away: usize| knot(is_after, away)[1 + usize::from(rises != is_after)];
-        let has_moved =
-            |is_after| strays(is_after, 0) >= MOVED.0.max(MOVED.1 * knot(is_after, 0)[0]);
         // The middle of a pulse stays fixed, so that a job that fails to run still shows.
         let room = [edge + knots - before, after + knots - edge].map(|gap| (gap - 1) % knots / 2);
+        // Cycles that are off all the way to the middle say nothing of the edge.
+        let strays = |is_after: bool, away: usize| {
+            let off = |away: usize| knot(is_after, away)[1 + usize::from(rises != is_after)];
+            off(away) - off(room[usize::from(is_after)])
+        };
+        let has_moved =
+            |is_after| strays(is_after, 0) >= MOVED.0.max(MOVED.1 * knot(is_after, 0)[0]);
         let seen = |is_after: bool| {
             (0..room[usize::from(is_after)])
                 .take_while(|&away| strays(is_after, away) > 0.0)
@@ -60,8 +63,14 @@ pub(super) fn loose(phases: &[f64], values: &[f64], knots: usize, noise: f64) ->
         // Later cycles will go a little further than those seen.
         let reach = seen(false).max(seen(true)) * 5 / 4 + 1;
         let [back, on] = room.map(|room| room.min(reach));
-        let is_loose = (has_moved(false) || has_moved(true)) && back + on > 0;
-        is_loose.then_some([(edge + knots - back) % knots, back + on])
+        (has_moved(false) || has_moved(true), [(edge + knots - back) % knots, back + on])
     };
-    edges.iter().enumerate().filter_map(stretch).collect()
+    // A job whose end varies is no more exact about its start.
+    let stretches: Vec<_> = edges.iter().enumerate().map(stretch).collect();
+    let any_moves = stretches.iter().any(|stretch| stretch.0);
+    stretches
+        .into_iter()
+        .map(|stretch| stretch.1)
+        .filter(|stretch| any_moves && stretch[1] > 0)
+        .collect()
 }
