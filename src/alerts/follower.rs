@@ -119,6 +119,9 @@ impl Follower {
             Some(young) => self.grow(young, series, task)?,
             None => self.carry_on(series, task, false)?,
         };
+        if self.young.is_none() && self.watch.as_ref().is_some_and(Watch::has_lost_schedule) {
+            self.young = Some(Young::new());
+        }
         followed.incidents.extend(self.watch.as_mut().and_then(|watch| watch.report(task)));
         followed.periods = self.tracker.as_ref().map_or(Vec::new(), Tracker::periods);
         Ok(followed)
@@ -193,9 +196,17 @@ impl Follower {
     }
 
     /// Whether one that was read from a file can be used, and could have been learnt.
-    pub(crate) fn is_sound(&self, are_events: bool) -> bool {
+    pub(crate) fn is_sound(&self, are_events: bool, unit: PeriodUnit) -> bool {
+        /// Seconds beyond any date that can be written.
+        const AGES: f64 = 1e16;
+        let mut times = self
+            .tracker
+            .iter()
+            .flat_map(Tracker::times)
+            .chain(self.watch.iter().flat_map(Watch::times));
         let is_fitted = if are_events { self.watch.is_some() } else { self.tracker.is_some() };
         (is_fitted || self.young.is_some() && self.watch.is_none())
+            && (unit == PeriodUnit::Time || times.all(|time| time.abs() < AGES))
             && !(are_events && self.tracker.is_some())
             && self.tracker.as_ref().is_none_or(Tracker::is_sound)
             && self.watch.as_ref().is_none_or(Watch::is_sound)

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::tail::{BLOCK, Tail};
-use crate::model::{Miss, Sighting};
+use crate::model::{Miss, Sighting, is_plausible};
 use crate::stats::median;
 
 /// The usual peak of a block of standard normal noise, and of its means of [`RECENT`] rows.
@@ -84,9 +84,11 @@ impl Gauges {
             all.learn(row, if row.is_stuck { Learn::Nothing } else { Learn::All });
         }
         let Self { mut score, mut difference, mut departure, mut drift, .. } = all;
-        [&mut score, &mut difference, &mut departure, &mut drift]
-            .into_iter()
-            .for_each(|tail| tail.end_block(false));
+        let incidents = drift.long_incidents();
+        for tail in [&mut score, &mut difference, &mut departure, &mut drift] {
+            tail.end_block(false);
+            tail.forget(&incidents);
+        }
         Self { score, difference, departure, drift, foreseen: count / BLOCK, ..Self::default() }
     }
 
@@ -97,10 +99,11 @@ impl Gauges {
         self.recent.rotate_left(1);
         self.recent[RECENT - 1] = [slow.difference, slow.score].map(|x| x.clamp(-1e300, 1e300));
         let [departure, drift] = [0, 1].map(|way| {
-            let mean = self.recent.iter().map(|row| row[way]).sum::<f64>() / RECENT as f64;
             // A row that is back to normal is not blamed for those before it.
-            let own = self.recent[RECENT - 1][way];
-            if mean.signum() == own.signum() { mean.abs().min(2.0 * own.abs()) } else { 0.0 }
+            let most = self.recent[RECENT - 1][way].abs();
+            (self.recent.iter().map(|row| row[way].max(-most).min(most)).sum::<f64>()
+                / RECENT as f64)
+                .abs()
         });
         self.score.see(miss.score);
         self.difference.see(miss.difference);
@@ -126,6 +129,11 @@ impl Gauges {
     /// The score beyond which a lasting shift is more than the series' own wandering.
     pub(super) fn wandering(&self) -> f64 {
         LASTING * self.drift.usual.max(LEAST_SHARE * self.score.usual).max(NORMAL.1)
+    }
+
+    /// The score by which rows usually scatter about a level that holds.
+    pub(super) fn scatter(&self) -> f64 {
+        self.drift.usual.max(self.score.usual / 2.0).max(NORMAL.0 / 2.0)
     }
 
     /// Remembers the row that was just read.
@@ -175,6 +183,7 @@ impl Gauges {
         [&self.score, &self.difference, &self.departure, &self.drift]
             .into_iter()
             .all(Tail::is_sound)
+            && self.slow.is_none_or(is_plausible)
             && self.block.len() < BLOCK
             && self.levels.len() <= SLOW_BLOCKS
     }

@@ -21,9 +21,15 @@ const MOVING: (f64, f64) = (0.15, 360.0);
 /// A level that has moved by this score has shifted.
 const SHIFTED: f64 = 4.0;
 
-/// The way back to a former level is remembered for this many holds. A row is back if it has gone
-/// all the way, give or take this share.
-const RETURN: (f64, f64) = (14.0, 0.4);
+/// The way back to a former level is remembered for this many holds after a drop, and after a rise.
+const RETURN: (f64, f64) = (14.0, 6.0);
+
+/// A row is back if it has gone all the way, give or take this share.
+const BACK: f64 = 0.4;
+
+/// Where the cycles no longer fit, a new level must hold for this many halves of a hold: a whole
+/// day, by default. At some phases any swing looks right.
+const MISFIT: u8 = 4;
 
 /// Follows the values of one series.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,11 +56,24 @@ struct Episode {
     /// The rows since then, and since the tracker was last surprised.
     lapse: u32,
     calm: u32,
-    /// When the half of a hold at hand began, and its rows' count and total distance from `reference`.
-    half: (f64, f64, f64),
-    /// Their mean distance in the half before.
+    half: Half,
+    /// The rows' mean height above `reference` in the half before.
     earlier: Option<f64>,
+    /// For how many more halves the cycles must fit.
+    misfit: u8,
     draft: Option<Draft>,
+}
+
+/// The heights of an episode's rows above its reference, in the half of a hold at hand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Half {
+    since: f64,
+    rows: f64,
+    total: f64,
+    squares: f64,
+    /// The total of the noise's squares.
+    noise: f64,
 }
 
 /// The rows of an episode that count by the rules.
@@ -82,7 +101,7 @@ struct Former {
 
 impl Former {
     fn is_near(self, level: f64) -> bool {
-        ((level - self.level) / (self.shifted_to - self.level)).abs() < RETURN.1
+        ((level - self.level) / (self.shifted_to - self.level)).abs() < BACK
     }
 }
 
@@ -173,8 +192,14 @@ impl Monitoring<'_> {
         former.take_if(|former| row.at > former.until);
         let is_back = former.is_some_and(|former| former.is_near(row.own_level()));
         let has_followed = |former: &mut Former| is_back && former.is_near(row.level());
-        if former.take_if(has_followed).is_some_and(|former| former.was_settled) {
-            gauges.settle(row.level());
+        if let Some(left) = former.take_if(has_followed) {
+            if left.was_settled {
+                gauges.settle(row.level());
+            }
+            // If a rise has only dipped, it is no news that it goes on.
+            let until = row.at + self.terms.hold;
+            let again = Former { level: left.shifted_to, shifted_to: left.level, until, ..left };
+            *former = Some(again).filter(|_| left.shifted_to > left.level);
         }
         is_back
     }
@@ -188,8 +213,9 @@ impl Monitoring<'_> {
             latest: row.at,
             lapse: 0,
             calm: 0,
-            half: (row.at, 0.0, 0.0),
+            half: Half { since: row.at, ..Half::default() },
             earlier: None,
+            misfit: 0,
             draft: None,
         });
     }
@@ -203,7 +229,7 @@ impl Monitoring<'_> {
         let miss = row.miss_from(episode.reference);
         // A tracker that has followed a shift is surprised by its end, which is no fault.
         let sudden = reading.sudden.min(gauges.sudden(row, miss));
-        let is_first = episode.half.1 == 0.0 && episode.earlier.is_none();
+        let is_first = episode.half.rows == 0.0 && episode.earlier.is_none();
         let ratio = weight
             * Reading { sudden: if is_first { reading.sudden } else { sudden }, ..reading }.ratio();
         let shift = weight * miss.score.abs() / gauges.wandering();
@@ -248,12 +274,13 @@ impl Monitoring<'_> {
             incident.is_ongoing &= row.at - incident.end <= flicker;
         }
 
-        let is_over = episode.lapse.min(episode.calm) > self.terms.pause;
-        let is_settled = !is_over && episode.has_settled(row, &self.terms, gauges.wandering());
+        let is_over = episode.lapse.min(episode.calm) > self.terms.pause && episode.misfit == 0;
+        let is_settled = !is_over && episode.has_settled(row, &self.terms, gauges);
         if is_over || is_settled {
             let has_shifted = (miss.score - row.miss().score).abs() > SHIFTED;
             if is_settled || has_shifted && episode.is_sudden {
-                let (level, until) = (episode.reference, row.at + RETURN.0 * self.terms.hold);
+                let holds = if row.level() < episode.reference { RETURN.0 } else { RETURN.1 };
+                let (level, until) = (episode.reference, row.at + holds * self.terms.hold);
                 let former =
                     Former { level, shifted_to: row.level(), until, was_settled: is_settled };
                 self.monitor.former = Some(former);
@@ -280,21 +307,33 @@ impl Monitoring<'_> {
 
 impl Episode {
     /// Takes in a row, and says whether the shift has now held long enough to be the new level.
-    fn has_settled(&mut self, row: &Sighting, terms: &Terms, wandering: f64) -> bool {
-        let (since, rows, total) = &mut self.half;
+    fn has_settled(&mut self, row: &Sighting, terms: &Terms, gauges: &Gauges) -> bool {
         let own = Some(row.own_level()).filter(|level| level.is_finite()).unwrap_or(row.level());
-        (*rows, *total) = (*rows + 1.0, *total + own - self.reference);
-        if row.at - *since < terms.hold / 2.0 {
+        let (half, height) = (&mut self.half, own - self.reference);
+        (half.rows, half.total) = (half.rows + 1.0, half.total + height);
+        (half.squares, half.noise) =
+            (half.squares + height * height, half.noise + row.level_noise().powi(2));
+        if row.at - half.since < terms.hold / 2.0 {
             return false;
         }
-        let distance = (*total / *rows).abs();
-        let least_gain = MOVING.0 * wandering * row.level_noise() * (*rows / MOVING.1).max(1.0);
-        let is_calm = f64::from(self.calm) >= f64::from(terms.pause).min(*rows / 2.0);
-        self.half = (row.at, 0.0, 0.0);
-        let earlier = self.earlier.replace(distance);
-        self.lapse <= MOST_LAPSE
-            && is_calm
-            && earlier.is_some_and(|earlier| distance - earlier < least_gain)
+        let Half { rows, total, squares, noise, .. } =
+            std::mem::replace(half, Half { since: row.at, ..Half::default() });
+        let (height, noise) = (total / rows, (noise / rows).sqrt());
+        let fits = !row.has_cycles()
+            || squares / rows - height * height < (gauges.scatter() * noise).powi(2);
+        // A first half in which the series came back says nothing of the cycles.
+        self.misfit = if fits || self.lapse > MOST_LAPSE && self.earlier.is_none() {
+            self.misfit.saturating_sub(1)
+        } else {
+            MISFIT
+        };
+        let least_gain = MOVING.0 * gauges.wandering() * noise * (rows / MOVING.1).max(1.0);
+        let is_still = self
+            .earlier
+            .replace(height)
+            .is_some_and(|earlier| height.abs() - earlier.abs() < least_gain);
+        let is_calm = f64::from(self.calm) >= f64::from(terms.pause).min(rows / 2.0);
+        self.lapse <= MOST_LAPSE && is_calm && is_still && self.misfit == 0
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::Terms;
 use super::{Incident, Kind};
 use crate::series::{Calendar, Clock, DAY, HOUR, MONTH, Spans, WEEK};
+use crate::stats::quantile;
 use crate::{Period, packed};
 
 /// The shares of a cycle within which the runs of one slot may fall, as they are tried.
@@ -31,6 +32,9 @@ const JITTER: (f64, f64) = (0.15, 4.0);
 /// A clock's slots move by this share of each run's lateness, since its period is only an estimate.
 const NUDGE: f64 = 0.05;
 
+/// A schedule is lost when, of about this many recent runs, this share came after a miss.
+const LOST: (f64, f64) = (10.0, 0.5);
+
 /// At most this many runs are looked through for one that was not to be skipped.
 const MOST_SKIPPED: usize = 1 << 20;
 
@@ -56,6 +60,8 @@ pub(super) struct Schedule {
     missed: Option<[i64; 2]>,
     /// The reading at the latest event.
     latest: f64,
+    /// The share of the recent runs that came after a miss.
+    failing: f64,
 }
 
 /// What a schedule is read against.
@@ -76,13 +82,18 @@ impl Schedule {
                 true if !context.calendar.offsets.is_empty() => vec![Clock::Wall, Clock::Elapsed],
                 _ => vec![Clock::Elapsed],
             };
-            for clock in clocks {
-                let readings = context.calendar.readings(clock, times);
-                let bare = Self::bare(clock, period, readings[0]);
-                let clocked =
-                    WIDTHS.into_iter().filter_map(|width| bare.slotted(&readings, width, is_dated));
-                for mut schedule in clocked.chain(bare.drifts.then(|| bare.clone())) {
-                    let worth = schedule.learn_rests(&readings, is_dated);
+            let readings: Vec<_> =
+                clocks.iter().map(|&clock| context.calendar.readings(clock, times)).collect();
+            // Of those that do as well, the narrowest is taken.
+            for width in WIDTHS.map(Some).into_iter().chain(period.wanders.then_some(None)) {
+                for (&clock, readings) in clocks.iter().zip(&readings) {
+                    let bare = Self::bare(clock, period, readings[0]);
+                    let tried = width.map_or(Some(bare.clone()), |width| {
+                        bare.slotted(readings, width, is_dated)
+                    });
+                    let Some(mut schedule) = tried else { continue };
+                    schedule.learn_grace(readings);
+                    let worth = schedule.learn_rests(readings, is_dated);
                     if worth > best.as_ref().map_or(0.0, |best| best.1) {
                         best = Some((schedule, worth));
                     }
@@ -105,6 +116,7 @@ impl Schedule {
             due: 0,
             missed: None,
             latest: reading,
+            failing: 0.0,
         }
     }
 
@@ -144,6 +156,25 @@ impl Schedule {
         let patience = if is_dated { (2.0 * HOUR).max(self.period / 50.0) } else { f64::MAX };
         let grace = patience.min(self.period / 4.0).max(width * self.period);
         Some(Self { rests: vec![0; slots.len()], slots, grace, drifts: false, ..self.clone() })
+    }
+
+    /// Widens the grace to suit how late the runs come.
+    fn learn_grace(&mut self, readings: &[f64]) {
+        /// It is this many times this quantile of their lateness.
+        const LATE: (f64, f64) = (2.0, 0.98);
+        let mut patient = Self { grace: self.period, ..self.clone() };
+        let lateness = |&reading: &f64| {
+            let zero = patient.zero;
+            let run = patient.take(reading, 1.0)?;
+            Some((reading - patient.reading(run) + patient.zero - zero).abs())
+        };
+        let mut lateness: Vec<f64> = readings.iter().filter_map(lateness).collect();
+        self.grace = self.grace.max(LATE.0 * quantile(&mut lateness, LATE.1));
+    }
+
+    /// Whether it has lately been missed so often that the job must have another by now.
+    pub(super) fn is_lost(&self) -> bool {
+        self.failing > LOST.1
     }
 
     /// Finds the runs of the day or the week that are never made. Returns how many events the
@@ -235,6 +266,7 @@ impl Schedule {
         self.pass(reading, self.grace(sensitivity));
         let missed = self.incident(at, false, context);
         self.take(reading, sensitivity)?;
+        self.failing += (f64::from(missed.is_some()) - self.failing) / LOST.0;
         self.missed = None;
         missed
     }
@@ -257,7 +289,10 @@ impl Schedule {
         let start = time((first..=last).take(MOST_SKIPPED).find(is_owed)?);
         let end = (first..=last).rev().take(MOST_SKIPPED).find(is_owed).map_or(start, time);
         let grace = self.grace(terms.sensitivity);
-        let (raised, severity) = ((start + grace).min(now), ((now - start) / grace).max(1.0));
+        let (raised, severity) = (
+            (start + if grace >= 10.0 { grace.round() } else { grace }).min(now),
+            ((now - start) / grace).max(1.0),
+        );
         let incident =
             Incident { kind: Kind::Missed, start, end, raised, is_ongoing, severity, worst: None };
         terms.absence(incident, now)

@@ -1,8 +1,11 @@
 //! How far out a measure usually goes, from its highest value in each block of rows.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::packed;
+use crate::stats::quantile;
 
 /// The rows in a block, and how many blocks are remembered.
 pub(super) const BLOCK: usize = 25;
@@ -39,6 +42,35 @@ impl Tail {
         }
         self.peaks.push((peak.log2() * STEPS).round() as i16);
         self.peaks.drain(..self.peaks.len().saturating_sub(BLOCKS));
+        self.find_usual();
+    }
+
+    /// The one or two long runs of blocks that stand far above the rest. More would be its habit.
+    pub(super) fn long_incidents(&self) -> Vec<Range<usize>> {
+        /// A run has this many blocks, each this many doublings above the lower quartile.
+        const LONG: (usize, f64) = (4, 2.0);
+        const MOST_RUNS: usize = 2;
+        let mut peaks: Vec<f64> = self.peaks.iter().map(|&peak| peak.into()).collect();
+        let bar = quantile(&mut peaks, 0.25) + LONG.1 * STEPS;
+        let (is_high, mut end) = (|peak: &i16| f64::from(*peak) > bar, 0);
+        let place = |run: &[i16]| {
+            end += run.len();
+            (is_high(&run[0]) && run.len() >= LONG.0).then_some(end - run.len()..end)
+        };
+        let runs: Vec<_> =
+            self.peaks.chunk_by(|a, b| is_high(a) == is_high(b)).filter_map(place).collect();
+        if runs.len() <= MOST_RUNS { runs } else { Vec::new() }
+    }
+
+    /// Forgets ascending runs of blocks, which are not all of them.
+    pub(super) fn forget(&mut self, runs: &[Range<usize>]) {
+        for run in runs.iter().rev() {
+            self.peaks.drain(run.clone());
+            self.find_usual();
+        }
+    }
+
+    fn find_usual(&mut self) {
         let count = self.peaks.len();
         let rank = ((count - 1) as f64 * USUAL.0).round() as usize;
         let rank = rank.min(count.saturating_sub(USUAL.1 + 1)).max((count - 1) / 2);

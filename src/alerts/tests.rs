@@ -89,8 +89,11 @@ fn a_shift_is_the_new_level_after_the_hold_and_its_end_is_no_incident() {
 #[test]
 fn a_leak_stays_open_while_it_grows() {
     let values = traffic(|row, value| value + 0.2 * row.saturating_sub(2200) as f64);
-    let found = causally(&values, &Rules::DEFAULT);
-    assert!(matches!(found[..], [(Kind::High, 2200..2260, 3023, true)]), "{found:?}");
+    let whole =
+        with_task(&Rules::DEFAULT, &[], |task| Follower::learn(&naive(&times(), &values), task));
+    for found in [causally(&values, &Rules::DEFAULT), told(&whole.unwrap().1.incidents)] {
+        assert!(matches!(found[..], [(Kind::High, 2200..2270, 3023, true)]), "{found:?}");
+    }
 }
 
 #[test]
@@ -186,37 +189,37 @@ fn a_new_series_is_learnt_alike_however_its_rows_are_cut() {
 #[test]
 fn a_gap_is_a_silence_unless_it_is_a_closure_or_is_ignored() {
     let all = times();
-    let is_open =
-        |row: &usize| row / DAY % 7 < 5 && !(300..900).contains(&(row.saturating_sub(700)));
-    let times: Vec<i64> = (0..all.len()).filter(is_open).map(|row| all[row]).collect();
+    // An office is open from 8:00 to 18:00 on weekdays, and its feed fails on the second Tuesday.
+    let is_open = |row: &usize| row / DAY % 7 < 5 && (48..108).contains(&(row % DAY));
+    let rows = (0..all.len()).filter(is_open).filter(|row| !(1212..1240).contains(row));
+    let times: Vec<i64> = rows.map(|row| all[row]).collect();
     let values = noisy(&times, 1.0, |_| 5.0);
-    let silences = |ignored: &[[Time; 2]]| {
-        told(
-            &with_task(&Rules::DEFAULT, ignored, |task| {
-                Follower::learn(&naive(&times, &values), task)
-            })
-            .unwrap()
-            .1
-            .incidents,
-        )
-    };
-    assert_eq!(
-        silences(&[]).iter().map(|found| (found.0, found.2)).collect::<Vec<_>>(),
-        [(Kind::Silent, 1599), (Kind::Silent, 14 * DAY - 1)]
-    );
-
-    let times: Vec<i64> =
-        (0..all.len()).filter(|row| row / DAY % 7 < 5).map(|row| all[row]).collect();
     with_task(&Rules::DEFAULT, &[], |task| {
-        let (follower, found) =
-            Follower::learn(&naive(&times, &noisy(&times, 1.0, |_| 5.0)), task).unwrap();
-        let overdue = |day: usize| {
-            follower.watch.as_ref().unwrap().overdue(time(all[0] + 86_400 * day as i64), task)
+        let (follower, found) = Follower::learn(&naive(&times, &values), task).unwrap();
+        assert_eq!(told(&found.incidents), [(Kind::Silent, 1212, 1239, false)]);
+        let overdue = |hours: i64| {
+            follower.watch.as_ref().unwrap().overdue(time(all[0] + 3600 * hours), task)
         };
-        assert_eq!((found.incidents, overdue(21)), (vec![], None));
-        assert_eq!(told(&[overdue(23).unwrap()]), [(Kind::Silent, 19 * DAY, 23 * DAY, true)]);
+        assert_eq!(overdue(21 * 24 + 8), None);
+        assert_eq!(
+            told(&[overdue(21 * 24 + 15).unwrap()]),
+            [(Kind::Silent, 18 * DAY + 108, 21 * DAY + 90, true)]
+        );
     });
-    assert_eq!(silences(&[[time(all[700]), time(all[2020])]]), []);
+    with_task(&Rules::DEFAULT, &[[time(all[1210]), time(all[1240])]], |task| {
+        assert_eq!(Follower::learn(&naive(&times, &values), task).unwrap().1.incidents, []);
+    });
+}
+
+#[test]
+fn a_change_of_scale_or_a_noisy_outage_is_one_incident() {
+    let found = causally(
+        &traffic(|row, value| if row >= 2200 { 1.6 * value } else { value }),
+        &Rules::DEFAULT,
+    );
+    assert!(matches!(found[..], [(Kind::High, 2200, ..)]), "{found:?}");
+    let down = traffic(|row, value| if (2200..2500).contains(&row) { value % 1.0 } else { value });
+    assert_eq!(causally(&down, &Rules::DEFAULT), [(Kind::Low, 2200, 2499, false)]);
 }
 
 /// The hours since the first Monday at which runs were missed, up to `now`.
@@ -263,4 +266,26 @@ fn a_job_is_missed_at_the_runs_of_its_own_schedule() {
     );
     let twice = (0..30).flat_map(|day| [24 * day + 2, 24 * day + 9]).filter(|&hour| hour != 609);
     assert_eq!(missed(twice, 30 * 24), [(609, 609, false)]);
+}
+
+#[test]
+fn a_job_that_is_often_late_or_gets_a_new_schedule_soon_stops_alarming() {
+    let (mut random, monday) = (rng(1), midnight("2024-05-06"));
+    let mut late = |hour: i64| monday + 3600 * hour - (200.0 * random.random::<f64>().ln()) as i64;
+    let ticks: Vec<i64> = (0..400).chain((400..800).step_by(2)).map(&mut late).collect();
+    let events = |ticks| Series {
+        times: Times::Instants { ticks, per_second: 1, zone: Stamps::Naive },
+        values: Values::Events,
+    };
+    with_task(&Rules::DEFAULT, &[], |task| {
+        let (mut follower, found) = Follower::learn(&events(&ticks[..400]), task).unwrap();
+        assert_eq!(found.incidents, []);
+        let batches =
+            ticks[400..].chunks(20).map(|ticks| follower.follow(&events(ticks), task).unwrap());
+        assert!((1..10).contains(&batches.map(|batch| batch.incidents.len()).sum::<usize>()));
+        assert_eq!(
+            follower.watch.unwrap().overdue(time(monday + 802 * 3600), task).unwrap().kind,
+            Kind::Missed
+        );
+    });
 }

@@ -179,6 +179,9 @@ impl Watch {
         let near = new.partition_point(|&at| at - latest <= STRAY.0 * (latest - self.first));
         let see = |&at: &f64| {
             let silence = self.silence.see(at, terms, ignored);
+            if self.has_lost_schedule() {
+                return silence;
+            }
             self.schedule.as_mut().map_or(silence, |schedule| schedule.see(at, context))
         };
         let believed = if new.len() - near < STRAY.1 { &new[..near] } else { new };
@@ -186,6 +189,14 @@ impl Watch {
             believed.iter().filter_map(see).map(|incident| incident.on(&base)).collect();
         self.note_offset(&base);
         (line.at.partition_point(|&at| at < latest), incidents)
+    }
+
+    pub(super) fn has_lost_schedule(&self) -> bool {
+        self.schedule.as_ref().is_some_and(Schedule::is_lost)
+    }
+
+    pub(super) fn times(&self) -> [f64; 4] {
+        [self.anchor.origin as f64, self.step, self.first, self.silence.latest]
     }
 
     pub(super) fn is_in_incident(&self) -> bool {
@@ -209,7 +220,7 @@ impl Watch {
         let base = self.base(self.base(self.silence.latest, task).place(now), task);
         let (now, terms, ignored) =
             (base.place(now), &self.terms(task), &Spans::new(task.ignored, &base));
-        let incident = match &self.schedule {
+        let incident = match self.schedule.as_ref().filter(|schedule| !schedule.is_lost()) {
             Some(schedule) => {
                 schedule.until(now, Context { calendar: &base.calendar, terms, ignored })
             }

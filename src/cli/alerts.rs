@@ -33,7 +33,7 @@ pub(super) struct Args {
     lasting: Option<Length>,
 
     /// Only values at least this far from what was expected: a number, or a share such as 20%
-    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = INCIDENTS)]
+    #[arg(long, value_name = "X", allow_hyphen_values = true, help_heading = INCIDENTS)]
     min_change: Option<Change>,
 
     /// Scale every threshold; 2 halves them [default: 1]

@@ -74,13 +74,21 @@ impl Cycle {
 
     /// How far the value at a phase may give way to a `residual` because it lies on an edge.
     pub(super) fn give(&self, phase: f64, residual: f64, noise: f64) -> f64 {
-        if !self.may_give() || residual.is_nan() || residual.abs() < 2.0 * noise {
+        if !self.may_give() || residual.is_nan() {
             return 0.0;
         }
         let value = self.value(phase);
-        let between = || shape::edge_at(&self.shape, phase, self.slack, 3.0 * noise);
-        let edge = self.loose_edge(phase).or_else(|| (!self.is_stepped).then(between)?);
-        edge.map_or(0.0, |(least, most)| (value + residual).max(least).min(most) - value)
+        let held = |(least, most): (f64, f64)| (value + residual).max(least).min(most);
+        if let Some(ends) = self.loose_edge(phase) {
+            // A row at either end keeps its noise, or that would seem to vanish here.
+            let is_near = |end: &f64| (end - held(ends)).abs() < 3.0 * noise;
+            return [ends.0, ends.1].into_iter().find(is_near).unwrap_or(held(ends)) - value;
+        }
+        if self.is_stepped || residual.abs() < 2.0 * noise {
+            return 0.0;
+        }
+        shape::edge_at(&self.shape, phase, self.slack, 3.0 * noise)
+            .map_or(0.0, |ends| held(ends) - value)
     }
 
     pub(super) fn may_give(&self) -> bool {

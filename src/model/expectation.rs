@@ -205,6 +205,10 @@ impl Sighting {
         self.quantity().abs() < LARGEST && self.level().is_finite()
     }
 
+    pub(crate) fn has_cycles(&self) -> bool {
+        self.expectation.phase.is_some()
+    }
+
     /// By how much the doubt about the level widens the noise.
     pub(crate) fn doubt(&self) -> f64 {
         self.expectation.spread / self.usual

@@ -15,8 +15,9 @@ const ASIDE: f64 = 2.0;
 /// A knot that has been spoken against for its patience takes up this share of each miss.
 const LEAP: f64 = 0.6;
 
-/// A row counts for at most this many times the usual distance from the cycle's mean level.
-const MOST_PULL: f64 = 3.0;
+/// A row counts for at most this many times the usual distance from the cycle's mean level, and
+/// this many times the noise.
+const MOST_PULL: (f64, f64) = (3.0, 6.0);
 
 /// A closed knot opens after this many values in a row that are not zero.
 pub(super) const REOPENING: u8 = 3;
@@ -118,7 +119,14 @@ impl Cycle {
 
     /// Learns from a row that lies `residual` from the tracker's `level`, with this score. Returns
     /// how much of the residual was taken up.
-    pub(super) fn learn(&mut self, phase: f64, level: f64, residual: f64, score: f64) -> f64 {
+    pub(super) fn learn(
+        &mut self,
+        phase: f64,
+        level: f64,
+        residual: f64,
+        score: f64,
+        noise: f64,
+    ) -> f64 {
         let Some(learning) = &mut self.learning else { return 0.0 };
         let departure = learning.departure(level + residual, trust(score));
         let knot = bin_of(phase, self.shape.len());
@@ -126,7 +134,7 @@ impl Cycle {
         let streak = &mut learning.streaks[knot];
         *streak = if streak.signum() == side { streak.saturating_add(side) } else { side };
         let has_changed = streak.saturating_abs() >= learning.patience;
-        let most = MOST_PULL * learning.size;
+        let most = (MOST_PULL.0 * learning.size).min(MOST_PULL.1 * noise);
         let step = match has_changed && departure * residual > 0.0 {
             true => LEAP * residual.abs().min(departure.abs()).copysign(residual),
             false => learning.rate * trust(score) * departure.max(-most).min(most),
@@ -134,6 +142,11 @@ impl Cycle {
         let before = self.shape[knot];
         self.shape[knot] = learning.rounded(before + step);
         self.shape[knot] - before
+    }
+
+    /// Follows the level that a row shows, and leaves the shape as it is.
+    pub(super) fn note(&mut self, shown: f64, score: f64) {
+        self.learning.iter_mut().for_each(|learning| _ = learning.departure(shown, trust(score)));
     }
 
     /// Counts a row at a knot that may be closed. A knot that opens takes up the `residual`.

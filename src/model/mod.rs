@@ -23,6 +23,7 @@ mod transform;
 pub(crate) use expectation::{Miss, Sighting};
 pub(crate) use fit::Fit;
 pub(crate) use tracker::Tracker;
+pub(crate) use transform::is_plausible;
 
 use expectation::{Expectation, Scale};
 

@@ -79,6 +79,13 @@ impl Extent {
         }
     }
 
+    /// Whether a transform could have been chosen for such quantities.
+    pub(super) fn suits(self, transform: Transform) -> bool {
+        let most = 2.0 * self.0.abs().max(self.1.abs()).max(1.0);
+        let (Transform::Linear { size, .. } | Transform::Log { floor: size, .. }) = transform;
+        transform.offset().abs() <= most && size <= most
+    }
+
     /// What may be expected, on the model's scale: half as much again on each side, but nothing
     /// below zero unless that has been seen.
     pub(super) fn bounds(self, transform: Transform) -> [f64; 2] {

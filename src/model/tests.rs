@@ -369,8 +369,13 @@ fn a_saved_shape_learns_a_lasting_change_and_stays_put_under_a_lively_level() {
         flagged(&later(&times, &noisy(&rows, 1.0, |row| 9.0 * day_wave(row) + new_job(row))));
     assert!((3..8).contains(&flags.len()) && flags.iter().all(|row| *row < 8 * 24), "{flags:?}");
 
-    let weather = |row: usize| 12.0 * wave(row as f64, 83.0) + 9.0 * wave(row as f64, 157.0);
-    let ahead = later(&times, &noisy(&rows, 0.1, |row| 20.0 * day_wave(row) + weather(row)));
+    let mut smooth = (0.0, 0.0);
+    let warm = |gust: f64| {
+        smooth = (0.9 * smooth.0 + gust, 0.9 * smooth.1 + smooth.0);
+        smooth.1 / 2.0
+    };
+    let weather: Vec<f64> = noise(3, 4800).into_iter().map(warm).collect();
+    let ahead = later(&times, &noisy(&rows, 0.1, |row| 20.0 * day_wave(row) + weather[row]));
     assert!(
         ahead
             .iter()
@@ -410,4 +415,26 @@ fn the_end_of_a_job_may_come_early_or_late() {
         &spiked(noisy(&rows(), 1.0, |row| 60.0 * f64::from(runs(row))), 20.0),
         &SPIKES,
     );
+}
+
+#[test]
+fn a_forecast_or_a_mistyped_year_does_not_make_later_rows_late() {
+    let (times, values) = (hours(), noisy(&rows(), 1.0, |row| 3.0 * day_wave(row)));
+    let with_blanks: Vec<f64> = values[..CUT].iter().copied().chain([f64::NAN; 50]).collect();
+    let mut tracker = fitted(naive(&times[..CUT + 50], &with_blanks)).1.unwrap();
+    applied(&mut tracker, naive(&times[CUT..], &[f64::NAN; 240]));
+    applied(&mut tracker, naive(&[midnight("2024-08-01")], &[1.0]));
+    assert_eq!(applied(&mut tracker, naive(&times[CUT..], &values[CUT..])).late, 0);
+
+    // Rows that keep coming are no strays, however small their batches.
+    for hour in steps("2024-08-01", 3600, 12) {
+        applied(&mut tracker, naive(&[hour], &[1.0]));
+    }
+    assert_eq!(applied(&mut tracker, naive(&times[CUT..=CUT], &[1.0])).late, 1);
+    assert!(tracker.latest() > 100.0 * DAY);
+}
+
+#[test]
+fn a_disk_that_fills_a_unit_at_a_time_is_not_odd() {
+    assert_flags(&hours(), &noisy(&rows(), 0.0, |row| (40 + row / 110) as f64), &[]);
 }

@@ -51,6 +51,9 @@ pub(crate) struct Tracker {
     pub(super) never_rests: bool,
     #[serde(default)]
     pub(super) pulse: Option<Pulse>,
+    /// How many rows in a row have lain beyond the horizon, in batches too small to confirm it.
+    #[serde(default)]
+    pub(super) strays: usize,
     /// For a series with no times, how many rows it has had.
     pub(super) rows: u64,
     pub(super) state: State,
@@ -144,6 +147,25 @@ impl State {
     }
 }
 
+/// The state at the latest row with a value. Later rows only asked for a forecast, and their values
+/// may yet come.
+#[derive(Default)]
+pub(super) struct Valued(Option<State>);
+
+impl Valued {
+    /// Notes the state before a row.
+    pub(super) fn before(&mut self, state: &State, value: f64) {
+        match value.is_finite() {
+            true => self.0 = None,
+            false => _ = self.0.get_or_insert_with(|| state.clone()),
+        }
+    }
+
+    pub(super) fn or(self, latest: State) -> State {
+        self.0.unwrap_or(latest)
+    }
+}
+
 /// What one row came to.
 pub(super) struct Seen {
     pub expectation: Expectation,
@@ -197,6 +219,7 @@ impl Tracker {
         let mut scores = Scores::blank(values.len(), threshold);
         let mut state = self.state.clone();
         let (mut past, mut beyond, mut unconfirmed) = (None, Vec::new(), Vec::new());
+        let mut valued = Valued::default();
         for (&row, &at) in line.rows.iter().zip(&line.at) {
             let is_late = at < state.at;
             let from = if is_late {
@@ -205,8 +228,10 @@ impl Tracker {
             } else {
                 // The state before each leap is kept until the rows after it prove to be many.
                 if at - state.at > self.horizon {
-                    beyond.push((state.clone(), 0));
+                    beyond.push((state.clone(), if beyond.is_empty() { self.strays } else { 0 }));
                 }
+                self.strays = 0;
+                valued.before(&state, values[row]);
                 beyond.last_mut().into_iter().for_each(|leap| leap.1 += 1);
                 if beyond.last().is_some_and(|leap| leap.1 >= self.patience) {
                     beyond.clear();
@@ -218,11 +243,13 @@ impl Tracker {
             scores.set(row, self.scale(), &seen.expectation, values[row], is_ignored);
             unconfirmed.extend(seen.sighting.filter(|_| !is_late));
             if !is_late && beyond.is_empty() {
-                self.learn_shapes(&seen);
+                self.learn_shapes(&seen, true);
                 unconfirmed.drain(..).for_each(|sighting| on_row(&sighting));
             }
         }
-        self.state = beyond.into_iter().next().map_or(state, |leap| leap.0);
+        self.strays =
+            beyond.last().filter(|_| self.outlook.is_some()).map_or(self.strays, |leap| leap.1);
+        self.state = beyond.into_iter().next().map_or(valued.or(state), |leap| leap.0);
         Ok(scores)
     }
 
@@ -325,8 +352,9 @@ impl Tracker {
         trend
     }
 
-    /// Lets the shapes take up some of a row's residual, the shortest cycle first.
-    pub(super) fn learn_shapes(&mut self, seen: &Seen) {
+    /// Lets the shapes take up some of a row's residual, the shortest cycle first. Unless they
+    /// `may_move`, they only follow the level.
+    pub(super) fn learn_shapes(&mut self, seen: &Seen, may_move: bool) {
         let Some(sighting) =
             seen.sighting.filter(|row| row.quantity().is_finite() && !row.is_stuck)
         else {
@@ -341,8 +369,10 @@ impl Tracker {
         for (cycle, &phase) in cycles {
             if is_closed {
                 cycle.learn_closed(phase, sighting.quantity() == 0.0, residual);
+            } else if !may_move {
+                cycle.note(level + residual, score);
             } else {
-                let taken = cycle.learn(phase, level, residual, score);
+                let taken = cycle.learn(phase, level, residual, score, noise);
                 (residual, score) = (residual - taken, score - taken / noise);
             }
         }
@@ -481,6 +511,12 @@ impl Tracker {
         trend
     }
 
+    /// Its times and lengths.
+    pub(crate) fn times(&self) -> impl Iterator<Item = f64> {
+        let cycles = self.cycles.iter().flat_map(|cycle| [cycle.length, cycle.start]);
+        cycles.chain([self.anchor.origin as f64, self.state.at, self.sampling.step])
+    }
+
     /// Whether a model that was read from a file can be applied, and could have been fitted.
     pub(crate) fn is_sound(&self) -> bool {
         /// Far beyond any patience or number of states that a fit gives.
@@ -499,7 +535,9 @@ impl Tracker {
         sizes.all(is_plausible)
             && self.transform.undo(level).is_finite()
             && extent.is_none_or(|extent| extent.0 <= extent.1)
+            && extent.is_none_or(|extent| extent.suits(self.transform))
             && self.horizon >= 0.0
+            && self.strays < MOST_COUNT
             && self.sampling.step > 0.0
             && self.sampling.clock.is_sound()
             && (2..MOST_COUNT).contains(&self.patience)

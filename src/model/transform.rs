@@ -8,7 +8,7 @@ use crate::stats::quantile;
 const LARGEST: f64 = 1e12;
 
 /// Whether a number on the model's scale could have come from values. Sums of a few are allowed.
-pub(super) fn is_plausible(x: f64) -> bool {
+pub(crate) fn is_plausible(x: f64) -> bool {
     x.abs() <= 1e3 * LARGEST
 }
 

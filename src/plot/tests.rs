@@ -71,7 +71,9 @@ fn a_weak_cycle_is_folded_clear_of_the_strong_one() {
 #[test]
 fn the_words_and_the_picture_give_the_period_the_ring_and_the_anomaly() {
     let subject = evenings();
-    assert!(subject.sentences().join(" ").contains("It has one incident: high, from 2024-03-14."));
+    assert!(
+        subject.sentences().join(" ").contains("It has one incident: high, from 2024-03-11 05:00.")
+    );
     assert!(subject.svg().unwrap().contains("1 incident"));
     let subject = subject.threshold(5.0).unwrap();
     assert_eq!(subject.course.anomalies(5.0), [240]);

@@ -240,7 +240,13 @@ impl Job<'_> {
             .into_iter()
             .flat_map(Model::followers)
             .filter(|known| !present.contains(known.0));
-        let absent: Vec<_> = absent.collect();
+        let is_chosen = |column: &str| {
+            let own = |model: &Model| {
+                names.iter().any(|name| model.column_for(name, names.len()) == column)
+            };
+            names.is_empty() || self.model.is_some_and(own)
+        };
+        let absent: Vec<_> = absent.filter(|known| is_chosen(&known.0.column)).collect();
         ids = ids
             .iter()
             .enumerate()
@@ -256,6 +262,7 @@ impl Job<'_> {
 
         let watched = || watches.iter().map(|(key, watch)| Some((&key.id, watch.as_ref()?)));
         let latest = watched()
+            .take(if series > 0 { series } else { usize::MAX })
             .flatten()
             .map(|(id, watch)| self.with_task(id, wants, |task| watch.latest(task)));
         let now = now.or_else(|| latest.reduce(Time::later)).filter(|_| layout.time.is_some());

@@ -186,7 +186,14 @@ impl<'a> History<'a> {
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
 
-        if let Some((fit, lap)) = self.on_a_ring(&fit).filter(|other| other.0.cost < fit.cost) {
+        // A job that keeps the calendar's time and varies in length only seems to wander.
+        let is_job = |part: &Part| {
+            !part.cycle.loose.is_empty() && self.planner().is_round_length(part.cycle.length)
+        };
+        let is_clocked = fit.parts.first().is_some_and(is_job);
+        if let Some((fit, lap)) =
+            self.on_a_ring(&fit).filter(|other| !is_clocked && other.0.cost < fit.cost)
+        {
             return (fit, Timing::Ring(lap));
         }
         let is_counts = self.is_counts(&fit);
@@ -205,7 +212,8 @@ impl<'a> History<'a> {
             fit = best.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned = self.aligned(&problem, &fit).filter(|other| other.cost < fit.cost);
+        let aligned =
+            self.aligned(&problem, &fit).filter(|other| !is_clocked && other.cost < fit.cost);
         let timing = if aligned.is_some() { Timing::Beat } else { Timing::Clocks };
         fit = aligned.unwrap_or(fit);
         if matches!(timing, Timing::Clocks) {
@@ -433,7 +441,7 @@ fn slips(shape: &[f64], residuals: &[f64], samples: usize) -> bool {
 }
 
 /// The noise of values that are rounded so coarsely that most repeat exactly, but that often
-/// differ by one grain from the cycle before.
+/// differ by one grain from the cycle before, or climb a grain at a time.
 fn rounding_noise(values: &[f64], lag: usize) -> f64 {
     let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (b - a).abs());
     let pairs = changes.clone().filter(|change| change.is_finite()).count();
@@ -441,5 +449,9 @@ fn rounding_noise(values: &[f64], lag: usize) -> f64 {
     let grain = changes.iter().copied().fold(f64::INFINITY, f64::min);
     let single = changes.iter().filter(|&&change| change < 1.5 * grain).count();
     let is_coarse = 4 * changes.len() < 3 * pairs;
-    if is_coarse && single >= 8 && single * 25 > values.len() { grain / 3.0 } else { 0.0 }
+    let is_frequent = single >= 8 && single * 25 > values.len();
+    let (low, high) =
+        values.iter().fold((f64::MAX, f64::MIN), |all, &x| (all.0.min(x), all.1.max(x)));
+    let is_staircase = 10 * single >= 9 * changes.len() && high - low > 2.5 * grain;
+    if is_coarse && (is_frequent || is_staircase) { grain / 3.0 } else { 0.0 }
 }

@@ -9,12 +9,15 @@ use crate::model::learning::Pace;
 use crate::model::level::{Belief, Drift};
 use crate::model::noise::Noise;
 use crate::model::outlook::Outlook;
-use crate::model::tracker::{Pulse, Rivalry, State, Tracker};
+use crate::model::tracker::{Pulse, Rivalry, State, Tracker, Valued};
 use crate::series::{Clock, DAY, PeriodUnit};
 use crate::stats::{bin_of, quantile};
 
 /// Later rows may drift where the history did not, so a saved trend is at least this lively.
 const LEAST_DRIFT: Drift = Drift { level: 1e-3, slope: 1e-8 };
+
+/// A row may be a stray if it is further ahead than this share of the history's span, and this many steps.
+const HORIZON: (f64, f64) = (0.5, 200.0);
 
 impl History<'_> {
     /// The model for later rows. Its noise is that of its own forecasts over the history, since
@@ -33,15 +36,14 @@ impl History<'_> {
         let changes = parts.iter().any(|part| !part.change.is_empty());
         let mut rehearse = |start: &Tracker, on_row: &mut dyn FnMut(&Sighting)| {
             let mut tracker = start.clone();
-            let mut state = tracker.state.clone();
+            let (mut state, mut valued) = (tracker.state.clone(), Valued::default());
             let (mut deviations, mut levels) = (Vec::new(), Vec::new());
             for (i, (&at, &value)) in self.samples.at.iter().zip(&self.samples.values).enumerate() {
+                valued.before(&state, value);
                 let seen =
                     tracker.step(&mut state, self.calendar(), at, value, self.ignored.holds(at));
                 // A shape that held still has nothing to learn from rows that it was fitted to.
-                if changes {
-                    tracker.learn_shapes(&seen);
-                }
+                tracker.learn_shapes(&seen, changes);
                 seen.sighting.iter().for_each(&mut *on_row);
                 parts
                     .iter_mut()
@@ -53,7 +55,7 @@ impl History<'_> {
             }
             let Noise { measure, floor, .. } = tracker.noise;
             let noise = Noise::fit(measure, floor, &deviations, &phases_of(&parts), &levels);
-            Tracker { noise: noise.rounded(), state, ..tracker }
+            Tracker { noise: noise.rounded(), state: valued.or(state), ..tracker }
         };
         start.noise = rehearse(&start, &mut |_| {}).noise;
         rehearse(&start, on_row)
@@ -114,7 +116,8 @@ impl History<'_> {
             drift,
             outlook: Some(outlook),
             patience: shortest.map_or(8, |samples| (samples / 2).clamp(6, 24)),
-            horizon: 10.0 * (at[at.len() - 1] - at[0]),
+            horizon: (HORIZON.0 * (at[at.len() - 1] - at[0])).max(HORIZON.1 * self.sampling.step),
+            strays: 0,
             noise: Noise { scale: 2.0 * fit.noise.scale, floor, ..fit.noise.clone() },
             never_rests: self.never_rests,
             pulse: pulse(&fit.seasonal),

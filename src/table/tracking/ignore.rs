@@ -71,3 +71,26 @@ impl Ignored {
             .collect()
     }
 }
+
+/// A remark on the columns that are not read, since a misspelt id would silence every series.
+pub(super) fn unused(table: &RecordBatch, layout: &Layout) -> Option<String> {
+    let known = [&IGNORE_COLUMNS[..], &layout.id_names()].concat();
+    let is_unused =
+        |name: &&String| !known.iter().any(|known| name.trim().eq_ignore_ascii_case(known));
+    let fields = table
+        .schema_ref()
+        .fields()
+        .iter()
+        .filter(|field| !field.metadata().contains_key("periodik:file"));
+    let unused: Vec<_> = fields
+        .map(|field| field.name())
+        .filter(is_unused)
+        .map(|name| format!("`{name}`"))
+        .collect();
+    (!unused.is_empty()).then(|| {
+        format!(
+            "in --ignore, these are no ids of the series and are not read: {}",
+            unused.join(", ")
+        )
+    })
+}

@@ -2,7 +2,7 @@
 
 use arrow::array::{ArrayRef, RecordBatch};
 
-use super::ignore::Ignored;
+use super::ignore::{self, Ignored};
 use super::{Key, Model};
 use crate::alerts::{Followed, Follower, Rules, Task, Watch};
 use crate::model::Scores;
@@ -79,7 +79,8 @@ impl<'a> Job<'a> {
         model: Option<&'a Model>,
         ignore: Option<&RecordBatch>,
     ) -> Result<Self> {
-        let (layout, is_bare) = match model.map(|model| (model, model.layout(source, options))) {
+        let (mut layout, is_bare) = match model.map(|model| (model, model.layout(source, options)))
+        {
             None => (Layout::infer(source, options)?, false),
             Some((model, Err(_))) if source.count_rows(0..source.parts())? == 0 => {
                 (model.own_layout()?, true)
@@ -98,6 +99,7 @@ impl<'a> Job<'a> {
         }
         let own_zone = Model::empty(&layout, options).zone()?;
         let ignored = Ignored::new(ignore, &layout)?;
+        layout.remarks.extend(ignore.and_then(|table| ignore::unused(table, &layout)));
         Ok(Self { source, layout, is_bare, options, model, ignored, search, own_zone })
     }
 
@@ -185,36 +187,35 @@ impl<'a> Job<'a> {
         let column = self.model.map_or(own, |model| model.column_for(own, names.len()));
         let key = Key { id: item.id(), column: column.to_owned() };
         let mut summary = Summary::default();
-        let (followed, trouble) = match self
-            .with_task(&key.id, wants, |task| self.follow(item, &key, wants, task))
-        {
-            Ok((follower, mut followed, unplaced)) => {
-                let is_young = follower.watch.is_none() && follower.young.is_some()
-                    || self.model.is_some() && unplaced > 0 && follower.young.is_some();
-                summary.unplaced = if is_young { 0 } else { unplaced };
-                (summary.late, summary.advice) =
-                    (followed.scores.late, std::mem::take(&mut followed.advice));
-                summary.watch = wants
-                    .rules
-                    .and(follower.watch.as_ref())
-                    .map(|watch| Box::new(watch.without_monitor()));
-                summary.follower = (wants.model && Model::can_hold(&follower, names.is_empty()))
-                    .then(|| Box::new(follower));
-                let is_unsaved = wants.model && summary.follower.is_none();
-                (
-                    followed,
-                    if is_unsaved {
-                        Some(Trouble::Unsaved)
-                    } else {
-                        is_young.then_some(Trouble::Young)
-                    },
-                )
-            }
-            Err(trouble) => {
-                let scores = Scores::blank(item.rows.len(), wants.band);
-                (Followed { scores, ..Followed::default() }, Some(trouble))
-            }
-        };
+        let (followed, trouble) =
+            match self.with_task(&key.id, wants, |task| self.follow(item, &key, wants, task)) {
+                Ok((follower, mut followed, unplaced)) => {
+                    let is_young = follower.watch.is_none() && follower.young.is_some()
+                        || self.model.is_some() && unplaced > 0 && follower.young.is_some();
+                    summary.unplaced = if is_young { 0 } else { unplaced };
+                    (summary.late, summary.advice) =
+                        (followed.scores.late, std::mem::take(&mut followed.advice));
+                    summary.watch = wants
+                        .rules
+                        .and(follower.watch.as_ref())
+                        .map(|watch| Box::new(watch.without_monitor()));
+                    summary.follower = (wants.model && Model::can_hold(&follower, &self.layout))
+                        .then(|| Box::new(follower));
+                    let is_unsaved = wants.model && summary.follower.is_none();
+                    (
+                        followed,
+                        if is_unsaved {
+                            Some(Trouble::Unsaved)
+                        } else {
+                            is_young.then_some(Trouble::Young)
+                        },
+                    )
+                }
+                Err(trouble) => {
+                    let scores = Scores::blank(item.rows.len(), wants.band);
+                    (Followed { scores, ..Followed::default() }, Some(trouble))
+                }
+            };
         summary.trouble = trouble.map(|trouble| (self.name(item, &names), trouble));
         summary.key = if wants.model || wants.rules.is_some() { key } else { Key::default() };
         (summary, followed)
@@ -290,7 +291,7 @@ fn remarks_on(summaries: &[Summary], gives_rows: bool) -> Vec<String> {
             _ => None,
         }),
         series(
-            "with too few earlier values, which a saved model keeps until there are enough",
+            "with too few earlier values, to be learnt once a model has saved enough",
             &|name, trouble| matches!(trouble, Trouble::Young).then(|| name.clone()),
         ),
         series("left out of the model, for too few usable values", &|name, trouble| {

@@ -58,7 +58,7 @@ pub(super) struct Table {
     pub value: Vec<String>,
     time_unit: Option<String>,
     date_format: Option<String>,
-    period_unit: PeriodUnit,
+    pub period_unit: PeriodUnit,
     timestamps: Timestamps,
     tz: Option<String>,
 }
@@ -120,7 +120,7 @@ impl Model {
     }
 
     /// The history's name for one of a table's so many value columns. A lone one may have been renamed.
-    pub(super) fn column_for<'a>(&'a self, name: &'a str, columns: usize) -> &'a str {
+    pub(in crate::table) fn column_for<'a>(&'a self, name: &'a str, columns: usize) -> &'a str {
         let own = &self.table.value;
         let is_same = |own: &&String| own.eq_ignore_ascii_case(name);
         match (own.as_slice(), columns) {

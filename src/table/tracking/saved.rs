@@ -12,7 +12,7 @@ use super::{Key, Model};
 use crate::alerts::{Follower, Watch, Young};
 use crate::files::Staged;
 use crate::model::Tracker;
-use crate::table::ScanOptions;
+use crate::table::{Layout, ScanOptions};
 use crate::{Error, Result};
 
 const FORMAT: &str = "periodik-model";
@@ -152,7 +152,7 @@ impl Model {
         let mut model = Self { table, series: BTreeMap::new() };
         for (index, (key, follower)) in series.into_iter().map(Entry::into_parts).enumerate() {
             let are_events = model.table.value.is_empty();
-            let is_sound = follower.is_sound(are_events)
+            let is_sound = follower.is_sound(are_events, model.table.period_unit)
                 && key.id.len() == model.table.id.len()
                 && (are_events || model.table.value.contains(&key.column));
             if !is_sound || model.series.insert(key, follower).is_some() {
@@ -167,9 +167,11 @@ impl Model {
     }
 
     /// Whether a series reads back from JSON, which has no way to write what overflowed.
-    pub(super) fn can_hold(follower: &Follower, are_events: bool) -> bool {
+    pub(super) fn can_hold(follower: &Follower, layout: &Layout) -> bool {
         let json = serde_json::to_vec(&Entry::new(&Key::default(), follower));
         let read_back = json.and_then(|json| serde_json::from_slice::<Entry<'_>>(&json));
-        read_back.is_ok_and(|entry| entry.into_parts().1.is_sound(are_events))
+        read_back.is_ok_and(|entry| {
+            entry.into_parts().1.is_sound(layout.values.is_empty(), layout.period_unit())
+        })
     }
 }
