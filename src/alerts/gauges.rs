@@ -165,10 +165,9 @@ impl Gauges {
     pub(super) fn expect_unseen(&mut self, cycles: f64) {
         let cycles = cycles.max(2.0);
         let factor = ((cycles + 1.0) / (cycles - 1.0)).sqrt();
-        self.departure.widen(factor);
-        self.drift.widen(factor);
-        // The tracker follows much of it.
-        self.difference.widen(factor.sqrt());
+        [&mut self.difference, &mut self.departure, &mut self.drift]
+            .into_iter()
+            .for_each(|tail| tail.widen(factor));
     }
 
     /// Takes a new level as the usual one.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cycle::Cycle;
 use super::noise::trust;
+use super::swing::Swing;
 use super::transform::is_plausible;
 use crate::packed::{self, grained};
 use crate::series::DAY;
@@ -53,6 +54,7 @@ pub(super) struct Learning {
     /// How far rows lie above that level, as they do on a trend, and how far from it.
     lag: f64,
     size: f64,
+    swing: Swing,
     /// The shape is kept to multiples of this; 0 for one short enough to be saved as it is.
     pub grain: f64,
     /// For each knot, how many rows in a row have been above it, or below it if negative.
@@ -110,6 +112,7 @@ impl Cycle {
             level: None,
             lag: 0.0,
             size: 0.0,
+            swing: Swing::default(),
             grain: grain(&self.shape, quietest),
             streaks: vec![0; knots],
         };
@@ -130,6 +133,13 @@ impl Cycle {
         let Some(learning) = &mut self.learning else { return 0.0 };
         let departure = learning.departure(level + residual, trust(score));
         let knot = bin_of(phase, self.shape.len());
+        if let Some(factor) =
+            learning.swing.see(self.shape[knot], departure, learning.samples, learning.patience)
+        {
+            self.shape.iter_mut().for_each(|value| *value = learning.rounded(*value * factor));
+            learning.streaks.fill(0);
+            return 0.0;
+        }
         let side = i16::from(score > ASIDE) - i16::from(score < -ASIDE);
         let streak = &mut learning.streaks[knot];
         *streak = if streak.signum() == side { streak.saturating_add(side) } else { side };

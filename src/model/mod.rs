@@ -15,6 +15,7 @@ mod observations;
 mod outlook;
 mod shape;
 mod shifts;
+mod swing;
 #[cfg(test)]
 mod tests;
 mod tracker;
