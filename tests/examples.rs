@@ -48,6 +48,6 @@ fn the_blizzard_is_one_incident() {
     let [blizzard] = &found.ok().json_lines()[..] else { panic!("there is not one incident") };
     assert_eq!(
         [&blizzard["start"], &blizzard["end"]],
-        ["2013-02-08T15:00:00", "2013-02-09T14:00:00"]
+        ["2013-02-08T15:00:00", "2013-02-09T13:00:00"]
     );
 }

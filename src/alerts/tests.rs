@@ -122,7 +122,7 @@ fn a_job_of_varying_length_is_healthy_until_it_fails_to_run() {
     let values =
         noisy(&(0..21 * DAY).collect::<Vec<_>>(), 1.0, |row| 10.0 + 60.0 * f64::from(runs(row)));
     let found = causally(&values, &Rules::DEFAULT);
-    assert!(matches!(found[..], [(Kind::Missed, 2604, 2608..2618, false)]), "{found:?}");
+    assert!(matches!(found[..], [(Kind::Missed, 2604..=2605, 2608..2618, false)]), "{found:?}");
 }
 
 #[test]

@@ -294,7 +294,7 @@ fn a_stray_time_does_not_move_the_model() {
     let before = tracker.clone();
     let strays = [0, midnight("9999-12-31"), NO_TIME];
     assert_eq!(applied(&mut tracker, naive(&strays, &[1.0; 3])).late, 1);
-    assert_eq!(tracker, before);
+    assert_eq!(tracker, Tracker { strays: 1, ..before });
 }
 
 #[test]
