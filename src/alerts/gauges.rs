@@ -15,7 +15,7 @@ const NORMAL: (f64, f64) = (3.0, 1.35);
 /// Each measure alone makes an incident at this many times its usual peak. They add up in squares.
 const SCORE: f64 = 3.0;
 const DIFFERENCE: f64 = 2.6;
-const DEPARTURE: f64 = 2.25;
+const DEPARTURE: f64 = 2.4;
 
 /// A shift lasts while it is this many times the usual peak of the drift from the slow level.
 const LASTING: f64 = 3.0;

@@ -8,7 +8,8 @@ use super::waveform::{Library, Waveform};
 use super::{Incident, Kind};
 use crate::model::Sighting;
 
-/// In a waveform, a row's own miss counts for this much, since every beat differs a little.
+/// In a waveform every beat differs a little. So a single row does not count, and a departure from
+/// the slow level counts for this much.
 const BESIDE_SHAPE: f64 = 0.1;
 
 /// A shift keeps an incident going across at most this many usual rows.
@@ -166,6 +167,7 @@ impl Monitoring<'_> {
         let is_back = self.is_back(row);
         let mut reading = self.monitor.gauges.read(row);
         reading.departure *= f64::from(!self.is_young);
+        reading.sudden = if self.library.is_some() { 0.0 } else { reading.sudden };
         let shape = self.monitor.waveform.as_mut().zip(self.library.as_ref());
         let shape = shape.map(|(waveform, library)| waveform.see(library, row.quantity()));
         let judged = Judged {
