@@ -64,7 +64,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         source.repeat_typed();
     }
     let source = &*source;
-    let job = Job::new(source, &options.scan, opened.model.as_ref(), options.ignore.as_ref())?;
+    let job = Job::new(source, &options.scan, opened.model.as_ref(), options.ignored())?;
     job.layout.remarks.iter().for_each(remark);
     let Scored { rows, model, remarks, series, anomalies } = {
         let progress = Progress::new("annotating", 0);

@@ -5,6 +5,9 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
@@ -28,7 +31,8 @@ pub struct AnnotateOptions {
     threshold: f64,
     has_band: bool,
     components: Components,
-    pub(crate) ignore: Option<RecordBatch>,
+    /// Wrapped, so that the options stay `UnwindSafe`. The table is never changed.
+    ignore: Option<Arc<AssertUnwindSafe<RecordBatch>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,7 +97,11 @@ impl AnnotateOptions {
     /// with `start` and `end`, or one `date`, and any of the id columns.
     #[must_use]
     pub fn ignore(self, table: RecordBatch) -> Self {
-        Self { ignore: Some(table), ..self }
+        Self { ignore: Some(Arc::new(AssertUnwindSafe(table))), ..self }
+    }
+
+    pub(crate) fn ignored(&self) -> Option<&RecordBatch> {
+        self.ignore.as_ref().map(|table| &table.0)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -263,7 +271,7 @@ fn in_memory(
 ) -> Result<(Annotated, Option<Model>)> {
     options.validate()?;
     let source = Long::new(InMemory::new(schema, batches)?, &Model::named(model, &options.scan)?)?;
-    let job = Job::new(&source, &options.scan, model, options.ignore.as_ref())?;
+    let job = Job::new(&source, &options.scan, model, options.ignored())?;
     let Scored { rows, model, mut remarks, .. } =
         job.annotate(&source.verbatim_schema(), options, keeps_model, &|_, _| {})?;
     let (schema, mut batches) = (rows.schema(), Vec::new());
