@@ -16,8 +16,9 @@ const MEANS: usize = 16;
 const STRETCHES: usize = 8;
 const STRETCH: usize = 1024;
 
-/// A waveform has this many rows, and its successive rises correlate by this much.
-const SMOOTH: (usize, f64) = (1000, 0.4);
+/// A waveform has this many rows, and its successive rises correlate by this much: those of a
+/// random walk do by 0, and those of noise by −0.5.
+const SMOOTH: (usize, f64) = (1000, 0.2);
 
 /// Values are kept in this many steps across their usual range.
 const STEPS: f64 = 200.0;
@@ -30,7 +31,7 @@ const SOFTNESS: f64 = 0.3;
 const USUAL: (f64, usize, f64) = (0.9, 100, 0.1);
 
 /// An incident is this many times the usual distance, over all the lengths.
-const THRESHOLD: f64 = 1.85;
+const THRESHOLD: f64 = 1.9;
 
 const LANES: usize = 16;
 
