@@ -248,3 +248,16 @@ fn the_report_has_a_picture_of_each_series_and_its_p_value_in_full() {
     let shown = listed.iter().find(|row| row[0][0] == "noisy").unwrap()[5].as_f64().unwrap();
     assert!((shown - found[2]["p_value"].as_f64().unwrap()).abs() < 1e-6);
 }
+
+#[test]
+fn a_year_bounds_epochs_and_six_digits_may_be_a_day() {
+    let points = |times: Vec<i64>, flags: &[&str]| {
+        let rows: String = times.iter().map(|time| format!("{time},{}\n", time % 11)).collect();
+        let args = [&["scan", "-", "--format", "jsonl"], flags].concat();
+        Sandbox::new().run_with_stdin(&args, format!("time,y\n{rows}")).ok().json_lines()[0]["points"].clone()
+    };
+    let from_2022 = (0..400).map(|day| 1_640_995_200 + 86_400 * day).collect();
+    assert_eq!(points(from_2022, &["--since", "2023"]), 35);
+    let days = (211_201..=211_231).chain(220_101..=220_131).collect();
+    assert_eq!(points(days, &["--date-format", "%y%m%d", "--until", "220101"]), 32);
+}

@@ -158,8 +158,15 @@ impl Follower {
     /// Follows a young series, and fits it again at the same rows however they are cut into batches.
     fn grow(&mut self, mut young: Young, series: &Series<'_>, task: &Task<'_>) -> Result<Followed> {
         let scores = Scores::blank(series.rows(), task.band);
-        let (mut followed, order) =
-            (Followed { scores, ..Followed::default() }, ordered_rows(series));
+        let mut followed = Followed { scores, ..Followed::default() };
+        // Rows that are replayed are scored, and not kept twice.
+        let (replayed, order) = young.part(series, ordered_rows(series));
+        let added = young.add(series, &replayed);
+        if !replayed.is_empty() {
+            let some = young.with(added.clone(), series, |some| self.carry_on(some, task, true))?;
+            followed.scores.fill(&replayed, some.scores);
+            young.keep(added.start);
+        }
         let (mut left, mut is_grown) = (order.as_slice(), false);
         while !left.is_empty() {
             let rows;

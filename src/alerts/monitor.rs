@@ -8,7 +8,7 @@ use super::waveform::{Library, Waveform};
 use super::{Incident, Kind};
 use crate::model::Sighting;
 
-/// In a waveform every beat differs a little. So a single row does not count, and a departure from
+/// In a signal every beat differs a little. So a single row does not count, and a departure from
 /// the slow level counts for this much.
 const BESIDE_SHAPE: f64 = 0.1;
 
@@ -52,6 +52,8 @@ struct Episode {
     is_sudden: bool,
     /// Whether its latest unusual row was zero.
     is_down: bool,
+    /// Whether its values explain it, in a metric, so that its shape adds nothing.
+    is_of_values: bool,
     /// The time of its latest unusual row.
     latest: f64,
     /// The rows since then, and since the tracker was last surprised.
@@ -167,13 +169,14 @@ impl Monitoring<'_> {
         let is_back = self.is_back(row);
         let mut reading = self.monitor.gauges.read(row);
         reading.departure *= f64::from(!self.is_young);
-        reading.sudden = if self.library.is_some() { 0.0 } else { reading.sudden };
+        let is_signal = self.monitor.waveform.as_ref().is_some_and(|waveform| waveform.is_signal);
+        reading.sudden = if is_signal { 0.0 } else { reading.sudden };
         let shape = self.monitor.waveform.as_mut().zip(self.library.as_ref());
         let shape = shape.map(|(waveform, library)| waveform.see(library, row.quantity()));
         let judged = Judged {
             reading,
             shape: shape.map_or((0.0, 0.0), |(ratio, rows)| (ratio * sensitivity, rows * step)),
-            weight: sensitivity * if shape.is_some() { BESIDE_SHAPE } else { 1.0 },
+            weight: sensitivity * if is_signal { BESIDE_SHAPE } else { 1.0 },
         };
         let is_flagged = !is_back && judged.weight * reading.ratio() > 1.0 || judged.shape.0 > 1.0;
         if is_flagged && !self.monitor.is_open() {
@@ -212,6 +215,7 @@ impl Monitoring<'_> {
             reference: self.monitor.gauges.slow.filter(|_| !is_sudden).unwrap_or(row.level()),
             is_sudden,
             is_down: false,
+            is_of_values: false,
             latest: row.at,
             lapse: 0,
             calm: 0,
@@ -237,6 +241,9 @@ impl Monitoring<'_> {
         let shift = weight * miss.score.abs() / gauges.wandering();
         let lasts = episode.lapse <= MOST_LAPSE && (shift > 1.0 || row.is_stuck);
         let is_surprised = weight * reading.sudden > 1.0 || shape.0 > 1.0 || row.is_stuck;
+        episode.is_of_values |=
+            ratio > 1.0 && waveform.as_ref().is_none_or(|waveform| !waveform.is_signal);
+        let shape = if episode.is_of_values { (0.0, 0.0) } else { shape };
         let is_unusual = ratio > 1.0 || shape.0 > 1.0 || lasts;
         // A night in which nothing happens anyway does not show that an outage is over.
         if episode.is_down && row.quantity() == 0.0 && !is_unusual {
@@ -249,9 +256,10 @@ impl Monitoring<'_> {
         episode.lapse = if is_unusual { 0 } else { episode.lapse.saturating_add(1) };
         episode.latest = if is_unusual { row.at } else { episode.latest };
 
-        if is_unusual && self.terms.counts(row.quantity(), miss.difference) {
+        let is_shape = shape.0 > ratio.max(1.0);
+        if is_unusual && self.terms.counts(row.quantity(), miss.difference, is_shape) {
             let (kind, at) = match miss.difference > 0.0 {
-                _ if shape.0 > ratio.max(1.0) => (Kind::Shape, row.at - shape.1),
+                _ if is_shape => (Kind::Shape, row.at - shape.1),
                 true => (Kind::High, row.at),
                 false if row.lacks_pulse => (Kind::Missed, row.at),
                 false => (Kind::Low, row.at),

@@ -146,15 +146,15 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    /// Whether a quantity that lies this far above what was expected counts.
-    pub(super) fn counts(&self, quantity: f64, difference: f64) -> bool {
+    /// Whether a quantity that lies this far above what was expected counts. A shape has no side.
+    pub(super) fn counts(&self, quantity: f64, difference: f64, is_shape: bool) -> bool {
         let least = match self.min_change {
             Change::Amount(amount) => amount,
             Change::Share(share) => share * (quantity - difference).abs(),
         };
         let is_wanted = match self.direction {
-            Direction::Up => difference > 0.0,
-            Direction::Down => difference < 0.0,
+            Direction::Up => difference > 0.0 && !is_shape,
+            Direction::Down => difference < 0.0 && !is_shape,
             Direction::Both => true,
         };
         is_wanted && difference.abs() >= least

@@ -126,23 +126,46 @@ fn a_job_of_varying_length_is_healthy_until_it_fails_to_run() {
 }
 
 #[test]
-fn a_cycle_unlike_the_others_shows_in_a_waveform() {
-    let height = |row: usize| match row {
-        2400..2440 => wave(row as f64, 20.0),
-        _ => wave(row as f64, 40.0),
+fn a_cycle_unlike_the_others_shows_in_a_signal() {
+    let height = |row: usize| {
+        wave(row as f64, 40.0).max(if (2600..2640).contains(&row) { -0.5 } else { -1.0 })
     };
-    let values = noisy(&(0..21 * DAY).collect::<Vec<_>>(), 0.01, height);
-    let found = causally(&values, &Rules::DEFAULT);
-    assert!(matches!(found[..], [(_, 2360..2440, 2400..2700, false)]), "{found:?}");
-    let gentle =
-        |row: usize| height(row).max(if (2600..2640).contains(&row) { -0.5 } else { -2.0 });
-    let values = noisy(&(0..21 * DAY).collect::<Vec<_>>(), 0.01, |row| {
-        if row < 2500 { wave(row as f64, 40.0) } else { gentle(row) }
+    let values = noisy(&(0..3000).collect::<Vec<_>>(), 0.01, height);
+    let found = with_task(&Rules::DEFAULT, &[], |task| Follower::learn(&in_rows(&values), task));
+    let [Incident { kind: Kind::Shape, start: Time::Number(2560.0..2640.0), .. }] =
+        found.unwrap().1.incidents[..]
+    else {
+        panic!("there is not one odd cycle, at the right time");
+    };
+}
+
+#[test]
+fn a_smooth_metric_with_a_short_cycle_keeps_its_spikes_and_shifts() {
+    let change =
+        |row: usize| 15.0 * f64::from(row == 2100) + 20.0 * f64::from((2600..2640).contains(&row));
+    let rows: Vec<usize> = (0..21 * DAY).collect();
+    let values = noisy(&rows, 1.0, |row| 100.0 + 30.0 * wave(row as f64, 36.0) + change(row));
+    assert_incidents(&values, &[(Kind::High, 2100, 2100, false), (Kind::High, 2600, 2639, false)]);
+}
+
+#[test]
+fn neither_ignored_rows_nor_replayed_ones_change_what_comes_after() {
+    let (times, values) = (times(), traffic(|_, value| value));
+    let rows = |rows: Range<usize>| naive(&times[rows.clone()], &values[rows]);
+    let mut follower =
+        with_task(&Rules::DEFAULT, &[], |task| Follower::learn(&rows(0..CUT), task)).unwrap().0;
+    with_task(&Rules::DEFAULT, &[[time(times[CUT]), time(times[2100])]], |task| {
+        follower.follow(&rows(CUT..2100), task)
+    })
+    .unwrap();
+    with_task(&Rules::DEFAULT, &[], |task| {
+        assert_eq!(follower.follow(&rows(2100..2200), task).unwrap().incidents, []);
+        let mut young = Follower::newborn();
+        young.follow(&rows(0..60), task).unwrap();
+        let before = young.clone();
+        young.follow(&rows(0..60), task).unwrap();
+        assert_eq!(young, before);
     });
-    assert_eq!(
-        causally(&values, &Rules::DEFAULT).iter().map(|found| found.0).collect::<Vec<_>>(),
-        [Kind::Shape]
-    );
 }
 
 #[test]

@@ -159,6 +159,8 @@ impl Watch {
                 monitoring.see(row);
             }
         })?;
+        // Rows that were ignored have still come.
+        incidents.extend(self.silence.see(tracker.latest(), &terms, &ignored));
         incidents.extend(monitoring.closed);
         self.note_offset(&base);
         Ok((scores, incidents.into_iter().map(|incident| incident.on(&base)).collect()))
@@ -265,13 +267,8 @@ fn waveform(History { samples, analysis, base, ignored }: History<'_>) -> Option
         return None;
     }
     let is_seen = |row: &(&f64, &f64)| row.1.is_finite() && !ignored.holds(*row.0);
-    Waveform::of(
-        &samples
-            .at
-            .iter()
-            .zip(&samples.values)
-            .filter(is_seen)
-            .map(|row| *row.1)
-            .collect::<Vec<_>>(),
-    )
+    let values: Vec<f64> =
+        samples.at.iter().zip(&samples.values).filter(is_seen).map(|row| *row.1).collect();
+    // Dated rows that are a second or more apart are those of a metric.
+    Waveform::of(&values, !base.is_dated || samples.typical_gap() < 1.0)
 }

@@ -12,7 +12,8 @@ use crate::stats::{median, quantile};
 const LENGTHS: [usize; 5] = [16, 32, 64, 128, 256];
 const MEANS: usize = 16;
 
-/// The history is kept as at most this many stretches of this many rows.
+/// The history is kept as at most this many stretches of this many rows, or whole if it is no
+/// longer than all of them.
 const STRETCHES: usize = 8;
 const STRETCH: usize = 1024;
 
@@ -38,6 +39,8 @@ const LANES: usize = 16;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Waveform {
+    /// Whether it is a signal, which is judged by its shape, and not a metric that is also smooth.
+    pub is_signal: bool,
     /// A value is `centre` plus its code times `grain`.
     centre: f64,
     grain: f64,
@@ -74,8 +77,12 @@ struct Windows {
 
 impl Waveform {
     /// For a history of finite `values`, if it is smooth. It is ready for the first of them.
-    pub(super) fn of(values: &[f64]) -> Option<Self> {
-        let rises = || values.windows(2).map(|pair| pair[1] - pair[0]);
+    pub(super) fn of(values: &[f64], is_signal: bool) -> Option<Self> {
+        let mut sorted = values.to_vec();
+        let [low, centre, high] = [0.01, 0.5, 0.99].map(|share| quantile(&mut sorted, share));
+        // One spike must not make it seem rough.
+        let held = |value: f64| value.max(low).min(high);
+        let rises = || values.windows(2).map(|pair| held(pair[1]) - held(pair[0]));
         let mean = rises().sum::<f64>() / values.len() as f64;
         let pairs = rises()
             .zip(rises().skip(1))
@@ -84,9 +91,8 @@ impl Waveform {
         if !(values.len() >= SMOOTH.0 && both > SMOOTH.1 * own) {
             return None;
         }
-        let mut sorted = values.to_vec();
-        let [low, centre, high] = [0.01, 0.5, 0.99].map(|share| quantile(&mut sorted, share));
         let mut waveform = Self {
+            is_signal,
             centre,
             grain: Some((high - low) / STEPS).filter(|grain| grain.is_normal())?,
             stretches: Vec::new(),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ahash::AHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::packed;
@@ -88,6 +89,28 @@ impl Young {
             self.values.push(value.to_bits() as i64);
         }
         before..self.rows()
+    }
+
+    /// Parts rows of a series into those whose times it already has, and the others.
+    pub(super) fn part(
+        &mut self,
+        series: &Series<'_>,
+        rows: Vec<usize>,
+    ) -> (Vec<usize>, Vec<usize>) {
+        let added = self.add(series, &rows);
+        let known: AHashSet<&i64> = self.times[..added.start].iter().collect();
+        let mut are_known = self.times[added.clone()].iter().map(|time| known.contains(time));
+        let has_times = !matches!(series.times, Times::Rows);
+        let parts = rows.into_iter().partition(|_| are_known.next() == Some(true) && has_times);
+        self.keep(added.start);
+        parts
+    }
+
+    /// Keeps only so many of its first rows.
+    pub(super) fn keep(&mut self, rows: usize) {
+        self.times.truncate(rows);
+        self.offsets.truncate(rows);
+        self.values.truncate(rows);
     }
 
     /// Calls `work` with some of its rows, as a series of the same kind as `like`.

@@ -133,8 +133,10 @@ impl Cycle {
         let Some(learning) = &mut self.learning else { return 0.0 };
         let departure = learning.departure(level + residual, trust(score));
         let knot = bin_of(phase, self.shape.len());
+        let rows_per_knot = (learning.samples / self.shape.len() as f64).max(1.0);
+        let cycles = (f64::from(learning.patience) / rows_per_knot) as i16;
         if let Some(factor) =
-            learning.swing.see(self.shape[knot], departure, learning.samples, learning.patience)
+            learning.swing.see(self.shape[knot], departure, learning.samples, cycles)
         {
             self.shape.iter_mut().for_each(|value| *value = learning.rounded(*value * factor));
             learning.streaks.fill(0);

@@ -22,7 +22,7 @@ pub(super) struct Swing {
 impl Swing {
     /// Takes in a row that lies `miss` above a shape of this `height`. At the end of a cycle of
     /// so many `samples`, gives the factor by which the shape should grow, if it has been off for
-    /// half of the `patience`.
+    /// half of the cycles of its `patience`.
     pub(super) fn see(
         &mut self,
         height: f64,

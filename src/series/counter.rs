@@ -80,12 +80,19 @@ fn is_capped(mut peaks: Vec<f64>) -> bool {
     near >= FEWEST && 4 * near >= 3 * peaks.len()
 }
 
+/// Whether most values follow a gap.
+pub(crate) fn is_sparse(values: &[f64]) -> bool {
+    let paired =
+        values.windows(2).filter(|pair| pair[0].is_finite() && pair[1].is_finite()).count();
+    2 * (paired + 1) < values.iter().filter(|value| value.is_finite()).count()
+}
+
 /// Each value's rise over the one before; NaN for the first, after a gap and at a reset. Where
-/// every value follows a gap, it is the mean rise in a row since the last.
+/// most values follow a gap, it is the mean rise in a row since the last.
 pub(crate) fn increments(values: &[f64]) -> Vec<f64> {
     let rise = |before: f64, now: f64| if now >= before { now - before } else { f64::NAN };
     let mut rises = vec![f64::NAN; values.len()];
-    let has_neighbours = values.windows(2).any(|pair| pair[0].is_finite() && pair[1].is_finite());
+    let has_neighbours = !is_sparse(values);
     let rows = || (0..values.len()).filter(|&row| has_neighbours || values[row].is_finite());
     for (before, row) in rows().zip(rows().skip(1)) {
         rises[row] = rise(values[before], values[row]) / (row - before) as f64;

@@ -17,7 +17,7 @@ mod zone;
 
 pub(crate) use calendar::{Calendar, Clock, MONTH_SLOTS, Month, Weekdays};
 pub(crate) use cells::Cells;
-pub(crate) use counter::{Counter, increments};
+pub(crate) use counter::{Counter, increments, is_sparse};
 pub(crate) use coverage::Coverage;
 pub(crate) use fillers::Fillers;
 pub(crate) use lattice::{Lattice, Merge, fill_grid};

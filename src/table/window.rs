@@ -170,8 +170,8 @@ fn bound(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Bound> {
             let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
             let found = back.map(Bound::Back).or_else(|| serial(number?, is_end, layout));
             let found = found.or_else(|| instant(text, edge, layout));
-            let found = found.or_else(|| epoch(number?, layout));
-            found.or_else(|| year(text, is_end)).ok_or_else(|| {
+            let found = found.or_else(|| year(text, is_end));
+            found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
                 refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
             })
         }
@@ -209,7 +209,14 @@ fn days_named(text: &str, day: i64) -> i64 {
     let months = match (letters.as_str(), lengths.as_slice()) {
         ("w", [1 | 2, 4]) => return 7,
         ("q", _) => 3,
-        ("" | "m", [1 | 2, 4]) | ("", [6]) | (_, [4]) => 1,
+        ("" | "m", [1 | 2, 4]) | (_, [4]) => 1,
+        // Six digits may also be a day, whose year has two.
+        ("", [6])
+            if text
+                .starts_with(&(1970 + Month::holding(day).number.div_euclid(12)).to_string()) =>
+        {
+            1
+        }
         _ => 0,
     };
     let months = if Month::holding(day).first == day { months } else { 0 };

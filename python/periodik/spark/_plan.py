@@ -88,7 +88,7 @@ class Plan:
         rows = series.where(reduce(or_, known)) if known else series
         rows = rows.select([selected(name, series) for name in times]).distinct()
         # Text has no order until it is read. Of other times, enough are kept to tell the strays.
-        if len(kinds) == 1 and "string" not in kinds[0]:
+        if len(kinds) == 1 and "string" not in kinds[0] and "until" not in self.options:
             rows = rows.orderBy(sql.col(quoted(times[0], rows)).desc()).limit(_SAMPLE_ROWS)
         options = {name: given for name, given in self.options.items() if name in _OF_TIMES}
         table = _native.Table.from_arrow(in_zone(rows.toArrow(), self.zone))

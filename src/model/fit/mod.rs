@@ -17,7 +17,7 @@ use super::{Scores, Sighting, Tracker, change, numbers};
 use crate::Result;
 use crate::axis::{Analysis, Samples};
 use crate::detect::{Period, StateKind, Verdict};
-use crate::series::{Calendar, Series, Spans};
+use crate::series::{Calendar, Series, Spans, is_sparse};
 use crate::stats::{median, quantile, tamed};
 
 /// The least noise, on a scale where the series' range is about 1.
@@ -44,7 +44,8 @@ impl<'a> Fit<'a> {
             let (fit, timing) = history.best_fit();
             Some((history, fit, timing))
         };
-        let best = match fitted(analysis.axis.is_counter) {
+        // A counter is modelled by its rise from row to row, which sparse values lack.
+        let best = match fitted(analysis.axis.is_counter && !is_sparse(&samples.values)) {
             Some((history, fit, _)) if !analysis.is_declared && history.is_steep_trend(&fit) => {
                 fitted(false)
             }
