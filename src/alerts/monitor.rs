@@ -277,7 +277,16 @@ impl Monitoring<'_> {
             };
             let lasted = since * f64::from(episode.draft.is_some());
             let draft = Draft { incident: point, lasted: 0.0, is_raised: false, is_news: true };
-            episode.draft.get_or_insert(draft).add(point, lasted, self.terms.lasting);
+            let draft = episode.draft.get_or_insert(draft);
+            // A waveform that is off on both sides has another shape, and not another level.
+            let is_bent = waveform.is_some()
+                && matches!(
+                    (draft.incident.kind, kind),
+                    (Kind::High, Kind::Low) | (Kind::Low, Kind::High) | (Kind::Shape, _)
+                )
+                && episode.is_of_values;
+            draft.add(point, lasted, self.terms.lasting);
+            draft.incident.kind = if is_bent { Kind::Shape } else { draft.incident.kind };
         } else if let Some(Draft { incident, lasted, .. }) = &mut episode.draft {
             // A long incident may flicker, but a spike is over with its row.
             let flicker = (*lasted / 4.0).min(f64::from(MOST_LAPSE) * self.terms.step);

@@ -146,6 +146,10 @@ fn a_smooth_metric_with_a_short_cycle_keeps_its_spikes_and_shifts() {
     let rows: Vec<usize> = (0..21 * DAY).collect();
     let values = noisy(&rows, 1.0, |row| 100.0 + 30.0 * wave(row as f64, 36.0) + change(row));
     assert_incidents(&values, &[(Kind::High, 2100, 2100, false), (Kind::High, 2600, 2639, false)]);
+    let period = |row: usize| if (2412..2448).contains(&row) { 18.0 } else { 36.0 };
+    let found =
+        causally(&noisy(&rows, 1.0, |row| 30.0 * wave(row as f64, period(row))), &Rules::DEFAULT);
+    assert!(matches!(found[..], [(Kind::Shape, 2400..2420, 2440..2480, false)]), "{found:?}");
 }
 
 #[test]
