@@ -172,7 +172,10 @@ fn bound(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Bound> {
             let found = found.or_else(|| instant(text, edge, layout));
             let found = found.or_else(|| year(text, is_end));
             found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
-                refuse("is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d")
+                refuse(match flag {
+"--since" | "--until" => "is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d",
+_ => "is not a time; write it as the table's are, or year first, as in 2024-03-01 14:30",
+})
             })
         }
     }
