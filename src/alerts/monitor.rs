@@ -52,8 +52,6 @@ struct Episode {
     is_sudden: bool,
     /// Whether its latest unusual row was zero.
     is_down: bool,
-    /// Whether its values explain it, in a metric, so that its shape adds nothing.
-    is_of_values: bool,
     /// The time of its latest unusual row.
     latest: f64,
     /// The rows since then, and since the tracker was last surprised.
@@ -215,7 +213,6 @@ impl Monitoring<'_> {
             reference: self.monitor.gauges.slow.filter(|_| !is_sudden).unwrap_or(row.level()),
             is_sudden,
             is_down: false,
-            is_of_values: false,
             latest: row.at,
             lapse: 0,
             calm: 0,
@@ -241,9 +238,10 @@ impl Monitoring<'_> {
         let shift = weight * miss.score.abs() / gauges.wandering();
         let lasts = episode.lapse <= MOST_LAPSE && (shift > 1.0 || row.is_stuck);
         let is_surprised = weight * reading.sudden > 1.0 || shape.0 > 1.0 || row.is_stuck;
-        episode.is_of_values |=
-            ratio > 1.0 && waveform.as_ref().is_none_or(|waveform| !waveform.is_signal);
-        let shape = if episode.is_of_values { (0.0, 0.0) } else { shape };
+        // Where a metric's values explain an incident, its shape adds nothing.
+        let metric = waveform.as_mut().filter(|waveform| !waveform.is_signal && ratio > 1.0);
+        let is_explained = metric.map(Waveform::pass_over).is_some();
+        let shape = if is_explained { (0.0, 0.0) } else { shape };
         let is_unusual = ratio > 1.0 || shape.0 > 1.0 || lasts;
         // A night in which nothing happens anyway does not show that an outage is over.
         if episode.is_down && row.quantity() == 0.0 && !is_unusual {
@@ -279,12 +277,11 @@ impl Monitoring<'_> {
             let draft = Draft { incident: point, lasted: 0.0, is_raised: false, is_news: true };
             let draft = episode.draft.get_or_insert(draft);
             // A waveform that is off on both sides has another shape, and not another level.
-            let is_bent = waveform.is_some()
+            let is_bent = is_explained
                 && matches!(
                     (draft.incident.kind, kind),
                     (Kind::High, Kind::Low) | (Kind::Low, Kind::High) | (Kind::Shape, _)
-                )
-                && episode.is_of_values;
+                );
             draft.add(point, lasted, self.terms.lasting);
             draft.incident.kind = if is_bent { Kind::Shape } else { draft.incident.kind };
         } else if let Some(Draft { incident, lasted, .. }) = &mut episode.draft {

@@ -53,6 +53,8 @@ pub(super) struct Waveform {
     latest: [f32; LENGTHS.len()],
     /// How many of the latest rows have been unlike the history, less those that have not.
     unlike: usize,
+    /// For how many more rows its windows hold an incident that has been told.
+    told: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl Waveform {
             usual: [1.0; LENGTHS.len()],
             latest: [0.0; LENGTHS.len()],
             unlike: 0,
+            told: 0,
         };
         let codes: Vec<i16> = values.iter().map(|&value| waveform.code(value)).collect();
         let stretch = |first: usize, rows: usize| Stretch {
@@ -175,10 +178,18 @@ impl Waveform {
             }
         }
         let ratio = f64::from(self.latest.iter().sum::<f32>()) / LENGTHS.len() as f64 / THRESHOLD;
+        self.told = self.told.saturating_sub(1);
+        let ratio = if self.told > 0 { 0.0 } else { ratio };
         self.unlike =
             if ratio > 1.0 { self.unlike.saturating_add(4) } else { self.unlike.saturating_sub(1) };
         let telling = (0..LENGTHS.len()).max_by(|&a, &b| self.latest[a].total_cmp(&self.latest[b]));
         (ratio, telling.map_or(0, |k| LENGTHS[k].min(codes.len()) / 2) as f64)
+    }
+
+    /// Says nothing until the latest row has left every window that was looked up.
+    pub(super) fn pass_over(&mut self) {
+        let longest = LENGTHS[LENGTHS.len() - 1];
+        self.told = longest + stride(longest);
     }
 
     /// Whether the latest rows have been unlike the history for so long that they are a new shape.
