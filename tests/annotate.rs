@@ -111,7 +111,7 @@ fn every_saved_version_still_gives_its_results() {
 #[test]
 fn a_counter_with_empty_rows_between_its_values_is_annotated() {
     let total = |hour: u32| 10.0 * f64::from(hour) + 20.0 * (f64::from(hour % 24) / 3.82).sin();
-    let line = |hour: u32| match hour % 2 == 0 || hour == 101 {
+    let line = |hour: u32| match hour.is_multiple_of(2) || hour == 101 {
         true => format!("{hour},{:.1}\n", total(hour) + f64::from(hour * hour % 7) / 4.0),
         false => format!("{hour},\n"),
     };
