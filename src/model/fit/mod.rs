@@ -215,12 +215,16 @@ impl<'a> History<'a> {
         let problem = self.problem(fit.transform, Measure::Difference);
         let aligned =
             self.aligned(&problem, &fit).filter(|other| !is_clocked && other.cost < fit.cost);
-        let timing = if aligned.is_some() { Timing::Beat } else { Timing::Clocks };
-        fit = aligned.unwrap_or(fit);
-        if matches!(timing, Timing::Clocks) {
-            let changing = changing(&problem, &fit);
-            fit = changing.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
-        }
+        // A week whose shape has changed can pass for one that has slipped by some days.
+        let is_round = |part: &Part| self.planner().is_round_length(part.cycle.length);
+        let may_change = aligned.is_none() || fit.parts.first().is_some_and(is_round);
+        let bar =
+            aligned.as_ref().map_or(f64::MAX, |other| other.cost).min(fit.cost - self.least_gain());
+        let changing =
+            may_change.then(|| changing(&problem, &fit)).flatten().filter(|other| other.cost < bar);
+        let timing =
+            if aligned.is_some() && changing.is_none() { Timing::Beat } else { Timing::Clocks };
+        fit = changing.or(aligned).unwrap_or(fit);
         if is_counts && self.is_counts(&fit) {
             fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
         }
