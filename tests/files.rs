@@ -168,9 +168,18 @@ fn a_full_disk_is_reported() {
 #[cfg(unix)]
 #[test]
 fn a_signal_to_stop_removes_the_temporary_files() {
+    use std::os::unix::process::CommandExt;
     for (signal, status) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
         let dir = Sandbox::new();
-        let mut child = dir.command(&["scan", "-"]).env("TMPDIR", dir.path(".")).spawn().unwrap();
+        let mut command = dir.command(&["scan", "-"]);
+        // SAFETY: `signal` may be called after a fork. Under `nohup`, a hang-up would be ignored.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut child = command.env("TMPDIR", dir.path(".")).spawn().unwrap();
         // More than a pipe holds, so the copy has begun by the time this returns.
         let mut stdin = child.stdin.take().unwrap();
         stdin.write_all("1\n".repeat(1 << 20).as_bytes()).unwrap();
