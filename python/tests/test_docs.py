@@ -21,8 +21,20 @@ def run(data, tmp_path, monkeypatch):
     return run
 
 
+def test_readme(run):
+    names = run("../README.md")
+    found = names["found"]
+    assert (found.period, found.period_label, found.season_length) == (31556952, "1y", 52)
+    stretches = names["periodik"].segment(names["pd"].read_csv("data/surge.csv"))
+    assert list(stretches.start) == pytest.approx([0, 50], abs=1)
+    assert list(stretches.period) == pytest.approx([2.07, 0.69], rel=0.02)
+
+
 def test_python(run):
-    assert run("python.md")["found"].components[0].label == "1y"
+    names = run("python.md")
+    assert names["found"].components[0].label == "1y"
+    odd_hours = names["periodik"].annotate(names["flights"]).query("anomaly")
+    assert len(odd_hours["2013-02-08":"2013-02-09"]) > len(odd_hours) / 2
 
 
 def test_polars(run):
