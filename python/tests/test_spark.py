@@ -233,6 +233,9 @@ def test_incidents_equal_one_machine_though_no_task_has_the_latest_row(spark, da
     storm = pd.DataFrame({"date": ["2013-02-08", "2013-02-09"], "airport": 0})
     options = {"id": "airport", "for_": "3h", "ignore": storm}
     frame = spark.createDataFrame(table)
+    if pa.types.is_timestamp(table["hour"].type):
+        # Spark has given them the session's zone.
+        frame = frame.withColumn("hour", sql.col("hour").cast("timestamp_ntz"))
     found = periodik.spark.alerts(frame, **options).toArrow()
     expected = periodik.alerts(table, **options)
     assert sorted(expected["kind"].to_pylist()) == ["low"] * 3 + ["silent"] * 3
