@@ -9,17 +9,26 @@ use arrow::datatypes::{
     DataType, Field, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit, SchemaRef,
     TimeUnit,
 };
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Type};
 use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use rayon::prelude::*;
 
 use super::{Failure, Output};
 use crate::table::columns::map_batch_leaves;
 use crate::{Error, Result};
 
-/// A row group is held in memory until it is written, so it is closed at about this size.
-const ROW_GROUP_BYTES: usize = 64 << 20;
+/// A row group is held in memory until it is written, so it is closed at about this size, or this
+/// many rows. It grows by this many rows at most.
+const ROW_GROUP: (usize, usize) = (64 << 20, 1 << 20);
+const SLICE_ROWS: usize = 1 << 16;
+
+/// Most columns of floats never repeat a value, so their dictionary is given up at this size.
+const FLOAT_DICTIONARY_BYTES: usize = 128 << 10;
 
 const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
@@ -30,8 +39,11 @@ const TYPE_ORDER: [u8; 3] = [0x1c, 0, 0];
 const AFTER_ORDERS: usize = 9;
 
 pub(super) struct Parquet {
-    writer: ArrowWriter<Sink>,
-    leaves: usize,
+    file: SerializedFileWriter<Sink>,
+    factory: ArrowRowGroupWriterFactory,
+    /// The columns of the row group at hand, if it has any rows.
+    columns: Vec<ArrowColumnWriter>,
+    rows: usize,
 }
 
 impl Parquet {
@@ -45,31 +57,70 @@ impl Parquet {
         };
         let declared = map_batch_leaves(&no_rows, &mut declare)?.schema();
         let declared = ArrowSchemaConverter::new().convert(&declared)?;
-        let leaves = declared.num_columns();
+        let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        for column in declared.columns().iter().filter(|c| c.physical_type() == Type::DOUBLE) {
+            properties = properties.set_column_dictionary_page_size_limit(
+                column.path().clone(),
+                FLOAT_DICTIONARY_BYTES,
+            );
+        }
         let options = ArrowWriterOptions::new()
-            .with_properties(
-                WriterProperties::builder().set_compression(Compression::SNAPPY).build(),
-            )
+            .with_properties(properties.build())
             .with_parquet_schema(declared);
         let stored = map_batch_leaves(&no_rows, &mut storable)?.schema();
         let sink = Sink { output, ending: None };
-        Ok(Self { writer: ArrowWriter::try_new_with_options(sink, stored, options)?, leaves })
+        let (file, factory) =
+            ArrowWriter::try_new_with_options(sink, stored, options)?.into_serialized_writer()?;
+        Ok(Self { file, factory, columns: Vec::new(), rows: 0 })
     }
 
     pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
-        self.writer.write(&map_batch_leaves(batch, &mut storable)?)?;
-        if self.writer.in_progress_size() > ROW_GROUP_BYTES {
-            self.writer.flush()?;
+        let mut left = map_batch_leaves(batch, &mut storable)?;
+        while left.num_rows() > 0 {
+            let rows = left.num_rows().min(SLICE_ROWS).min(ROW_GROUP.1 - self.rows);
+            self.encode(&left.slice(0, rows))?;
+            left = left.slice(rows, left.num_rows() - rows);
+            let bytes = self.columns.iter().map(ArrowColumnWriter::get_estimated_total_bytes);
+            if bytes.sum::<usize>() > ROW_GROUP.0 || self.rows == ROW_GROUP.1 {
+                self.end_row_group()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds rows to the row group, its columns in parallel.
+    fn encode(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
+        if self.rows == 0 {
+            self.columns =
+                self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        }
+        self.rows += batch.num_rows();
+        let mut leaves = Vec::new();
+        for (field, cells) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            leaves.extend(compute_leaves(field, cells)?);
+        }
+        let columns = self.columns.par_iter_mut().zip(leaves).with_max_len(1);
+        Ok(columns.try_for_each(|(column, leaf)| column.write(&leaf))?)
+    }
+
+    fn end_row_group(&mut self) -> Result<(), Failure> {
+        if std::mem::take(&mut self.rows) > 0 {
+            let mut group = self.file.next_row_group()?;
+            for column in self.columns.drain(..) {
+                column.close()?.append_to_row_group(&mut group)?;
+            }
+            group.close()?;
         }
         Ok(())
     }
 
     pub(super) fn finish(mut self) -> Result<Output, Failure> {
-        self.writer.flush()?;
-        self.writer.inner_mut().ending = Some(Vec::new());
-        let Sink { mut output, ending } = self.writer.into_inner()?;
+        self.end_row_group()?;
+        let leaves = self.file.schema_descr().num_columns();
+        self.file.inner_mut().ending = Some(Vec::new());
+        let Sink { mut output, ending } = self.file.into_inner()?;
         let mut ending = ending.unwrap_or_default();
-        order_floats_by_type(&mut ending, self.leaves);
+        order_floats_by_type(&mut ending, leaves);
         output.write_all(&ending)?;
         Ok(output)
     }

@@ -2,6 +2,7 @@ use std::fs;
 use std::io::Read;
 use std::sync::Arc;
 
+use ::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use ::parquet::file::reader::{FileReader, SerializedFileReader};
 use ::parquet::schema::printer::print_schema;
 use arrow::array::*;
@@ -136,4 +137,18 @@ fn seconds_dates_intervals_and_uuids_keep_their_meaning_in_parquet_and_in_text()
     let row = "1970-01-01T05:30:00+05:30,1970-01-02,00:01:01,1970-01-02T00:00:00,\
                14 mons 3 days 0.005000000 secs,abababab-abab-abab-abab-abababababab";
     assert_eq!(text("out.csv", &back).lines().nth(1), Some(row));
+}
+
+#[test]
+fn a_long_batch_comes_back_whole_from_several_row_groups() {
+    let values = (0..1_100_000).map(|row| (row % 1000 != 0).then(|| f64::from(row).sqrt()));
+    let batch =
+        RecordBatch::try_from_iter([("y", Arc::new(values.collect::<Float64Array>()) as ArrayRef)])
+            .unwrap();
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(&written("out.parquet", None, false, &batch)).unwrap();
+    let stored = ParquetRecordBatchReaderBuilder::try_new(file.reopen().unwrap()).unwrap();
+    assert_eq!(stored.metadata().num_row_groups(), 2);
+    let back: Vec<RecordBatch> = stored.build().unwrap().map(|batch| batch.unwrap()).collect();
+    assert!(arrow::compute::concat_batches(&batch.schema(), &back).unwrap() == batch);
 }
