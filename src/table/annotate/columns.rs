@@ -1,9 +1,10 @@
 //! The columns that are added.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch};
-use arrow::buffer::OffsetBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::{AnnotateOptions, Components};
@@ -56,7 +57,7 @@ impl Cells {
     }
 
     /// The numbers of some of the rows.
-    pub(super) fn of(self, scores: &Scores, rows: std::ops::Range<usize>) -> Vec<f64> {
+    pub(super) fn of(self, scores: &Scores, rows: Range<usize>) -> Vec<f64> {
         let mut cells = Vec::with_capacity(rows.len() * self.width);
         for place in rows {
             let row = &scores.rows[place];
@@ -124,30 +125,34 @@ impl Columns {
         })
     }
 
-    /// The added columns of one value column.
-    pub(super) fn arrays(&self, rows: &[&[f64]]) -> Vec<ArrayRef> {
-        fn floats(rows: &[&[f64]], cell: impl Fn(&[f64]) -> f64) -> ArrayRef {
-            let known = |row: &&[f64]| Some(cell(row)).filter(|number| !number.is_nan());
-            Arc::new(rows.iter().map(known).collect::<Float64Array>())
-        }
-        let kept = |place: usize| floats(rows, |row| row[place]);
-        let flag = |row: &&[f64]| {
-            let is_ignored = row.get(IGNORED) == Some(&1.0);
-            (!row[SCORE].is_nan()).then(|| row[SCORE].abs() > self.threshold && !is_ignored)
-        };
-        let state = |row: &&[f64]| row[STATE].is_finite().then_some(row[STATE] as i64);
+    /// The added columns of the value column that has these `own` among each row's `width` cells.
+    pub(super) fn arrays(&self, cells: &[f64], width: usize, own: Range<usize>) -> Vec<ArrayRef> {
+        let rows = || cells.chunks_exact(width).map(|row| &row[own.clone()]);
+        let column = |place: usize| rows().map(|row| row[place]).collect::<Vec<f64>>();
+        let kept = |place: usize| floats(column(place));
+        let (scores, states) = (column(SCORE), column(STATE));
+        let is_ignored =
+            |row: usize| own.len() > IGNORED && cells[row * width + own.start + IGNORED] == 1.0;
+        let is_anomaly = |row: usize| scores[row].abs() > self.threshold && !is_ignored(row);
+        let flags = BooleanArray::new(
+            BooleanBuffer::collect_bool(scores.len(), is_anomaly),
+            nulls(&scores),
+        );
         let mut arrays = vec![
             kept(TREND),
             kept(SEASONAL),
-            floats(rows, |row| row[TREND] + row[SEASONAL]),
+            floats(rows().map(|row| row[TREND] + row[SEASONAL]).collect()),
             kept(RESIDUAL),
-            kept(SCORE),
+            floats(scores),
             kept(PHASE),
-            Arc::new(rows.iter().map(state).collect::<Int64Array>()),
-            Arc::new(rows.iter().map(flag).collect::<BooleanArray>()),
+            Arc::new(Int64Array::new(
+                states.iter().map(|&state| state as i64).collect(),
+                nulls(&states),
+            )),
+            Arc::new(flags),
         ];
         arrays.extend((0..self.components).map(|rank| match rank + 1 == self.components {
-            true => floats(rows, |row| row[COMPONENTS + rank..].iter().sum()),
+            true => floats(rows().map(|row| row[COMPONENTS + rank..].iter().sum()).collect()),
             false => kept(COMPONENTS + rank),
         }));
         arrays.extend([BAND, BAND + 1].into_iter().filter(|_| self.has_band).map(kept));
@@ -155,13 +160,13 @@ impl Columns {
     }
 
     /// The added columns of one value column whose cells are lists of these lengths.
-    pub(super) fn lists(&self, rows: &[&[f64]], lengths: &[usize]) -> Vec<ArrayRef> {
+    pub(super) fn lists(&self, cells: &[f64], width: usize, lengths: &[usize]) -> Vec<ArrayRef> {
         let offsets = OffsetBuffer::from_lengths(lengths.iter().copied());
         let list = |items: ArrayRef| {
             let item = Arc::new(Field::new_list_field(items.data_type().clone(), true));
             Arc::new(ListArray::new(item, offsets.clone(), items, None)) as ArrayRef
         };
-        self.arrays(rows).into_iter().map(list).collect()
+        self.arrays(cells, width, 0..width).into_iter().map(list).collect()
     }
 
     pub(super) fn batch(
@@ -172,4 +177,16 @@ impl Columns {
         let repeated = self.repeated.iter().map(|&column| own.column(column).clone());
         Ok(RecordBatch::try_new(self.schema.clone(), repeated.chain(added).collect())?)
     }
+}
+
+fn floats(numbers: Vec<f64>) -> ArrayRef {
+    let nulls = nulls(&numbers);
+    Arc::new(Float64Array::new(numbers.into(), nulls))
+}
+
+/// NaN stands for null.
+fn nulls(numbers: &[f64]) -> Option<NullBuffer> {
+    let has_nulls = numbers.iter().fold(false, |any, number| any | number.is_nan());
+    has_nulls
+        .then(|| BooleanBuffer::collect_bool(numbers.len(), |row| !numbers[row].is_nan()).into())
 }

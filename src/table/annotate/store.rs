@@ -92,8 +92,7 @@ impl Rows {
             Kept::Cells(store) => {
                 return store.replay(source, |own, cells| {
                     let added = (0..values).flat_map(|column| {
-                        let cells = cells.chunks_exact(width).skip(column).step_by(values);
-                        columns.arrays(&cells.collect::<Vec<_>>())
+                        columns.arrays(cells, values * width, column * width..(column + 1) * width)
                     });
                     emit(columns.batch(&own, added)?)
                 });
@@ -113,9 +112,9 @@ impl Rows {
                         }
                         end += 1;
                     }
-                    let added = held.iter().flat_map(|(cells, lengths)| {
-                        columns.lists(&cells.chunks_exact(width).collect::<Vec<_>>(), lengths)
-                    });
+                    let added = held
+                        .iter()
+                        .flat_map(|(cells, lengths)| columns.lists(cells, width, lengths));
                     emit(columns.batch(&batch.slice(start, end - start), added)?)?;
                     start = end;
                 }

@@ -14,6 +14,9 @@ use crate::table::{RowId, ScanOptions, Source};
 /// About how many cells are laid out at a time.
 const PAGE_CELLS: usize = 1 << 20;
 
+/// So many words of one page are worth a write.
+const SEGMENT_WORDS: usize = 1 << 13;
+
 /// Records that wait until there are enough of them to be worth a write.
 #[derive(Default)]
 struct Staged {
@@ -51,11 +54,17 @@ impl RowStore {
         for neighbours in rows.chunk_by(|a, b| a >> self.page_bits == b >> self.page_bits) {
             let page = neighbours[0] >> self.page_bits;
             let words = staged.pages.entry(page).or_default();
+            words.reserve(neighbours.len() * (1 + self.width));
             for (row, cells) in neighbours.iter().zip(&mut cells) {
                 words.push((row - (page << self.page_bits)) * self.columns as u64 + column as u64);
                 words.extend(cells.iter().map(|cell| cell.to_bits()));
             }
+            let full = (words.len() >= SEGMENT_WORDS).then(|| std::mem::take(words));
             staged.words += neighbours.len() * (1 + self.width);
+            if let Some(words) = full {
+                staged.words -= words.len();
+                self.pages.put(page, 0, &words)?;
+            }
             if staged.words > self.most_staged_words {
                 self.flush(&mut staged)?;
             }
@@ -65,7 +74,8 @@ impl RowStore {
 
     fn flush(&self, staged: &mut Staged) -> Result<()> {
         let pages = std::mem::take(staged).pages;
-        pages.into_iter().try_for_each(|(page, words)| self.pages.put(page, 0, &words))
+        let mut filled = pages.into_iter().filter(|page| !page.1.is_empty());
+        filled.try_for_each(|(page, words)| self.pages.put(page, 0, &words))
     }
 
     /// Gives the source's rows as the user wrote them, in order, each batch with its cells:
