@@ -1,22 +1,18 @@
 //! Beats that run early and late: the local phase, as the cheapest path through its offsets.
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::noise::{loss, robust_scale};
-use super::shape::{best_knots, denoised, medians, value_at};
-use crate::stats::tamed;
+use super::noise::robust_scale;
+use super::shape::{best_knots, denoised, medians_at, value_at};
+use super::trellis;
+use crate::stats::{bin_of, tamed};
 
 /// The variance that the phase gains in one cycle: about 6% of a cycle, squared.
 const WANDER: f64 = 0.0036;
 
 /// The phase never runs faster or slower by more than this share, so it cannot skip a beat.
 const MOST_HASTE: f64 = 0.3;
-
-/// No offset costs more than this beyond the best, so that a lost phase is found again.
-const MOST_COST: f64 = 60.0;
-
-/// A path is settled in pieces of this many observations, which bounds its memory.
-const PIECE: usize = 1 << 16;
 
 /// A score beyond this, where the shape stands out, means that the beat did not come.
 const MISSED: f64 = 7.0;
@@ -47,38 +43,6 @@ impl Beat {
         (1..=256).contains(&self.costs.len()) && self.overdue.len() == self.costs.len()
     }
 
-    /// Lets `advance` cycles pass. Returns the offset that each one is best reached from.
-    fn pass(&mut self, advance: f64) -> Vec<u8> {
-        let n = self.costs.len();
-        let tolls = tolls(advance, n);
-        let reach = tolls.len() / 2;
-        let ring = [&self.costs[n - reach..], &self.costs, &self.costs[..reach]].concat();
-        let mut sources = Vec::with_capacity(n);
-        for (offset, (cost, near)) in
-            self.costs.iter_mut().zip(ring.windows(tolls.len())).enumerate()
-        {
-            let totals = near.iter().zip(&tolls).map(|(cost, toll)| cost + toll).enumerate();
-            let best = totals.fold((reach, *cost), |a, b| if b.1 < a.1 { b } else { a });
-            *cost = best.1;
-            sources.push(((offset + n + best.0 - reach) % n) as u8);
-        }
-        sources
-    }
-
-    /// Charges each offset for `x`, and returns the best.
-    fn see(&mut self, shape: &[f64], turns: f64, x: f64, noise: f64) -> usize {
-        let n = self.costs.len();
-        if x.is_finite() {
-            for (offset, cost) in self.costs.iter_mut().enumerate() {
-                *cost += loss((x - value_at(shape, shifted(turns, offset, n))) / noise);
-            }
-        }
-        let best = (0..n).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a });
-        let least = self.costs[best];
-        self.costs.iter_mut().for_each(|cost| *cost = (*cost - least).min(MOST_COST));
-        best
-    }
-
     /// The phase of a new row, and the height of a beat that has failed to come. A late beat is
     /// waited for; once a missed one explains the rows better, it is due at the row that shows that.
     pub(super) fn follow(
@@ -88,16 +52,18 @@ impl Beat {
         x: f64,
         noise: f64,
     ) -> (f64, Option<f64>) {
-        let sources = self.pass(moment.advance);
-        let best = self.see(shape, moment.turns, x, noise);
         let n = self.costs.len();
+        let (mut sources, heights) = (vec![0; n], heights_at(shape, moment.turns, n));
+        pass(&mut self.costs, &mut sources, moment.advance);
+        trellis::charge(&mut self.costs, &heights, x, noise);
+        trellis::settle(&mut self.costs);
+        let best = trellis::best(&self.costs);
         let lacks = |height: f64| (x - height).abs() > MISSED * noise && (x / height).abs() < 0.4;
-        let owed = |(offset, source): (usize, &u8)| {
-            let before = self.overdue[usize::from(*source)];
-            let now = value_at(shape, shifted(moment.turns, offset, n));
+        let owed = |(now, source): (f64, u8)| {
+            let before = self.overdue[usize::from(source)];
             if lacks(now) && now.abs() > before.abs() { now } else { before }
         };
-        self.overdue = sources.iter().enumerate().map(owed).collect();
+        self.overdue = heights.into_iter().zip(sources).map(owed).collect();
         let due = Some(self.overdue[best]).filter(|&height| lacks(height));
         if due.is_some() {
             self.overdue.fill(0.0);
@@ -114,6 +80,73 @@ pub(super) struct Moment {
     pub advance: f64,
 }
 
+/// Lets `advance` cycles pass, and writes the offset that each one is best reached from.
+fn pass(costs: &mut [f64], sources: &mut [u8], advance: f64) {
+    let (n, before, moves) = (costs.len(), costs.to_vec(), Moves::new(advance, costs.len()));
+    sources.iter_mut().enumerate().for_each(|(offset, source)| *source = offset as u8);
+    for (ahead, toll) in moves.tolls().filter(|step| step.0 != 0) {
+        trellis::relax(costs, sources, &before, n.wrapping_add_signed(ahead), toll);
+    }
+}
+
+/// How far the phase may move among its offsets in a while, and at what cost.
+#[derive(Clone, Copy)]
+struct Moves {
+    reach: isize,
+    stiffness: f64,
+}
+
+impl Moves {
+    /// While `advance` cycles pass.
+    fn new(advance: f64, offsets: usize) -> Self {
+        let reach = ((MOST_HASTE * advance * offsets as f64) as usize).max(1).min(offsets / 2);
+        let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (offsets * offsets) as f64);
+        Self { reach: reach as isize, stiffness }
+    }
+
+    /// Each move with its cost, from the furthest back to the furthest on.
+    fn tolls(self) -> impl Iterator<Item = (isize, f64)> {
+        (-self.reach..self.reach + 1).map(move |by| (by, self.stiffness * (by as f64).powi(2)))
+    }
+}
+
+/// The shape's value at each offset from a phase.
+#[multiversion(targets("x86_64+avx2"))]
+fn heights_at(shape: &[f64], turns: f64, offsets: usize) -> Vec<f64> {
+    let mut heights = vec![0.0; offsets];
+    for (offset, height) in heights.iter_mut().enumerate() {
+        *height = shifted(turns, offset, offsets);
+    }
+    for height in &mut heights {
+        *height = value_at(shape, *height);
+    }
+    heights
+}
+
+/// [`heights_at`] any phase, to the nearest of a few places between two offsets.
+struct Heights {
+    offsets: usize,
+    /// For each of those places, twice round the cycle.
+    tables: [Vec<f64>; Self::FINE],
+}
+
+impl Heights {
+    const FINE: usize = 16;
+
+    fn new(shape: &[f64], samples: usize) -> Self {
+        let offsets = Beat::new(samples as f64).costs.len();
+        let turns = |place: usize| place as f64 / (Self::FINE * offsets) as f64;
+        let table = |place: usize| heights_at(shape, turns(place), offsets).repeat(2);
+        Self { offsets, tables: std::array::from_fn(table) }
+    }
+
+    fn at(&self, turns: f64) -> &[f64] {
+        let place = bin_of(turns, Self::FINE * self.offsets);
+        &self.tables[place % Self::FINE][place / Self::FINE..][..self.offsets]
+    }
+}
+
+#[inline(always)]
 fn shifted(turns: f64, offset: usize, offsets: usize) -> f64 {
     let turns = turns + offset as f64 / offsets as f64;
     (turns - turns.floor()).min(1.0 - f64::EPSILON)
@@ -130,10 +163,7 @@ pub(super) struct Alignment {
 
 /// Aligns `values`, which have no trend. A cycle is about `samples` of them.
 pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, floor: f64) -> Alignment {
-    let scale_of = |sizes: &mut dyn Iterator<Item = f64>| {
-        let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_finite()).collect();
-        robust_scale(&mut sizes).max(floor)
-    };
+    let scale_of = |misses: &mut dyn Iterator<Item = f64>| robust_scale(misses).max(floor);
     // Noise left in the shape would draw the path to it, and so confirm itself.
     let smoothed = |shape: &[f64], noise: f64, per_knot: f64| {
         denoised(shape, (2.0 * noise).powi(2) / per_knot.max(2.0)).0
@@ -144,50 +174,58 @@ pub(super) fn align(turns: &[f64], values: &[f64], samples: usize, floor: f64) -
     let (calm, most) = (tamed(values.to_vec()), (3 * samples).min(values.len() / 6).min(256));
     for _ in 0..3 {
         let knots = best_knots(&phases, &calm, most.max(2));
-        shape = smoothed(&medians(&phases, values, knots), noise, (values.len() / knots) as f64);
+        shape = smoothed(&medians_at(&phases, values, knots), noise, (values.len() / knots) as f64);
         noise = scale_of(&mut values.iter().zip(&phases).map(|(x, &at)| x - value_at(&shape, at)));
         phases = path(turns, values, &shape, samples, 1.15 * noise);
     }
     Alignment {
         phases,
         knots: shape.len(),
-        cost: cost(turns, values, &shape, samples, 1.05 * noise),
+        cost: cost(turns, values, &Heights::new(&shape, samples), 1.05 * noise),
     }
 }
 
 /// The forward algorithm. The best path alone would flatter the wandering, since it also bends
 /// to the noise.
-fn cost(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> f64 {
-    let n = Beat::new(samples as f64).costs.len();
-    let (mut chances, mut cost) = (vec![1.0 / n as f64; n], 0.0);
+#[multiversion(targets("x86_64+avx2"))]
+fn cost(turns: &[f64], values: &[f64], heights: &Heights, noise: f64) -> f64 {
+    let (n, inverse) = (heights.offsets, 1.0 / noise);
+    let (mut chances, mut ring, mut cost) = (vec![1.0; n], vec![0.0; 3 * n], 0.0);
+    let mut total = n as f64;
     for (i, &x) in values.iter().enumerate() {
-        let moves: Vec<f64> =
-            tolls(advance(turns, i), n).iter().map(|toll| (-toll).exp()).collect();
-        let (reach, all) = (moves.len() / 2, moves.iter().sum::<f64>());
-        let ring = [&chances[n - reach..], &chances, &chances[..reach]].concat();
-        for (offset, near) in ring.windows(moves.len()).enumerate() {
-            let reached = near.iter().zip(&moves).map(|(a, b)| a * b).sum::<f64>() / all;
-            let score = (x - value_at(shape, shifted(turns[i], offset, n))) / noise;
-            let fits = if x.is_finite() { (-loss(score)).exp() / noise } else { 1.0 };
-            chances[offset] = (reached + 1e-30) * fits;
+        ring.chunks_exact_mut(n).for_each(|lap| lap.copy_from_slice(&chances));
+        chances.fill(0.0);
+        let mut all = 0.0;
+        for (by, toll) in Moves::new(advance(turns, i), n).tolls() {
+            let share = (-toll).exp();
+            for (chance, before) in chances.iter_mut().zip(&ring[n.wrapping_add_signed(by)..]) {
+                *chance += share * before;
+            }
+            all += share;
         }
-        let total: f64 = chances.iter().sum();
-        chances.iter_mut().for_each(|chance| *chance /= total);
+        let scale = 1.0 / (all * total);
+        for (chance, height) in chances.iter_mut().zip(heights.at(turns[i])) {
+            let fits =
+                if x.is_finite() { likelihood((x - height) * inverse) * inverse } else { 1.0 };
+            *chance = (*chance * scale + 1e-30) * fits;
+        }
+        total = chances.iter().sum();
         cost -= total.ln();
     }
     cost
 }
 
-fn advance(turns: &[f64], i: usize) -> f64 {
-    (turns[i] - turns[i.saturating_sub(1)]).abs()
+/// The exponential of minus [`loss`](super::noise::loss), to five digits and with no call.
+#[inline(always)]
+fn likelihood(score: f64) -> f64 {
+    let square = score * score;
+    let t = if square < 9.0 { square } else { 9.0 } * (-1.0 / 64.0);
+    let root = 1.0 + t * (1.0 + t * (0.5 + t * (1.0 / 6.0 + t * (1.0 / 24.0 + t * (1.0 / 120.0)))));
+    root.powi(32) * if square > 9.0 { (9.0 / square).powi(3) } else { 1.0 }
 }
 
-/// The cost of each move among `offsets`, from the furthest back to the furthest on, while
-/// `advance` cycles pass.
-fn tolls(advance: f64, offsets: usize) -> Vec<f64> {
-    let reach = ((MOST_HASTE * advance * offsets as f64) as usize).max(1).min(offsets / 2);
-    let stiffness = 0.5 / (WANDER * advance.max(1e-9) * (offsets * offsets) as f64);
-    (0..=2 * reach).map(|k| stiffness * (k.abs_diff(reach) as f64).powi(2)).collect()
+fn advance(turns: &[f64], i: usize) -> f64 {
+    (turns[i] - turns[i.saturating_sub(1)]).abs()
 }
 
 /// The shape of the one cycle whose energy is the median: it has a beat, and no spike.
@@ -198,24 +236,60 @@ fn typical_cycle(turns: &[f64], values: &[f64], samples: usize) -> Vec<f64> {
     energies.sort_by(|a, b| a.1.total_cmp(&b.1));
     let first = energies.get(energies.len() / 2).map_or(0, |cycle| cycle.0 * samples);
     let rows = first..values.len().min(first + samples);
-    medians(&turns[rows.clone()], &values[rows], samples)
+    medians_at(&turns[rows.clone()], &values[rows], samples)
 }
 
 /// Viterbi's algorithm over the offsets.
 fn path(turns: &[f64], values: &[f64], shape: &[f64], samples: usize, noise: f64) -> Vec<f64> {
-    let mut beat = Beat::new(samples as f64);
-    let mut phases = vec![0.0; turns.len()];
-    for first in (0..turns.len()).step_by(PIECE) {
-        let (rows, mut offset) = (first..turns.len().min(first + PIECE), 0);
-        let mut sources = Vec::with_capacity(rows.len());
-        for i in rows.clone() {
-            sources.push(beat.pass(advance(turns, i)));
-            offset = beat.see(shape, turns[i], values[i], noise);
+    let heights = Heights::new(shape, samples);
+    let offsets = trellis::path(heights.offsets, turns.len(), |i, costs, sources| {
+        pass(costs, sources, advance(turns, i));
+        trellis::charge_roughly(costs, heights.at(turns[i]), values[i], noise);
+        trellis::settle(costs);
+    });
+    turns
+        .iter()
+        .zip(offsets)
+        .map(|(&at, offset)| shifted(at, offset.into(), heights.offsets))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::noise::loss;
+    use crate::series::testing::{noise, wave};
+
+    fn plain_cost(turns: &[f64], values: &[f64], shape: &[f64], n: usize, noise: f64) -> f64 {
+        let (mut chances, mut cost) = (vec![1.0 / n as f64; n], 0.0);
+        for (i, &x) in values.iter().enumerate() {
+            let moves = || Moves::new(advance(turns, i), n).tolls();
+            let all: f64 = moves().map(|step| (-step.1).exp()).sum();
+            let next = |offset: usize| {
+                let from = |by: isize| chances[(offset + n).wrapping_add_signed(by) % n];
+                let reached: f64 = moves().map(|(by, toll)| from(by) * (-toll).exp() / all).sum();
+                let score = (x - value_at(shape, shifted(turns[i], offset, n))) / noise;
+                (reached + 1e-30) * if x.is_finite() { (-loss(score)).exp() / noise } else { 1.0 }
+            };
+            let next: Vec<f64> = (0..n).map(next).collect();
+            let total: f64 = next.iter().sum();
+            (chances, cost) =
+                (next.iter().map(|chance| chance / total).collect(), cost - total.ln());
         }
-        for i in rows.rev() {
-            phases[i] = shifted(turns[i], offset, beat.costs.len());
-            offset = usize::from(sources[i - first][offset]);
+        cost
+    }
+
+    #[test]
+    fn the_forward_algorithm_matches_a_plain_one() {
+        let shape: Vec<f64> = (0..30).map(|knot| wave(f64::from(knot), 30.0).powi(3)).collect();
+        // With rows between the places of the table, the two differ by its rounding.
+        for (length, tolerance) in [(16.0, 1e-3), (16.37, 0.5)] {
+            let turns: Vec<f64> = (0..300).map(|i| f64::from(i + i / 100 * 7) / length).collect();
+            let value = |(at, e): (&f64, f64)| wave(at + 0.1 * at.sin(), 1.0).powi(3) + 0.1 * e;
+            let mut values: Vec<f64> = turns.iter().zip(noise(1, 300)).map(value).collect();
+            (values[40], values[90]) = (f64::NAN, 1e9);
+            let found = cost(&turns, &values, &Heights::new(&shape, 16), 0.1);
+            assert!((found - plain_cost(&turns, &values, &shape, 64, 0.1)).abs() < tolerance);
         }
     }
-    phases
 }

@@ -1,6 +1,7 @@
 //! Shapes that change over the history: what the neighbouring cycles have at each phase.
 
-use super::decompose::{Part, without_trend};
+use super::part::{Part, without_trend};
+use super::ranks::{Groups, sample};
 use crate::stats::{bin_of, median, quantile};
 
 /// A row is compared with this many cycles on each side.
@@ -12,41 +13,42 @@ const LEAST_CORRELATION: f64 = 0.25;
 
 /// What to add to the part's shape at each observation, if `residuals` show that it changes. No
 /// observation has a say in its own, so a spike stays one and the fit's cost is honest.
-pub(super) fn of(part: &Part, residuals: &[f64]) -> Option<Vec<f64>> {
+pub(super) fn of(part: &Part, residuals: &[f64]) -> Option<Vec<f32>> {
     if residuals.len() < (2 * REACH + 2) * part.samples {
         return None;
     }
     let misses = without_trend(residuals, part.window);
     let bins = if part.cycle.is_stepped { part.cycle.shape.len() } else { part.samples };
-    let mut members = vec![Vec::new(); bins];
-    for (i, &phase) in part.phases.iter().enumerate() {
-        members[bin_of(phase, bins)].push(i);
-    }
-    if correlation(&members, &misses) < LEAST_CORRELATION {
+    let bin = |i: usize| bin_of(part.places.phase(i), bins);
+    if correlation(&misses, bins, bin) < LEAST_CORRELATION {
         return None;
     }
-    let mut change = vec![0.0; misses.len()];
-    for rows in &members {
-        let known: Vec<f64> = rows.iter().map(|&i| misses[i]).filter(|x| x.is_finite()).collect();
-        let mut place = 0;
+    let mut members = Groups::new(bins, (0..misses.len()).map(|i| (bin(i), i)));
+    let (mut change, mut known) = (vec![0.0; misses.len()], Vec::new());
+    for bin in 0..bins {
+        let (rows, mut place) = (members.get(bin), 0);
+        known.clear();
+        known.extend(rows.iter().map(|&i| misses[i]).filter(|x| x.is_finite()));
         for &i in rows.iter().filter(|_| known.len() > 2 * REACH) {
-            change[i] = from_neighbours(&known, place.min(known.len() - 1));
+            change[i] = from_neighbours(&known, place.min(known.len() - 1)) as f32;
             place += usize::from(misses[i].is_finite());
         }
     }
     Some(change)
 }
 
-/// Between the misses two places apart in each list of rows, with the wildest held in.
-fn correlation(members: &[Vec<usize>], misses: &[f64]) -> f64 {
-    let mut sizes: Vec<f64> = misses.iter().map(|x| x.abs()).filter(|x| x.is_finite()).collect();
-    let most = quantile(&mut sizes, 0.99);
-    let held = |i: usize| misses[i].abs().min(most).copysign(misses[i]);
-    let pairs = members.iter().flat_map(|rows| rows.iter().zip(rows.iter().skip(2)));
-    let pairs = pairs.filter(|(a, b)| (misses[**a] + misses[**b]).is_finite());
-    let (both, own) = pairs.fold((0.0, f64::MIN_POSITIVE), |sums, (&a, &b)| {
-        (sums.0 + held(a) * held(b), sums.1 + held(a).hypot(held(b)).powi(2) / 2.0)
-    });
+/// Between the misses two places apart in each bin, with the wildest held in.
+fn correlation(misses: &[f64], bins: usize, bin: impl Fn(usize) -> usize) -> f64 {
+    let most = quantile(&mut sample(misses.iter().map(|x| x.abs())), 0.99);
+    let (mut latest, mut both, mut own) = (vec![[f64::NAN; 2]; bins], 0.0, f64::MIN_POSITIVE);
+    for (i, &miss) in misses.iter().enumerate() {
+        let held = if miss.abs() > most { most.copysign(miss) } else { miss };
+        let latest = &mut latest[bin(i)];
+        let [earlier, _] = std::mem::replace(latest, [latest[1], held]);
+        if (earlier + held).is_finite() {
+            (both, own) = (both + earlier * held, own + (earlier * earlier + held * held) / 2.0);
+        }
+    }
     both / own
 }
 

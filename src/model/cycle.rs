@@ -140,12 +140,16 @@ pub(super) struct Planner<'a> {
 
 impl Planner<'_> {
     /// The period on the clock that it was found on, with the knots that suit `values`, which have
-    /// no trend. The shape is flat.
-    pub(super) fn plan(&self, period: &Period, values: &[f64]) -> Cycle {
+    /// no trend, and of which so many are `known`. The shape is flat.
+    pub(super) fn plan(
+        &self,
+        period: &Period,
+        known: usize,
+        values: impl FnOnce() -> Vec<f64>,
+    ) -> Cycle {
         let (clock, length) = (self.axis.clock_of(period.length), period.length);
-        let known = values.iter().filter(|value| value.is_finite()).count();
         self.stepped(clock, length, known)
-            .unwrap_or_else(|| self.free(clock, length, known, values))
+            .unwrap_or_else(|| self.free(clock, length, known, &values()))
     }
 
     pub(super) fn is_round_length(&self, length: f64) -> bool {
@@ -159,8 +163,9 @@ impl Planner<'_> {
         let per_step = self.axis.step.map_or(0.0, |step| length / step) as usize;
         let knots = (known / SAMPLES_PER_KNOT).max(per_step.min(known / 2)).min(finest);
         let cycle = self.laid(clock, length, knots.clamp(2, MOST_KNOTS), false);
-        let turns: Vec<f64> = self.at.iter().map(|&at| cycle.turns(self.calendar, at)).collect();
-        Cycle { shape: vec![0.0; shape::best_knots(&turns, values, cycle.shape.len())], ..cycle }
+        let phases: Vec<f64> =
+            self.at.iter().map(|&at| cycle.phase(cycle.turns(self.calendar, at))).collect();
+        Cycle { shape: vec![0.0; shape::best_knots(&phases, values, cycle.shape.len())], ..cycle }
     }
 
     /// A cycle whose samples keep falling on the same few phases, if its length has that.

@@ -1,7 +1,8 @@
 //! Edges that come early in some cycles and late in others, as the end of a nightly job does.
 
+use super::places::Places;
 use super::shape::medians;
-use crate::stats::{bin_of, vector};
+use crate::stats::vector;
 
 /// A step between knots is an edge if it is this many times the noise, and this share of the range.
 const SHARP: (f64, f64) = (10.0, 0.25);
@@ -20,8 +21,9 @@ pub(super) fn may_have(shape: &[f64], noise: f64) -> bool {
 
 /// The first knot and the length of each stretch in which an edge may fall. `values` hold one
 /// cycle and the noise.
-pub(super) fn loose(phases: &[f64], values: &[f64], knots: usize, noise: f64) -> Vec<[usize; 2]> {
-    let shape = medians(phases, values, knots);
+pub(super) fn loose(places: &Places, values: &[f64], noise: f64) -> Vec<[usize; 2]> {
+    let knots = places.knots();
+    let shape = medians(places.nearest(), values, knots);
     let (low, high) = vector::range(&shape);
     let sharp = (SHARP.0 * noise).max(SHARP.1 * (high - low));
     // Each edge lies before its knot.
@@ -33,8 +35,7 @@ pub(super) fn loose(phases: &[f64], values: &[f64], knots: usize, noise: f64) ->
     }
     // For each knot: its rows, and those that lie far below and far above it.
     let mut counts = vec![[0.0; 3]; knots];
-    for (&phase, value) in phases.iter().zip(values).filter(|pair| pair.1.is_finite()) {
-        let knot = bin_of(phase, knots);
+    for (knot, value) in places.nearest().zip(values).filter(|pair| pair.1.is_finite()) {
         let miss = value - shape[knot];
         counts[knot][0] += 1.0;
         counts[knot][1 + usize::from(miss > 0.0)] += f64::from(miss.abs() > sharp);

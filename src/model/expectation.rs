@@ -66,7 +66,7 @@ impl Scale {
         let expected = match (expectation.is_closed, measure) {
             // Zero has no logarithm, so a unit is worth what it is at the level.
             (true, Measure::Difference) => {
-                return quantity / transform.log_stretch(expectation.level).exp();
+                return quantity / transform.stretch(expectation.level);
             }
             (true, Measure::Deviance) => transform.apply(0.0),
             (false, _) => expectation.level + expectation.seasonal,
@@ -135,7 +135,7 @@ impl Scale {
         let (deviation, expected) = (score * expectation.spread, self.expected(expectation));
         match self.measure {
             Measure::Difference if expectation.is_closed => {
-                deviation * self.transform.log_stretch(expectation.level).exp()
+                deviation * self.transform.stretch(expectation.level)
             }
             Measure::Difference => {
                 self.transform.undo(expectation.level + expectation.seasonal + deviation)
@@ -216,8 +216,7 @@ impl Sighting {
 
     /// The size of the noise here, on the model's scale.
     pub(crate) fn level_noise(&self) -> f64 {
-        self.noise()
-            / self.scale.transform.log_stretch(self.level() + self.expectation.seasonal).exp()
+        self.noise() / self.scale.transform.stretch(self.level() + self.expectation.seasonal)
     }
 
     /// The size of the noise here, in the user's unit.
@@ -227,7 +226,7 @@ impl Sighting {
             * match self.scale.measure {
                 Measure::Deviance => self.scale.expected(&expectation).max(0.25).sqrt(),
                 Measure::Difference => {
-                    self.scale.transform.log_stretch(expectation.level + expectation.seasonal).exp()
+                    self.scale.transform.stretch(expectation.level + expectation.seasonal)
                 }
             }
     }

@@ -4,8 +4,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::noise::{loss, robust_scale};
-use super::shape::medians;
+use super::noise::robust_scale;
+use super::shape::medians_at;
+use super::trellis;
 use crate::stats::{median, quantile};
 
 /// A shape has two knots for each sample of a lap, but within these, and this many samples for each knot.
@@ -19,17 +20,11 @@ const MOST_HASTE: (f64, usize) = (4.0, 2);
 const RESTART: f64 = 5.0;
 const LANDING: f64 = 0.125;
 
-/// No knot costs more than this beyond the best, so that a lost place is found again.
-const MOST_COST: f64 = 60.0;
-
 /// The level is the median of the floors of this many laps on each side, and its own.
 const LEVELLED_LAPS: usize = 2;
 
 /// The noise is at least this share of the shape's range, as a row falls between knots.
 const LEAST_NOISE: f64 = 0.012;
-
-/// A path is settled in pieces of this many observations, which bounds its memory.
-const PIECE: usize = 1 << 16;
 
 /// How unlikely each place in the lap is, given the rows so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,93 +54,51 @@ impl Lap {
 
     /// The phase of a row that comes `advance` laps after the last, and is `x` above the level.
     pub(super) fn follow(&mut self, shape: &[f64], advance: f64, x: f64, noise: f64) -> f64 {
-        self.pass(advance);
-        self.see(shape, x, noise).0 as f64 / shape.len() as f64
+        pass(&mut self.costs, &mut vec![0; shape.len()], advance * self.pace);
+        trellis::charge(&mut self.costs, shape, x, noise);
+        trellis::settle(&mut self.costs);
+        trellis::best(&self.costs) as f64 / shape.len() as f64
     }
 
     /// Whether the latest row says anything of the level. On a slope it says only where the lap is.
     pub(super) fn shows_level(&self, shape: &[f64], noise: f64) -> bool {
         /// A shape is flat where the knots on each side differ by under this share of the noise.
         const FLAT: f64 = 0.5;
-        let knot = self.best();
+        let knot = trellis::best(&self.costs);
         shape
             .get(knot.wrapping_sub(1)..knot + 2)
             .is_none_or(|near| (near[2] - near[0]).abs() < FLAT * noise)
     }
 
-    fn best(&self) -> usize {
-        (0..self.costs.len()).fold(0, |a, b| if self.costs[b] < self.costs[a] { b } else { a })
-    }
-
-    /// Lets `advance` laps pass. Returns the knot that each one is best reached from.
-    fn pass(&mut self, advance: f64) -> Vec<u8> {
-        let (n, mean) = (self.costs.len(), (advance * self.pace).max(1e-9));
-        let best = self.best();
-        if 2.0 * mean >= n as f64 {
-            self.costs.fill(0.0);
-            return vec![best as u8; n];
-        }
-        // Poisson's deviance, of so many knots where `mean` are expected.
-        let toll = |knots: usize| {
-            mean + if knots > 0 { knots as f64 * ((knots as f64 / mean).ln() - 1.0) } else { 0.0 }
-        };
-        let tolls: Vec<f64> =
-            (0..n.min((MOST_HASTE.0 * mean) as usize + MOST_HASTE.1 + 1)).map(toll).collect();
-        let twice = self.costs.repeat(2);
-        let restart = (self.costs[best] + RESTART, best + n);
-        let reach = |knot: usize| {
-            let moves = tolls
-                .iter()
-                .enumerate()
-                .map(|(by, toll)| (twice[n + knot - by] + toll, n + knot - by));
-            let start =
-                if knot as f64 <= LANDING * n as f64 + mean { restart } else { (f64::MAX, 0) };
-            let (cost, from) = moves.fold(start, |a, b| if b.0 < a.0 { b } else { a });
-            (cost, (from % n) as u8)
-        };
-        let sources;
-        (self.costs, sources) = (0..n).map(reach).unzip();
-        sources
-    }
-
-    /// Charges each knot for `x`. Returns the best, and what it has cost.
-    fn see(&mut self, shape: &[f64], x: f64, noise: f64) -> (usize, f64) {
-        if x.is_finite() {
-            self.costs
-                .iter_mut()
-                .zip(shape)
-                .for_each(|(cost, height)| *cost += loss((x - height) / noise));
-        }
-        let best = self.best();
-        let least = self.costs[best];
-        self.costs.iter_mut().for_each(|cost| *cost = (*cost - least).min(MOST_COST));
-        (best, least)
-    }
-
     /// Viterbi's algorithm: each observation's phase, and the cost of the path.
-    fn path(
-        mut self,
-        turns: &[f64],
-        heights: &[f64],
-        shape: &[f64],
-        noise: f64,
-    ) -> (Vec<f64>, f64) {
-        let (mut phases, mut total) = (vec![0.0; turns.len()], 0.0);
-        for first in (0..turns.len()).step_by(PIECE) {
-            let (rows, mut knot) = (first..turns.len().min(first + PIECE), 0);
-            let mut sources = Vec::with_capacity(rows.len());
-            for i in rows.clone() {
-                sources.push(self.pass((turns[i] - turns[i.saturating_sub(1)]).abs()));
-                let cost;
-                (knot, cost) = self.see(shape, heights[i], noise);
-                total += cost + noise.ln() * f64::from(heights[i].is_finite());
-            }
-            for i in rows.rev() {
-                phases[i] = knot as f64 / shape.len() as f64;
-                knot = usize::from(sources[i - first][knot]);
-            }
-        }
-        (phases, total)
+    fn path(&self, turns: &[f64], heights: &[f64], shape: &[f64], noise: f64) -> (Vec<f64>, f64) {
+        let mut total = noise.ln() * heights.iter().filter(|x| x.is_finite()).count() as f64;
+        let knots = trellis::path(shape.len(), turns.len(), |i, costs, sources| {
+            pass(costs, sources, (turns[i] - turns[i.saturating_sub(1)]).abs() * self.pace);
+            trellis::charge_roughly(costs, shape, heights[i], noise);
+            total += trellis::settle(costs);
+        });
+        (knots.into_iter().map(|knot| f64::from(knot) / shape.len() as f64).collect(), total)
+    }
+}
+
+/// Lets the time pass in which so many `knots` usually do, and writes the knot that each one is
+/// best reached from.
+fn pass(costs: &mut [f64], sources: &mut [u8], knots: f64) {
+    let (n, mean, best) = (costs.len(), knots.max(1e-9), trellis::best(costs));
+    sources.fill(best as u8);
+    if 2.0 * mean >= n as f64 {
+        return costs.fill(0.0);
+    }
+    // Poisson's deviance, of so many knots where `mean` are expected.
+    let toll = |knots: usize| {
+        mean + if knots > 0 { knots as f64 * ((knots as f64 / mean).ln() - 1.0) } else { 0.0 }
+    };
+    let (before, landing) = (costs.to_vec(), (LANDING * n as f64 + mean) as usize);
+    costs.fill(f64::MAX);
+    costs[..=landing].fill(before[best] + RESTART);
+    for by in 0..n.min((MOST_HASTE.0 * mean) as usize + MOST_HASTE.1 + 1) {
+        trellis::relax(costs, sources, &before, n - by, toll(by));
     }
 }
 
@@ -189,7 +142,7 @@ pub(super) fn lay(cycle: usize, turns: &[f64], values: &[f64], laps: &[(usize, u
         };
         let (mut noise, mut cost) = (noise_of(&phases, &known, &shape), 0.0);
         for _ in 0..ROUNDS {
-            (phases, cost) = lap.clone().path(turns, &heights, &shape, noise);
+            (phases, cost) = lap.path(turns, &heights, &shape, noise);
             shape = shape_of(&phases, &heights, knots);
             noise = noise_of(&phases, &heights, &shape);
         }
@@ -203,7 +156,7 @@ pub(super) fn lay(cycle: usize, turns: &[f64], values: &[f64], laps: &[(usize, u
 fn shape_of(phases: &[f64], heights: &[f64], knots: usize) -> Vec<f64> {
     let mut seen = vec![false; knots];
     phases.iter().for_each(|phase| seen[(phase * knots as f64).round() as usize] = true);
-    let mut raw = medians(phases, heights, knots);
+    let mut raw = medians_at(phases, heights, knots);
     // A knot that no row is on would lie on the way across an edge, where no value belongs.
     let first = seen.iter().position(|&seen| seen).unwrap_or(0);
     let last = seen.iter().rposition(|&seen| seen).unwrap_or(0);
@@ -221,9 +174,7 @@ fn noise_of(phases: &[f64], heights: &[f64], shape: &[f64]) -> f64 {
     let miss = |(phase, height): (&f64, &f64)| {
         (height - shape[(phase * shape.len() as f64).round() as usize]).abs()
     };
-    let mut sizes: Vec<f64> =
-        phases.iter().zip(heights).map(miss).filter(|size| size.is_finite()).collect();
-    robust_scale(&mut sizes).max(least_noise(shape))
+    robust_scale(phases.iter().zip(heights).map(miss)).max(least_noise(shape))
 }
 
 pub(super) fn least_noise(shape: &[f64]) -> f64 {

@@ -2,6 +2,7 @@
 
 mod beat;
 mod change;
+mod course;
 mod cycle;
 mod decompose;
 mod edges;
@@ -13,6 +14,9 @@ mod level;
 mod noise;
 mod observations;
 mod outlook;
+mod part;
+mod places;
+mod ranks;
 mod shape;
 mod shifts;
 mod swing;
@@ -20,6 +24,7 @@ mod swing;
 mod tests;
 mod tracker;
 mod transform;
+mod trellis;
 
 pub(crate) use expectation::{Miss, Sighting};
 pub(crate) use fit::Fit;

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::level::Belief;
 use super::transform::Transform;
 use crate::stats::median;
 
@@ -27,15 +26,16 @@ pub(super) struct Outlook {
 
 impl Outlook {
     /// For a trend whose points are `gaps` steps apart.
-    pub(super) fn new(trend: &[Belief], gaps: &[f64]) -> Self {
-        let end = |part: usize| part * (trend.len() - 1) / PARTS;
+    pub(super) fn new(levels: &[f64], gaps: &[f32]) -> Self {
+        let steps = |gaps: &[f32]| gaps.iter().copied().map(f64::from).sum::<f64>();
+        let end = |part: usize| part * (levels.len() - 1) / PARTS;
         let pace = |part: usize| {
             let (first, last) = (end(part), end(part + 1));
-            (trend[last].level - trend[first].level) / gaps[first + 1..=last].iter().sum::<f64>()
+            (levels[last] - levels[first]) / steps(&gaps[first + 1..=last])
         };
         let mut paces: Vec<f64> = (0..PARTS).map(pace).filter(|pace| pace.is_finite()).collect();
         let pace = Some(median(&mut paces)).filter(|pace| pace.is_finite()).unwrap_or(0.0);
-        Self { pace, lasts: FADING.max(LASTING * gaps.iter().sum::<f64>()) }
+        Self { pace, lasts: FADING.max(LASTING * steps(gaps)) }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 
-use rustfft::FftPlanner;
-use rustfft::num_complex::Complex;
+use realfft::RealFftPlanner;
 
+use super::course::Weight;
+use super::places::Places;
+use super::ranks::Groups;
 use crate::stats::{Fold, bin_of, median};
 
 /// A harmonic with this many times the noise's power is kept whatever its neighbours hold.
@@ -14,17 +16,21 @@ const CLEAR_HARMONIC: f64 = 7.0;
 const SHARP: f64 = 3.5;
 
 thread_local! {
-    static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new());
+    static PLANNER: RefCell<RealFftPlanner<f64>> = RefCell::new(RealFftPlanner::new());
 }
 
 /// The knot at or before a phase, the next one, and how far the phase is towards that.
+#[inline]
 fn between(phase: f64, knots: usize) -> (usize, usize, f64) {
-    let position = phase * knots as f64;
-    let knot = (position + 1e-9) as usize;
-    (knot % knots, (knot + 1) % knots, (position - knot as f64).max(0.0))
+    let position = phase * f64::from(knots as u32);
+    let whole = (position + 1e-9) as u32;
+    let knot = if (whole as usize) < knots { whole as usize } else { whole as usize % knots };
+    let share = position - f64::from(whole);
+    (knot, if knot + 1 < knots { knot + 1 } else { 0 }, if share > 0.0 { share } else { 0.0 })
 }
 
 /// The value of a shape at a phase from 0 to 1.
+#[inline]
 pub(super) fn value_at(shape: &[f64], phase: f64) -> f64 {
     let (knot, next, share) = between(phase, shape.len());
     shape[knot] + share * (shape[next] - shape[knot])
@@ -47,52 +53,62 @@ pub(super) fn edge_at(shape: &[f64], phase: f64, slack: f64, sharp: f64) -> Opti
 }
 
 /// The mean square by which a shape fitted to `values` would miss further ones.
-fn forecast_error(turns: &[f64], values: &[f64], knots: usize) -> f64 {
-    let pairs = turns.iter().zip(values).filter(|pair| pair.1.is_finite());
-    let known: Vec<(f64, f64)> = pairs.map(|(at, &x)| (at - at.floor(), x)).collect();
+fn forecast_error(phases: &[f64], values: &[f64], knots: usize) -> f64 {
+    let places = Places::new(knots, phases.iter().copied());
     let mut shape = vec![0.0; knots];
     for _ in 0..3 {
-        let left = known.iter().map(|&(at, x)| (bin_of(at, knots), x - value_at(&shape, at)));
-        let fold = Fold::new(knots, left);
+        let left = places.iter().zip(values).map(|(place, x)| x - place.value(&shape));
+        let fold = Fold::new(knots, places.nearest().zip(left));
         let mut moves: Vec<f64> = (0..knots).map(|knot| fold.mean(knot)).collect();
         bridge(&mut moves);
         shape.iter_mut().zip(moves).for_each(|(value, by)| *value += by);
     }
-    let squares: f64 = known.iter().map(|&(at, x)| (x - value_at(&shape, at)).powi(2)).sum();
+    let (mut squares, mut count) = (0.0, 0.0);
+    places.zip_values(&shape, values, |x, value| {
+        if x.is_finite() {
+            (squares, count) = (squares + (x - value).powi(2), count + 1.0);
+        }
+    });
     // Differences this small beside the shape itself do not matter.
     let trifle = 1e-4 * shape.iter().map(|value| value * value).sum::<f64>() / knots as f64;
-    let (count, knots) = (known.len() as f64, knots as f64);
+    let knots = knots as f64;
     squares / (count - knots).max(1.0) * (1.0 + knots / count) + trifle
 }
 
 /// The fewest knots, up to `most`, that would foretell further values about as well as any number.
-pub(super) fn best_knots(turns: &[f64], values: &[f64], most: usize) -> usize {
+pub(super) fn best_knots(phases: &[f64], values: &[f64], most: usize) -> usize {
     const FEWEST: usize = 12;
     let fewer = |&knots: &usize| Some(knots * 2 / 3).filter(|&knots| knots >= FEWEST);
     let counts = std::iter::successors(Some(most), fewer);
-    let tried: Vec<_> = counts.map(|knots| (knots, forecast_error(turns, values, knots))).collect();
+    let tried: Vec<_> =
+        counts.map(|knots| (knots, forecast_error(phases, values, knots))).collect();
     let bar = 1.01 * tried.iter().fold(f64::MAX, |least, t| least.min(t.1));
     tried.iter().rfind(|t| t.1 <= bar).map_or(most, |t| t.0)
 }
 
-/// A first shape: the median of the finite values nearest each knot.
-pub(super) fn medians(phases: &[f64], values: &[f64], knots: usize) -> Vec<f64> {
-    let mut shape: Vec<f64> =
-        gathered(phases, values, knots).iter_mut().map(|v| median(v)).collect();
+/// A first shape: the median of the finite values at each knot, given the knot nearest to each.
+pub(super) fn medians(
+    nearest: impl Iterator<Item = usize> + Clone,
+    values: &[f64],
+    knots: usize,
+) -> Vec<f64> {
+    let known = nearest.zip(values.iter().copied()).filter(|pair| pair.1.is_finite());
+    let mut members = Groups::new(knots, known);
+    let mut shape: Vec<f64> = (0..knots).map(|knot| median(members.get(knot))).collect();
     bridge(&mut shape);
     shape
 }
 
-fn gathered(phases: &[f64], values: &[f64], knots: usize) -> Vec<Vec<f64>> {
-    let mut members = vec![Vec::new(); knots];
-    for (&phase, &value) in phases.iter().zip(values).filter(|pair| pair.1.is_finite()) {
-        members[bin_of(phase, knots)].push(value);
-    }
-    members
+/// The same for values at these phases.
+pub(super) fn medians_at(phases: &[f64], values: &[f64], knots: usize) -> Vec<f64> {
+    medians(phases.iter().map(|&phase| bin_of(phase, knots)), values, knots)
 }
 
 /// Draws straight lines across the knots that are NaN.
 fn bridge(shape: &mut [f64]) {
+    if shape.iter().all(|value| value.is_finite()) {
+        return;
+    }
     let n = shape.len();
     let known: Vec<usize> = (0..n).filter(|&knot| shape[knot].is_finite()).collect();
     let Some(&first) = known.first() else { return shape.fill(0.0) };
@@ -105,30 +121,36 @@ fn bridge(shape: &mut [f64]) {
 /// What the whole model leaves of each observation.
 pub(super) struct Residuals<'a> {
     pub values: &'a [f64],
-    /// The inverse of each one's variance relative to `noise`; 0 if it is not believed.
-    pub weights: &'a [f64],
+    /// Relative to `noise`.
+    pub weights: &'a [Weight],
     pub noise: f64,
 }
 
 /// Moves a shape to take up the residuals, and smooths it as far as the data allows. Returns the
 /// variance of each knot, relative to the noise's.
-pub(super) fn improve(shape: &mut Vec<f64>, phases: &[f64], residuals: &Residuals<'_>) -> Vec<f64> {
+pub(super) fn improve(
+    shape: &mut Vec<f64>,
+    places: &Places,
+    residuals: &Residuals<'_>,
+) -> Vec<f64> {
     let knots = shape.len();
     let mut tallies = vec![Tally::default(); knots];
-    for ((&phase, &residual), &weight) in phases.iter().zip(residuals.values).zip(residuals.weights)
-    {
-        if residual.is_finite() {
-            let (knot, next, share) = between(phase, knots);
-            tallies[knot].add(residual, weight, 1.0 - share);
-            tallies[next].add(residual, weight, share);
+    for ((place, &residual), weight) in places.iter().zip(residuals.values).zip(residuals.weights) {
+        if residual.is_finite() && places.are_on_knots() {
+            tallies[place.knot].add(residual, weight.get(), 1.0);
+        } else if residual.is_finite() {
+            tallies[place.knot].add(residual, weight.get(), 1.0 - place.share);
+            tallies[place.next].add(residual, weight.get(), place.share);
         }
     }
     let mut raw: Vec<f64> =
         shape.iter().zip(&tallies).map(|(old, tally)| old + tally.mean()).collect();
     if tallies.iter().any(Tally::is_lost) {
-        let mut members = gathered(phases, residuals.values, knots);
+        let rows = places.nearest().zip(residuals.values.iter().copied());
+        let lost = rows.filter(|row| tallies[row.0].is_lost() && row.1.is_finite());
+        let mut members = Groups::new(knots, lost.collect::<Vec<_>>().iter().copied());
         for (knot, tally) in tallies.iter_mut().enumerate().filter(|pair| pair.1.is_lost()) {
-            raw[knot] = shape[knot] + median(&mut members[knot]);
+            raw[knot] = shape[knot] + median(members.get(knot));
             (tally.weight, tally.believed) = (tally.seen, tally.seen);
         }
     }
@@ -181,25 +203,26 @@ impl Tally {
 /// returns the share of the harmonics that was kept.
 pub(super) fn denoised(raw: &[f64], variance: f64) -> (Vec<f64>, f64) {
     let n = raw.len();
-    let [forward, inverse] =
-        PLANNER.with_borrow_mut(|p| [p.plan_fft_forward(n), p.plan_fft_inverse(n)]);
-    let mut harmonics: Vec<Complex<f64>> = raw.iter().map(|&value| value.into()).collect();
-    forward.process(&mut harmonics);
+    let (forward, inverse) =
+        PLANNER.with_borrow_mut(|p| (p.plan_fft_forward(n), p.plan_fft_inverse(n)));
+    let (mut shape, mut harmonics) = (raw.to_vec(), forward.make_output_vec());
+    forward.process(&mut shape, &mut harmonics).expect("the lengths are the plan's");
     let noise = (variance * n as f64).max(f64::MIN_POSITIVE);
-    let powers: Vec<f64> = harmonics[..=n / 2].iter().map(|h| h.norm_sqr() / noise).collect();
+    let powers: Vec<f64> = harmonics.iter().map(|h| h.norm_sqr() / noise).collect();
+    let capped: Vec<f64> = powers.iter().map(|power| power.min(2.0 * CLEAR_HARMONIC)).collect();
     let gain = |k: usize| {
-        let around = &powers[k.saturating_sub(4).max(1)..(k + 5).min(powers.len())];
-        let usual =
-            around.iter().map(|p| p.min(2.0 * CLEAR_HARMONIC)).sum::<f64>() / around.len() as f64;
+        let around = &capped[k.saturating_sub(4).max(1)..(k + 5).min(powers.len())];
         let own = if powers[k] > CLEAR_HARMONIC { 1.0 - 1.0 / powers[k] } else { 0.0 };
-        own.max(1.0 - 1.3 / usual)
+        own.max(1.0 - 1.3 * around.len() as f64 / around.iter().sum::<f64>())
     };
-    let gains: Vec<f64> = (0..=n / 2).map(|k| if k == 0 { 1.0 } else { gain(k) }).collect();
-    let mut kept = 0.0;
+    let (mut kept, share) = (0.0, 1.0 / n as f64);
     for (k, harmonic) in harmonics.iter_mut().enumerate() {
-        *harmonic *= gains[k.min(n - k)] / n as f64;
-        kept += gains[k.min(n - k)] / n as f64;
+        let gain = share * if k == 0 { 1.0 } else { gain(k) };
+        let is_real = k == 0 || 2 * k == n;
+        *harmonic *= gain;
+        harmonic.im = if is_real { 0.0 } else { harmonic.im };
+        kept += if is_real { gain } else { 2.0 * gain };
     }
-    inverse.process(&mut harmonics);
-    (harmonics.iter().map(|harmonic| harmonic.re).collect(), kept)
+    inverse.process(&mut harmonics, &mut shape).expect("the lengths are the plan's");
+    (shape, kept)
 }

@@ -2,6 +2,7 @@
 //! stand apart. Running medians keep edges sharp and pass over bursts.
 
 use super::noise::robust_scale;
+use super::ranks::running_median;
 use crate::stats::median;
 
 /// A jump is a shift if it is this many times the usual difference between neighbouring stretches.
@@ -10,8 +11,10 @@ const SHIFT: f64 = 5.0;
 /// A rough trend that no burst of `reach` values or fewer can move.
 pub(super) struct Outline {
     pub levels: Vec<f64>,
-    /// How far the true trend may lie from `levels`, beyond the noise.
-    pub doubts: Vec<f64>,
+    /// How far the true trend may lie from `levels`, beyond the noise: anywhere, and further for
+    /// each value by which the start and the end are extended over their `reach`.
+    doubts: (f64, [f64; 2]),
+    reach: usize,
     /// The first value at each new level.
     pub shifts: Vec<usize>,
 }
@@ -23,10 +26,15 @@ impl Outline {
         let reach = reach.min(n.saturating_sub(1) / 4);
         if reach < 2 {
             let level = median(&mut values.to_vec());
-            return Self { levels: vec![level; n], doubts: vec![0.0; n], shifts: Vec::new() };
+            return Self {
+                levels: vec![level; n],
+                doubts: (0.0, [0.0; 2]),
+                reach,
+                shifts: Vec::new(),
+            };
         }
         let mut levels = running_median(values, reach);
-        let mut doubts = vec![0.0; n];
+        let mut at_ends = [0.0; 2];
         for is_end in [false, true] {
             let place = |inward: usize| if is_end { n - 1 - inward } else { inward };
             let slope = |from: usize| {
@@ -37,47 +45,44 @@ impl Outline {
             for k in 0..reach {
                 let beyond = (reach - k) as f64;
                 levels[place(k)] = levels[place(reach)] - outer * beyond;
-                doubts[place(k)] = (outer - inner).abs() * beyond;
+            }
+            at_ends[usize::from(is_end)] = (outer - inner).abs();
+        }
+        let noise = (robust_scale(values.windows(2).map(|v| v[1] - v[0])) / 2f64.sqrt()).max(floor);
+        let (shifts, usual) = shifts(values, &levels, reach, noise);
+        Self { levels, doubts: (usual / 4.0, at_ends), reach, shifts }
+    }
+
+    /// How far the true trend may lie from one of the levels, beyond the noise.
+    pub(super) fn doubt(&self, i: usize) -> f64 {
+        let (anywhere, [start, end]) = self.doubts;
+        match i.min(self.levels.len() - 1 - i) {
+            inward if inward >= self.reach => anywhere,
+            inward => {
+                anywhere + (self.reach - inward) as f64 * if inward == i { start } else { end }
             }
         }
-        let mut sizes: Vec<f64> = values.windows(2).map(|v| (v[1] - v[0]).abs()).collect();
-        let noise = (robust_scale(&mut sizes) / 2f64.sqrt()).max(floor);
-        let (shifts, usual) = shifts(values, &levels, reach, noise);
-        doubts.iter_mut().for_each(|doubt| *doubt += usual / 4.0);
-        Self { levels, doubts, shifts }
     }
-}
-
-/// The median of the values within `reach` of each; near the ends, of the nearest whole window.
-fn running_median(values: &[f64], reach: usize) -> Vec<f64> {
-    let width = (2 * reach + 1).min(values.len());
-    let mut window = values[..width].to_vec();
-    window.sort_by(f64::total_cmp);
-    let mut medians = vec![window[width / 2]; width / 2 + 1];
-    for (old, new) in values.iter().zip(&values[width..]) {
-        window.remove(window.partition_point(|value| value.total_cmp(old).is_lt()));
-        window.insert(window.partition_point(|value| value.total_cmp(new).is_lt()), *new);
-        medians.push(window[width / 2]);
-    }
-    medians.resize(values.len(), window[width / 2]);
-    medians
 }
 
 /// The shifts, and the usual difference between neighbouring stretches.
 fn shifts(values: &[f64], levels: &[f64], reach: usize, noise: f64) -> (Vec<usize>, f64) {
     let width = 2 * reach + 1;
-    // `rises[k]` compares the stretches on either side of value `k + reach + 1`.
-    let rises: Vec<f64> = levels.iter().zip(&levels[width..]).map(|(a, b)| b - a).collect();
-    let slopes = running_median(&rises, 3 * width);
-    let jumps: Vec<f64> = rises.iter().zip(&slopes).map(|(rise, slope)| rise - slope).collect();
+    // `rise(k)` compares the stretches on either side of value `k + reach + 1`.
+    let (rise, count) = (|k: usize| levels[k + width] - levels[k], levels.len() - width);
+    // Neighbouring rises share most of their values, so a few tell the slope as well as all.
+    let stride = (reach / 4).max(1);
+    let some: Vec<f64> = (0..count).step_by(stride).map(rise).collect();
+    let slopes = running_median(&some, 3 * width / stride);
+    let mut jumps: Vec<f32> = Vec::with_capacity(count);
+    for (first, slope) in (0..count).step_by(stride).zip(&slopes) {
+        jumps.extend((first..count.min(first + stride)).map(|k| (rise(k) - slope) as f32));
+    }
     // In a short series one shift colours most of the comparisons, so take the usual one low.
-    let mut sizes: Vec<f64> = jumps.iter().map(|jump| jump.abs()).collect();
-    let usual = match sizes.len() < 4 * width {
-        true => robust_scale(&mut sizes).min(noise),
-        false => robust_scale(&mut sizes),
-    };
-    let least = SHIFT * usual.max(0.6 * noise);
-    let side = |jump: &f64| (*jump > least, *jump < -least);
+    let usual = robust_scale(jumps.iter().map(|&jump| jump.into()));
+    let usual = if count < 4 * width { usual.min(noise) } else { usual };
+    let least = (SHIFT * usual.max(0.6 * noise)) as f32;
+    let side = |jump: &f32| (*jump > least, *jump < -least);
     let (mut found, mut start) = (Vec::<usize>::new(), 0);
     for run in jumps.chunk_by(|a, b| side(a) == side(b)) {
         let (from, to) = (start, start + run.len() + width);
@@ -86,7 +91,7 @@ fn shifts(values: &[f64], levels: &[f64], reach: usize, noise: f64) -> (Vec<usiz
             continue;
         }
         let middle = from + run.len() / 2;
-        let slope = slopes[middle] / width as f64;
+        let slope = slopes[middle / stride] / width as f64;
         let line = |through: usize, i: usize| levels[through] + slope * (i as f64 - through as f64);
         let (mut cost, mut best) = (0.0, (f64::INFINITY, from));
         for (i, value) in values.iter().enumerate().take(to - 1).skip(from) {
@@ -116,14 +121,5 @@ mod tests {
                 - 30.0 * f64::from((300..305).contains(&row))
         });
         assert_eq!(Outline::of(&values, 12, 0.0).shifts, [137]);
-    }
-
-    #[test]
-    fn the_running_median_matches_a_plain_one() {
-        let values = noisy(&[0; 60], 1.0, f64::from);
-        for (i, level) in running_median(&values, 4).into_iter().enumerate() {
-            let from = i.saturating_sub(4).min(51);
-            assert_eq!(level, median(&mut values[from..from + 9].to_vec()));
-        }
     }
 }

@@ -442,7 +442,7 @@ fn a_disk_that_fills_a_unit_at_a_time_is_not_odd() {
 #[test]
 fn a_week_that_changes_its_shape_is_no_wandering_beat() {
     let weeks = [[5, 6, 6, 7, 9, 14, 12], [11, 12, 12, 11, 9, 4, 3]];
-    for seed in 0..8 {
+    for seed in 0..24 {
         let value = |(row, e): (usize, f64)| 10.0 * f64::from(weeks[row / 550][row % 7]) + 3.0 * e;
         let values = spiked(noise(seed, 960).into_iter().enumerate().map(value).collect(), 45.0);
         let mut flags = flagged(&fitted(naive(&steps("2018-01-01", 86_400, 960), &values)).0);

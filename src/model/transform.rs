@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::outlook::Extent;
+use super::ranks::sample;
 use crate::stats::quantile;
 
 /// Transformed values stay within this, so that their squares are finite.
@@ -25,10 +27,9 @@ pub(super) enum Transform {
 impl Transform {
     /// The linear transform that gives `values` a range of about 1.
     pub(super) fn linear(values: &[f64]) -> Self {
-        let mut known: Vec<f64> = values.iter().copied().filter(|v| v.is_finite()).collect();
-        let [least, low, centre, high, most] =
-            [0.0, 0.02, 0.5, 0.98, 1.0].map(|share| quantile(&mut known, share));
-        let sizes = [high / 2.0 - low / 2.0, most / 2.0 - least / 2.0, centre.abs()];
+        let (mut known, Extent(least, most)) = (sample(values.iter().copied()), Extent::of(values));
+        let [low, centre, high] = [0.02, 0.5, 0.98].map(|share| quantile(&mut known, share));
+        let sizes = [high / 2.0 - low / 2.0, (most / 2.0 - least / 2.0).max(0.0), centre.abs()];
         let size = sizes.into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
         // Differences in the last digits of a large value are rounding.
         Self::Linear { centre, size: size.max(centre.abs() * 1e-10) }
@@ -37,14 +38,16 @@ impl Transform {
     /// The logarithms worth trying: none unless all but a few of `values` are above zero. Those few
     /// may be outages, which the plain one sets far apart, or merely the lowest of the low.
     pub(super) fn logs(values: &[f64]) -> Vec<Self> {
-        let mut positive: Vec<f64> = values.iter().copied().filter(|&value| value > 0.0).collect();
+        let positive = || values.iter().copied().filter(|&value| value > 0.0);
         let others = values.iter().filter(|&&value| value <= 0.0).count();
-        let [least, low] = [0.0, 0.05].map(|share| quantile(&mut positive, share));
-        let floor = least / 100.0;
+        let floor = positive().fold(f64::INFINITY, f64::min) / 100.0;
         match others {
             _ if others * 50 > values.len() || !floor.is_normal() => Vec::new(),
             0 => vec![Self::Log { shift: 0.0, floor }],
-            _ => vec![Self::Log { shift: 0.0, floor }, Self::Log { shift: low, floor }],
+            _ => vec![
+                Self::Log { shift: 0.0, floor },
+                Self::Log { shift: quantile(&mut sample(positive()), 0.05), floor },
+            ],
         }
     }
 
@@ -79,7 +82,15 @@ impl Transform {
         }
     }
 
-    /// The logarithm of how far the user's value moves for a unit of `x`.
+    /// How far the user's value moves for a unit of `x`.
+    pub(super) fn stretch(self, x: f64) -> f64 {
+        match self {
+            Self::Linear { size, .. } => size,
+            Self::Log { .. } => x.exp(),
+        }
+    }
+
+    /// Its logarithm.
     pub(super) fn log_stretch(self, x: f64) -> f64 {
         match self {
             Self::Linear { size, .. } => size.ln(),

@@ -1,9 +1,11 @@
 //! Where a series stands still: closed days, a stuck value, and orders that come now and then.
 
-use super::super::decompose::Part;
+use std::borrow::Cow;
+
 use super::super::learning::REOPENING;
+use super::super::part::Part;
 use super::super::transform::Transform;
-use crate::stats::{Fold, bin_of, quantile};
+use crate::stats::{Fold, quantile};
 
 /// A knot is closed if this share of its rows, of which it has this many, are zero.
 const CLOSED: (f64, usize) = (0.9, 3);
@@ -23,9 +25,8 @@ pub(super) fn closed_knots(part: &Part, quantities: &[f64]) -> Vec<u8> {
     if !part.cycle.is_stepped || quantities.len() < CLOSED.1 * part.samples {
         return Vec::new();
     }
-    let rows = part.phases.iter().zip(quantities).filter(|pair| pair.1.is_finite());
-    let zeros =
-        Fold::new(knots, rows.map(|(&phase, &q)| (bin_of(phase, knots), f64::from(q == 0.0))));
+    let rows = part.places.nearest().zip(quantities).filter(|pair| pair.1.is_finite());
+    let zeros = Fold::new(knots, rows.map(|(knot, &q)| (knot, f64::from(q == 0.0))));
     let is_closed = |knot: &usize| zeros.mean(knot % knots) >= CLOSED.0;
     let Some(open) = (0..knots).find(|knot| !is_closed(knot)) else { return Vec::new() };
     let (round, mut closed): (Vec<usize>, _) = ((open..open + knots).collect(), vec![0; knots]);
@@ -44,16 +45,19 @@ pub(super) fn closed_knots(part: &Part, quantities: &[f64]) -> Vec<u8> {
 
 /// Blanks the runs of one quantity, if they are so rare among these `cycles` that they are faults.
 /// Says whether they are.
-pub(super) fn blank_stuck(quantities: &mut [f64], cycles: f64) -> bool {
+pub(super) fn blank_stuck(quantities: &mut Cow<'_, [f64]>, cycles: f64) -> bool {
     /// A fault comes in under this share of the cycles, and takes up under this share of the rows.
     const RARE: (f64, f64) = (0.25, 0.5);
-    let is_stuck = |run: &&mut [f64]| run.len() > STUCK as usize;
-    let rows = quantities.len() as f64;
-    let runs: Vec<&mut [f64]> = quantities.chunk_by_mut(|a, b| a == b).filter(is_stuck).collect();
-    let stuck: usize = runs.iter().map(|run| run.len()).sum();
+    let lengths = quantities.chunk_by(|a, b| a == b).map(<[f64]>::len);
+    let is_stuck = |length: &usize| *length > STUCK as usize;
+    let (runs, stuck) =
+        lengths.filter(is_stuck).fold((0.0, 0), |all, length| (all.0 + 1.0, all.1 + length));
     let are_faults =
-        runs.len() as f64 <= (RARE.0 * cycles).max(1.0) && (stuck as f64) < RARE.1 * rows;
-    runs.into_iter().filter(|_| are_faults).for_each(|run| run.fill(f64::NAN));
+        runs <= (RARE.0 * cycles).max(1.0) && (stuck as f64) < RARE.1 * quantities.len() as f64;
+    if are_faults && stuck > 0 {
+        let runs = quantities.to_mut().chunk_by_mut(|a, b| a == b);
+        runs.filter(|run| is_stuck(&run.len())).for_each(|run| run.fill(f64::NAN));
+    }
     are_faults
 }
 
@@ -72,10 +76,12 @@ pub(super) fn order_noise(quantities: &[f64], lag: usize, transform: Transform) 
     let is_intermittent = 2 * zeros > orders.len()
         && sudden >= FEWEST.0.max(orders.len() / 4)
         && sudden as f64 >= FEWEST.1 * (zeros + orders.len()) as f64;
+    if !is_intermittent {
+        return None;
+    }
     let large = quantile(&mut orders, 0.9);
     let are_single = large <= 2.0 && orders.iter().all(|order| order.fract() == 0.0);
     // Counts that scatter as Poisson's do have zeros only where the rest are small.
     let is_lumpy = quantile(&mut orders, 0.25) > 1.0 || orders.iter().any(|q| q.fract() != 0.0);
-    (is_intermittent && is_lumpy && !are_single)
-        .then(|| (transform.apply(large) - transform.apply(0.0)) / LARGE)
+    (is_lumpy && !are_single).then(|| (transform.apply(large) - transform.apply(0.0)) / LARGE)
 }

@@ -4,14 +4,19 @@ pub(super) mod idle;
 mod on_a_ring;
 mod tracking;
 
+use std::borrow::Cow;
+
 use super::beat::{self, Alignment};
 use super::cycle::{Cycle, Planner};
-use super::decompose::{Decomposition, Part, Problem, without_trend};
+use super::decompose::{Decomposition, Problem};
 use super::expectation::{Expectation, Scale, weaker};
 use super::lap::Lap;
 use super::noise::{Measure, loss, robust_scale};
 use super::observations::{Basis, Sampling, Total};
 use super::outlook::Extent;
+use super::part::{Part, without_trend};
+use super::places::Places;
+use super::ranks::sample;
 use super::transform::Transform;
 use super::{Scores, Sighting, Tracker, change, numbers};
 use crate::Result;
@@ -57,7 +62,7 @@ impl<'a> Fit<'a> {
     /// What it says of each row. With a `threshold`, the details too.
     pub(crate) fn scores(&self, threshold: Option<f64>) -> Scores {
         let mut scores = Scores::blank(self.values.len(), threshold);
-        let Some((history, fit, _)) = &self.best else { return scores };
+        let Some((history, fit, timing)) = &self.best else { return scores };
         let (samples, bounds) = (history.samples, history.extent.bounds(fit.transform));
         let scale = Scale {
             transform: fit.transform,
@@ -66,7 +71,7 @@ impl<'a> Fit<'a> {
         };
         let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
         for (i, at) in samples.at.iter().enumerate() {
-            let expectation = history.expectation(fit, i).within(bounds);
+            let expectation = history.expectation(fit, timing, i).within(bounds);
             while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
                 // A code for "missing" is a gap here as it was in the search.
                 let value = if samples.values[i].is_nan() { f64::NAN } else { self.values[row] };
@@ -101,10 +106,11 @@ struct History<'a> {
     ignored: &'a Spans,
     sampling: Sampling,
     is_counter: bool,
-    gaps: Vec<f64>,
+    gaps: Vec<f32>,
+    /// Empty unless it is a counter.
     bases: Vec<Basis>,
     /// The values, or a counter's rises; NaN where they would mislead the fit.
-    quantities: Vec<f64>,
+    quantities: Cow<'a, [f64]>,
     extent: Extent,
     /// Whether it has cycles, and a value that stays the same is a fault.
     never_rests: bool,
@@ -125,22 +131,31 @@ impl<'a> History<'a> {
             .filter(|step| step.is_normal());
         let sampling =
             Sampling { clock: axis.clock, step: step.unwrap_or(1.0), is_exact: axis.is_exact };
-        let gap = |i: usize| sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]);
+        let gap = |i: usize| {
+            (sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]) as f32).min(f32::MAX)
+        };
         let mut last = None;
         let basis = |(&at, &value): (&f64, &f64)| {
-            if !is_counter {
-                return Basis::PLAIN;
-            }
             let basis = Basis::of_counter(last, Total { at, value }, &sampling, calendar);
             last = value.is_finite().then_some(Total { at, value }).or(last);
             basis
         };
-        let bases: Vec<Basis> = at.iter().zip(&samples.values).map(basis).collect();
-        let quantity = |(i, basis): (usize, &Basis)| {
+        let bases: Vec<Basis> = match is_counter {
+            true => at.iter().zip(&samples.values).map(basis).collect(),
+            false => Vec::new(),
+        };
+        let quantity = |i: usize| {
+            let basis = bases.get(i).unwrap_or(&Basis::PLAIN);
             let misleads = basis.steps > 1.5 && axis.step.is_some() || ignored.holds(at[i]);
             if misleads { f64::NAN } else { basis.quantity(samples.values[i]) }
         };
-        let mut quantities: Vec<f64> = bases.iter().enumerate().map(quantity).collect();
+        let are_plain =
+            !is_counter && ignored.is_empty() && !samples.values.iter().any(|x| x.is_infinite());
+        let mut quantities = if are_plain {
+            Cow::from(&samples.values)
+        } else {
+            (0..at.len()).map(quantity).collect()
+        };
         let extent = Some(Extent::of(&quantities)).filter(|extent| extent.0 <= extent.1)?;
         let longest =
             analysis.detection.periods.iter().map(|period| period.length).reduce(f64::max);
@@ -172,7 +187,7 @@ impl<'a> History<'a> {
             return false;
         }
         let residual = |(i, &quantity): (usize, &f64)| {
-            fit.transform.apply(quantity) - fit.trend[i].level - fit.seasonal[i]
+            fit.transform.apply(quantity) - fit.levels[i] - fit.seasonal[i]
         };
         let residuals: Vec<f64> = self.quantities.iter().enumerate().map(residual).collect();
         let products = || residuals.windows(2).map(|r| r[0] * r[1]).filter(|p| p.is_finite());
@@ -186,12 +201,12 @@ impl<'a> History<'a> {
         self.set_closed_aside();
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
         let mut fit = plain.solve(self.parts(&plain.values));
+        drop(plain);
 
         // A job that keeps the calendar's time and varies in length only seems to wander.
-        let is_job = |part: &Part| {
-            !part.cycle.loose.is_empty() && self.planner().is_round_length(part.cycle.length)
-        };
-        let is_clocked = fit.parts.first().is_some_and(is_job);
+        let is_round = |part: &Part| self.planner().is_round_length(part.cycle.length);
+        let is_clocked =
+            fit.parts.first().is_some_and(|part| !part.cycle.loose.is_empty() && is_round(part));
         if let Some((fit, lap)) =
             self.on_a_ring(&fit).filter(|other| !is_clocked && other.0.cost < fit.cost)
         {
@@ -205,28 +220,41 @@ impl<'a> History<'a> {
             let logs = Transform::logs(&self.quantities)
                 .into_iter()
                 .skip(usize::from(is_counts && has_zero));
-            let fits = logs.map(|log| {
+            let mut bar = fit.cost - self.least_gain();
+            for log in logs {
                 let problem = self.problem(log, Measure::Difference);
-                problem.solve(self.parts(&problem.values))
-            });
-            let best = fits.min_by(|a, b| a.cost.total_cmp(&b.cost));
-            fit = best.filter(|other| other.cost < fit.cost - self.least_gain()).unwrap_or(fit);
+                // Only a cycle that is not stepped has knots that depend on the scale.
+                let is_laid_out = fit.parts.iter().all(|part| part.cycle.is_stepped);
+                let parts =
+                    if is_laid_out { fit.parts.clone() } else { self.parts(&problem.values) };
+                if let Some(other) =
+                    problem.solve_under(parts, bar).filter(|other| other.cost < bar)
+                {
+                    (bar, fit) = (other.cost, other);
+                }
+            }
         }
         let problem = self.problem(fit.transform, Measure::Difference);
-        let aligned =
-            self.aligned(&problem, &fit).filter(|other| !is_clocked && other.cost < fit.cost);
-        // A week whose shape has changed can pass for one that has slipped by some days.
-        let is_round = |part: &Part| self.planner().is_round_length(part.cycle.length);
-        let may_change = aligned.is_none() || fit.parts.first().is_some_and(is_round);
-        let bar =
-            aligned.as_ref().map_or(f64::MAX, |other| other.cost).min(fit.cost - self.least_gain());
-        let changing =
-            may_change.then(|| changing(&problem, &fit)).flatten().filter(|other| other.cost < bar);
-        let timing =
-            if aligned.is_some() && changing.is_none() { Timing::Beat } else { Timing::Clocks };
-        fit = changing.or(aligned).unwrap_or(fit);
+        let changed = |fit: Decomposition| {
+            let bar = fit.cost - self.least_gain();
+            changing(&problem, &fit).filter(|other| other.cost < bar).unwrap_or(fit)
+        };
+        // A week whose shape has changed can pass for one that has slipped by some days, so there
+        // a wandering beat must outdo the changing shape, and not only the rigid one.
+        let is_round = fit.parts.first().is_some_and(is_round);
+        if is_round {
+            fit = changed(fit);
+        }
+        let aligned = (!is_clocked).then(|| self.aligned(&problem, &fit)).flatten();
+        let timing;
+        (fit, timing) = match aligned.filter(|other| other.cost < fit.cost) {
+            Some(aligned) => (aligned, Timing::Beat),
+            None if is_round => (fit, Timing::Clocks),
+            None => (changed(fit), Timing::Clocks),
+        };
         if is_counts && self.is_counts(&fit) {
-            fit = self.problem(fit.transform, Measure::Deviance).solve(fit.parts);
+            let Decomposition { parts, .. } = { fit };
+            fit = Problem { measure: Measure::Deviance, ..problem }.solve(parts);
         }
         (fit, timing)
     }
@@ -234,7 +262,7 @@ impl<'a> History<'a> {
     /// Leaves out the rows at which the series is closed, so that its zeros bend neither the level
     /// nor the choice of scale.
     fn set_closed_aside(&mut self) {
-        if !self.quantities.contains(&0.0) {
+        if self.analysis.detection.periods.is_empty() || !self.quantities.contains(&0.0) {
             return;
         }
         let plain = self.problem(Transform::linear(&self.quantities), Measure::Difference);
@@ -242,8 +270,10 @@ impl<'a> History<'a> {
         let periods = self.analysis.detection.periods.iter();
         for (part, _) in parts.iter_mut().zip(periods).filter(|pair| !pair.1.wanders) {
             part.cycle.closed = idle::closed_knots(part, &self.quantities);
-            let rows = self.quantities.iter_mut().zip(&part.phases);
-            rows.filter(|row| part.cycle.is_closed(*row.1)).for_each(|row| *row.0 = f64::NAN);
+            if !part.cycle.closed.is_empty() {
+                let rows = self.quantities.to_mut().iter_mut().zip(part.places.nearest());
+                rows.filter(|row| part.cycle.closed[row.1] > 0).for_each(|row| *row.0 = f64::NAN);
+            }
         }
         self.closed = parts.into_iter().map(|part| part.cycle.closed).collect();
     }
@@ -277,21 +307,25 @@ impl<'a> History<'a> {
         let mut periods: Vec<(usize, &Period)> =
             self.analysis.detection.periods.iter().enumerate().collect();
         periods.sort_by(|a, b| a.1.length.total_cmp(&b.1.length));
-        let mut rest = values.to_vec();
-        let lay_out = |(rank, period): (usize, &Period)| {
+        let known = values.iter().filter(|value| value.is_finite()).count();
+        let mut parts: Vec<(usize, Part)> = Vec::new();
+        for (rank, period) in periods {
             let samples = self.samples_in(period.length);
             let fewest = if self.analysis.axis.step.is_some() { 8 } else { 32 };
             let laps = (fewest as f64 * self.sampling.step / period.length).ceil();
             let window = self.samples_in(laps * period.length);
-            let mut cycle = self.planner().plan(period, &tamed(without_trend(&rest, window)));
+            let mut cycle = self.planner().plan(period, known, || {
+                let mut rest = values.to_vec();
+                parts.iter_mut().for_each(|shorter| shorter.1.take_from(&mut rest));
+                tamed(without_trend(&rest, window))
+            });
             let closed = self.closed.get(rank).filter(|closed| closed.len() == cycle.shape.len());
             cycle.closed = closed.cloned().unwrap_or_default();
-            let phases = self.turns(&cycle).into_iter().map(|turns| cycle.phase(turns)).collect();
-            let mut part = Part { cycle, phases, samples, window, change: Vec::new() };
-            part.take_from(&mut rest);
-            (rank, part)
-        };
-        let mut parts: Vec<(usize, Part)> = periods.into_iter().map(lay_out).collect();
+            let phases =
+                self.samples.at.iter().map(|&at| cycle.phase(cycle.turns(self.calendar(), at)));
+            let places = Places::new(cycle.shape.len(), phases);
+            parts.push((rank, Part { cycle, places, samples, window, change: Vec::new() }));
+        }
         parts.sort_by_key(|part| part.0);
         parts.into_iter().map(|part| part.1).collect()
     }
@@ -320,12 +354,13 @@ impl<'a> History<'a> {
         {
             return None;
         }
-        let own: Vec<f64> = first.values().collect();
+        let mut own = vec![0.0; self.gaps.len()];
+        first.add_to(&mut own, 1.0);
         let mut rest = problem.values.clone();
         for other in &fit.parts[1..] {
-            rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
+            other.add_to(&mut rest, -1.0);
         }
-        let rest = without_trend(&rest, 2 * first.window);
+        rest = without_trend(&rest, 2 * first.window);
         let rigid: Vec<f64> = rest.iter().zip(&own).map(|(x, own)| x - own).collect();
         if !(period.wanders || slips(&own, &rigid, first.samples)) {
             return None;
@@ -338,13 +373,16 @@ impl<'a> History<'a> {
             slack: 2.0 * first.cycle.slack,
             ..first.cycle.clone()
         };
+        let noise = robust_scale(rigid.iter().copied()).max(floor);
+        let (known, log) = (rigid.iter().filter(|miss| miss.is_finite()), noise.ln());
+        let rigid_cost: f64 = known.map(|miss| loss(miss / noise) + log).sum();
+        drop((own, rigid));
         let Alignment { phases, knots, cost } =
             beat::align(&self.turns(&cycle), &rest, first.samples, floor);
-        let mut sizes: Vec<f64> = rigid.iter().map(|r| r.abs()).filter(|r| r.is_finite()).collect();
-        let noise = robust_scale(&mut sizes).max(floor);
-        let rigid_cost: f64 = sizes.iter().map(|size| loss(size / noise) + noise.ln()).sum();
+        drop(rest);
         let mut parts = fit.parts.clone();
-        (parts[0].cycle, parts[0].phases) = (Cycle { shape: vec![0.0; knots], ..cycle }, phases);
+        parts[0].cycle = Cycle { shape: vec![0.0; knots], ..cycle };
+        (parts[0].places, parts[0].change) = (Places::new(knots, phases), Vec::new());
         (cost < rigid_cost - self.least_gain()).then(|| problem.solve(parts))
     }
 
@@ -355,43 +393,49 @@ impl<'a> History<'a> {
 
     /// Whether the quantities are small whole numbers that scatter about as much as Poisson's.
     fn is_counts(&self, fit: &Decomposition) -> bool {
-        let mut known: Vec<f64> =
-            self.quantities.iter().copied().filter(|q| q.is_finite()).collect();
+        let known = || self.quantities.iter().copied().filter(|q| q.is_finite());
         // The mean of duplicates need not be whole.
-        let broken = known.iter().filter(|count| count.fract() != 0.0).count();
-        if broken * 20 > known.len()
-            || known.iter().any(|count| *count < 0.0)
+        let most_broken = known().count() / 20;
+        if self.extent.0 < 0.0
+            || known().filter(|count| count.fract() != 0.0).nth(most_broken).is_some()
             || self.order_noise(fit.transform).is_some()
         {
             return false;
         }
         let square = |i: usize| {
-            let rate = fit.transform.undo(fit.trend[i].level + fit.seasonal[i]);
+            let rate = fit.transform.undo(fit.levels[i] + fit.seasonal[i]);
             self.quantities[i]
                 .is_finite()
                 .then(|| (self.quantities[i] - rate).powi(2).min(9.0 * rate.max(1.0)))
         };
-        let scatter: f64 = (0..self.quantities.len()).filter_map(square).sum();
-        scatter > 0.5 * known.iter().sum::<f64>() && quantile(&mut known, 0.05) < 20.0
+        let scatter = || (0..self.quantities.len()).filter_map(square).sum::<f64>();
+        quantile(&mut sample(known()), 0.05) < 20.0 && scatter() > 0.5 * known().sum::<f64>()
     }
 
-    fn expectation(&self, fit: &Decomposition, i: usize) -> Expectation {
-        let basis = self.bases[i];
+    fn expectation(&self, fit: &Decomposition, timing: &Timing, i: usize) -> Expectation {
+        let basis = self.bases.get(i).copied().unwrap_or(Basis::PLAIN);
+        // Between knots, a clock tells the phase more exactly than the fit has kept it.
+        let phase = |Part { cycle, places, .. }: &Part| match timing {
+            Timing::Clocks if !cycle.is_stepped => {
+                cycle.phase(cycle.turns(self.calendar(), self.samples.at[i]))
+            }
+            _ => places.phase(i),
+        };
         let gathered =
-            |part: &Part| part.cycle.mean_before(part.phases[i], self.sampling.step, basis.steps);
+            |part: &Part| part.cycle.mean_before(phase(part), self.sampling.step, basis.steps);
         let is_gathered = basis.steps > 1.5 && self.sampling.is_exact;
         Expectation {
             basis,
-            level: fit.trend[i].level,
+            level: fit.levels[i],
             seasonal: if is_gathered {
                 fit.parts.iter().map(gathered).sum()
             } else {
                 fit.seasonal[i]
             },
-            spread: fit.spreads[i],
-            phase: fit.parts.first().map(|part| part.phases[i]),
+            spread: fit.spreads[i].into(),
+            phase: fit.parts.first().map(phase),
             weaker: weaker(fit.parts.iter().skip(1).map(|part| part.value(i))),
-            is_closed: fit.parts.iter().any(|part| part.cycle.is_closed(part.phases[i])),
+            is_closed: fit.parts.iter().any(|part| part.cycle.is_closed(part.places.phase(i))),
         }
     }
 
@@ -414,18 +458,18 @@ fn changing(problem: &Problem<'_>, fit: &Decomposition) -> Option<Decomposition>
     let mut parts = None;
     for part in order {
         let Some(change) = change::of(&fit.parts[part], &rest) else { continue };
-        rest.iter_mut().zip(&change).for_each(|(x, change)| *x -= change);
+        rest.iter_mut().zip(&change).for_each(|(x, &change)| *x -= f64::from(change));
         parts.get_or_insert_with(|| fit.parts.clone())[part].change = change;
     }
+    drop(rest);
     parts.map(|parts| problem.solve(parts))
 }
 
 /// Whether the fit is at times well above what it is at others, so that a logarithm could matter.
 fn spans_a_wide_ratio(fit: &Decomposition) -> bool {
-    let expected =
-        fit.trend.iter().zip(&fit.seasonal).map(|(t, s)| fit.transform.undo(t.level + s));
-    let (least, most) =
-        expected.fold((f64::INFINITY, 0.0f64), |all, y| (all.0.min(y), all.1.max(y)));
+    let expected = fit.levels.iter().zip(&fit.seasonal).map(|(level, seasonal)| level + seasonal);
+    let Extent(least, most) = expected.fold(Extent(f64::MAX, f64::MIN), Extent::with);
+    let (least, most) = (fit.transform.undo(least), fit.transform.undo(most).max(0.0));
     most > 1.15 * least
 }
 
@@ -441,8 +485,7 @@ fn slips(shape: &[f64], residuals: &[f64], samples: usize) -> bool {
         along.abs() / norm.sqrt()
     };
     let mut slips: Vec<f64> = rows.chunks(2 * samples).map(slip).collect();
-    let mut sizes: Vec<f64> = rows.iter().map(|&i| residuals[i].abs()).collect();
-    quantile(&mut slips, 0.7) > 1.7 * robust_scale(&mut sizes)
+    quantile(&mut slips, 0.7) > 1.7 * robust_scale(rows.iter().map(|&i| residuals[i]))
 }
 
 /// The noise of values that are rounded so coarsely that most repeat exactly, but that often
@@ -450,13 +493,16 @@ fn slips(shape: &[f64], residuals: &[f64], samples: usize) -> bool {
 fn rounding_noise(values: &[f64], lag: usize) -> f64 {
     let changes = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (b - a).abs());
     let pairs = changes.clone().filter(|change| change.is_finite()).count();
-    let changes: Vec<f64> = changes.filter(|change| *change > LEAST_NOISE).collect();
-    let grain = changes.iter().copied().fold(f64::INFINITY, f64::min);
-    let single = changes.iter().filter(|&&change| change < 1.5 * grain).count();
-    let is_coarse = 4 * changes.len() < 3 * pairs;
+    let changes = changes.filter(|change| *change > LEAST_NOISE);
+    let moves = changes.clone().count();
+    if 4 * moves >= 3 * pairs {
+        return 0.0;
+    }
+    let grain = changes.clone().fold(f64::INFINITY, f64::min);
+    let single = changes.filter(|&change| change < 1.5 * grain).count();
     let is_frequent = single >= 8 && single * 25 > values.len();
     let (low, high) =
         values.iter().fold((f64::MAX, f64::MIN), |all, &x| (all.0.min(x), all.1.max(x)));
-    let is_staircase = 10 * single >= 9 * changes.len() && high - low > 2.5 * grain;
-    if is_coarse && (is_frequent || is_staircase) { grain / 3.0 } else { 0.0 }
+    let is_staircase = 10 * single >= 9 * moves && high - low > 2.5 * grain;
+    if is_frequent || is_staircase { grain / 3.0 } else { 0.0 }
 }

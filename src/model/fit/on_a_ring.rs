@@ -3,9 +3,11 @@
 use super::History;
 use crate::cycles::{Spaced, laps};
 use crate::model::cycle::Cycle;
-use crate::model::decompose::{Decomposition, Part, Problem};
+use crate::model::decompose::{Decomposition, Problem};
 use crate::model::lap::{Laid, Lap, lay, least_noise};
 use crate::model::noise::{Measure, robust_scale};
+use crate::model::part::Part;
+use crate::model::places::Places;
 use crate::series::Values;
 
 /// Laps that vary by more than this share, but for the odd ones, are beyond a wandering beat.
@@ -29,17 +31,12 @@ impl History<'_> {
         let length = period.length;
         let cycle = Cycle { length, is_stepped: true, ..own.cycle.clone() };
         let turns = self.turns(&cycle);
-        let spread = robust_scale(
-            &mut laps
-                .iter()
-                .map(|lap| (turns[lap.1] - turns[lap.0] - 1.0).abs())
-                .collect::<Vec<_>>(),
-        );
+        let spread = robust_scale(laps.iter().map(|lap| turns[lap.1] - turns[lap.0] - 1.0));
 
         let problem = self.problem(fit.transform, Measure::Difference);
         let mut rest = problem.values.clone();
         for other in fit.parts[..rank].iter().chain(&fit.parts[rank + 1..]) {
-            rest.iter_mut().zip(other.values()).for_each(|(x, seasonal)| *x -= seasonal);
+            other.add_to(&mut rest, -1.0);
         }
         if spread <= LOOSE && !is_sawtooth(&rest, &laps) {
             return None;
@@ -48,8 +45,10 @@ impl History<'_> {
         let problem = Problem { floor: problem.floor.max(least_noise(&shape)), ..problem };
         let mut parts = fit.parts.clone();
         let window = (STIFF_LAPS * own.window as f64) as usize;
+        let places = Places::new(shape.len(), phases);
+        drop((turns, rest));
         let cycle = Cycle { shape, closed: Vec::new(), ..cycle };
-        parts[rank] = Part { cycle, phases, samples: own.samples, window, change: Vec::new() };
+        parts[rank] = Part { cycle, places, samples: own.samples, window, change: Vec::new() };
         Some((problem.solve(parts), lap))
     }
 }

@@ -4,14 +4,18 @@ use super::{History, Timing, on_a_ring};
 use crate::model::Sighting;
 use crate::model::beat::Beat;
 use crate::model::cycle::Cycle;
-use crate::model::decompose::{Decomposition, Part, phases_of};
+use crate::model::decompose::{Decomposition, places_of};
 use crate::model::learning::Pace;
 use crate::model::level::{Belief, Drift};
 use crate::model::noise::Noise;
 use crate::model::outlook::Outlook;
+use crate::model::part::Part;
+use crate::model::places::Places;
+use crate::model::ranks::sample;
 use crate::model::tracker::{Pulse, Rivalry, State, Tracker, Valued};
 use crate::series::{Clock, DAY, PeriodUnit};
-use crate::stats::{bin_of, quantile};
+use crate::stats::quantile;
+use crate::stats::vector::range;
 
 /// Later rows may drift where the history did not, so a saved trend is at least this lively.
 const LEAST_DRIFT: Drift = Drift { level: 1e-3, slope: 1e-8 };
@@ -32,29 +36,29 @@ impl History<'_> {
         // The shapes have seen these rows, and will not have seen the next.
         let unseen = fit.shape_variance.min(0.6);
         let widening = ((1.0 + unseen) / (1.0 - unseen)).sqrt();
-        let mut parts = fit.parts;
+        let Decomposition { mut parts, .. } = { fit };
         let changes = parts.iter().any(|part| !part.change.is_empty());
         let mut rehearse = |start: &Tracker, on_row: &mut dyn FnMut(&Sighting)| {
-            let mut tracker = start.clone();
+            let (mut tracker, rows) = (start.clone(), self.samples.at.len());
             let (mut state, mut valued) = (tracker.state.clone(), Valued::default());
-            let (mut deviations, mut levels) = (Vec::new(), Vec::new());
-            for (i, (&at, &value)) in self.samples.at.iter().zip(&self.samples.values).enumerate() {
+            let (mut deviations, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+            let phases = self.samples.at.iter().zip(&self.samples.values).map(|(&at, &value)| {
                 valued.before(&state, value);
                 let seen =
                     tracker.step(&mut state, self.calendar(), at, value, self.ignored.holds(at));
                 // A shape that held still has nothing to learn from rows that it was fitted to.
                 tracker.learn_shapes(&seen, changes);
                 seen.sighting.iter().for_each(&mut *on_row);
-                parts
-                    .iter_mut()
-                    .zip(&seen.phases)
-                    .take(1)
-                    .for_each(|(part, &p)| part.phases[i] = p);
                 levels.push(state.trend.level);
-                deviations.push(seen.deviation * widening);
+                deviations.push((seen.deviation * widening) as f32);
+                seen.expectation.phase.unwrap_or(0.0)
+            });
+            match parts.first_mut() {
+                Some(strongest) => strongest.places = Places::new(strongest.places.knots(), phases),
+                None => phases.for_each(drop),
             }
             let Noise { measure, floor, .. } = tracker.noise;
-            let noise = Noise::fit(measure, floor, &deviations, &phases_of(&parts), &levels);
+            let noise = Noise::fit(measure, floor, &deviations, &places_of(&parts), &levels);
             Tracker { noise: noise.rounded(), state: valued.or(state), ..tracker }
         };
         start.noise = rehearse(&start, &mut |_| {}).noise;
@@ -72,7 +76,7 @@ impl History<'_> {
             level: fit.drift.level.max(LEAST_DRIFT.level),
             slope: fit.drift.slope.max(LEAST_DRIFT.slope),
         };
-        let (mut first, mut outlook) = (fit.trend[0], Outlook::new(&fit.trend, &self.gaps));
+        let (mut first, mut outlook) = (fit.first, Outlook::new(&fit.levels, &self.gaps));
         if let Some(lap) = &lap {
             let stiff =
                 drift.slower_than(on_a_ring::STIFF_LAPS * fit.parts[lap.cycle].samples as f64);
@@ -129,9 +133,8 @@ impl History<'_> {
     /// A part's cycle with the shape that it first had, ready to learn.
     fn learner(&self, part: &Part, quietest: f64) -> Cycle {
         let mut cycle = part.cycle.clone();
-        for (&phase, change) in part.phases.iter().zip(&part.change).take(part.samples) {
-            let knot = bin_of(phase, cycle.shape.len());
-            cycle.shape[knot] = part.cycle.shape[knot] + change;
+        for (knot, &change) in part.places.nearest().zip(&part.change).take(part.samples) {
+            cycle.shape[knot] = part.cycle.shape[knot] + f64::from(change);
         }
         let pace = if part.change.is_empty() { Pace::SLOW } else { Pace::BRISK };
         let is_dated = self.analysis.unit == PeriodUnit::Seconds;
@@ -144,7 +147,7 @@ impl History<'_> {
 fn pulse(seasonal: &[f64]) -> Option<Pulse> {
     /// A pulse is this many times as high as the middle half of the values is wide.
     const STANDS_OUT: f64 = 4.0;
-    let mut sums = seasonal.to_vec();
-    let [low, rest, high, top] = [0.25, 0.5, 0.75, 1.0].map(|share| quantile(&mut sums, share));
+    let (mut sums, (_, top)) = (sample(seasonal.iter().copied()), range(seasonal));
+    let [low, rest, high] = [0.25, 0.5, 0.75].map(|share| quantile(&mut sums, share));
     (top - rest > STANDS_OUT * (high - low)).then_some(Pulse { rest, height: top - rest })
 }
