@@ -14,13 +14,19 @@ use rand_chacha::ChaCha8Rng;
 
 const SERIES: i64 = 50;
 const HOURS: i64 = 1008;
+const MINUTES: i64 = 40_320;
 
 /// Hourly series with a daily cycle.
 fn table(hours: Range<i64>) -> RecordBatch {
+    daily(SERIES, hours, 3600)
+}
+
+/// So many `series` with a daily cycle, whose rows are a `step` of seconds apart.
+fn daily(series: i64, steps: Range<i64>, step: i64) -> RecordBatch {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let rows = || (0..SERIES).flat_map(|id| hours.clone().map(move |hour| (id, hour)));
-    let values = rows().map(|(_, hour)| (TAU * hour as f64 / 24.0).sin() + rng.random::<f64>());
-    let times = rows().map(|(_, hour)| 1_700_000_000 + 3600 * hour);
+    let rows = || (0..series).flat_map(|id| steps.clone().map(move |row| (id, row * step)));
+    let values = rows().map(|(_, at)| (TAU * at as f64 / 86_400.0).sin() + rng.random::<f64>());
+    let times = rows().map(|(_, at)| 1_700_000_000 + at);
     let columns: [(&str, ArrayRef); 3] = [
         ("unique_id", Arc::new(Int64Array::from_iter_values(rows().map(|(id, _)| id)))),
         ("ds", Arc::new(TimestampSecondArray::from_iter_values(times))),
@@ -42,6 +48,11 @@ fn annotation(c: &mut Criterion) {
     group.bench_function("fit a model", |b| b.iter(fitted));
     group.bench_function("apply a model", |b| {
         b.iter(|| model.annotate(schema.clone(), &new, &options).expect("the model fits"));
+    });
+    let weeks = [daily(1, 0..MINUTES, 60)];
+    group.throughput(Throughput::Elements(MINUTES as u64));
+    group.bench_function("fit a model to four weeks of minutes", |b| {
+        b.iter(|| fit(schema.clone(), &weeks, &one_thread).expect("the table is sound"));
     });
     group.finish();
 }

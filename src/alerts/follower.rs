@@ -53,17 +53,19 @@ pub(crate) struct Follower {
 impl Follower {
     /// Learns a series with hindsight. One that is too short keeps its rows, to be learnt later.
     pub(crate) fn learn(series: &Series<'_>, task: &Task<'_>) -> Result<(Self, Followed)> {
-        let samples = Samples::new(series, task.search.zone.as_ref());
-        let ignored = Spans::new(task.ignored, &samples.line.base(series));
+        let sampled = || Samples::new(series, task.search.zone.as_ref());
         let analysis = match series.values {
-            Values::Numbers(values) if !ignored.is_empty() => {
-                let mut kept = values.to_vec();
-                let rows = samples.line.rows.iter().zip(&samples.line.at);
-                rows.filter(|row| ignored.holds(*row.1)).for_each(|row| kept[*row.0] = f64::NAN);
+            Values::Numbers(values) if !task.ignored.is_empty() => {
+                let (line, mut kept) = (sampled().line, values.to_vec());
+                let ignored = Spans::new(task.ignored, &line.base(series));
+                let rows = line.rows.into_iter().zip(line.at);
+                rows.filter(|row| ignored.holds(row.1)).for_each(|row| kept[row.0] = f64::NAN);
                 axis::analyse(&Series { values: Values::Numbers(&kept), ..*series }, task.search)?
             }
             _ => axis::analyse(series, task.search)?,
         };
+        // Only now, so that they do not add to the memory that the search takes.
+        let samples = sampled();
         let (mut follower, mut followed) = Self::of(series, &samples, &analysis, task)?;
         if task.watches && follower.watch.is_none() {
             let mut young = Young::new();

@@ -74,7 +74,8 @@ impl Tail {
         let count = self.peaks.len();
         let rank = ((count - 1) as f64 * USUAL.0).round() as usize;
         let rank = rank.min(count.saturating_sub(USUAL.1 + 1)).max((count - 1) / 2);
-        self.usual = (f64::from(*self.peaks.clone().select_nth_unstable(rank).1) / STEPS).exp2();
+        let latest = (self.usual.log2() * STEPS).round() as i16;
+        self.usual = (f64::from(ranked(&self.peaks, rank, latest)) / STEPS).exp2();
     }
 
     /// Takes every peak so far to have been this many times as high.
@@ -90,5 +91,40 @@ impl Tail {
 
     pub(super) fn is_sound(&self) -> bool {
         self.peaks.len() <= BLOCKS && self.highest >= 0.0 && self.usual >= 0.0
+    }
+}
+
+/// The peak of this rank among at most [`BLOCKS`]. A block seldom moves it, so it is sought from a `guess`.
+fn ranked(peaks: &[i16], rank: usize, mut guess: i16) -> i16 {
+    loop {
+        let below: u16 = peaks.iter().map(|&peak| u16::from(peak < guess)).sum();
+        let up_to: u16 = peaks.iter().map(|&peak| u16::from(peak <= guess)).sum();
+        let others = peaks.iter().copied();
+        guess = if rank < below.into() {
+            others.map(|peak| if peak < guess { peak } else { i16::MIN }).fold(i16::MIN, i16::max)
+        } else if rank >= up_to.into() {
+            others.map(|peak| if peak > guess { peak } else { i16::MAX }).fold(i16::MAX, i16::min)
+        } else {
+            return guess;
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn a_rank_is_that_of_a_plain_sort_from_any_guess() {
+        let mut peaks: Vec<i16> = noise(1, 98).into_iter().map(|x| (9.0 * x) as i16).collect();
+        peaks.extend([i16::MAX, i16::MIN]);
+        let mut sorted = peaks.clone();
+        sorted.sort_unstable();
+        for (rank, &peak) in sorted.iter().enumerate() {
+            for guess in [i16::MIN, -3, 0, 500, i16::MAX] {
+                assert_eq!(ranked(&peaks, rank, guess), peak);
+            }
+        }
     }
 }
