@@ -81,7 +81,7 @@ pub(crate) fn scan_source(
 }
 
 /// Heights above the first, so that single precision keeps a small swing on a high base.
-fn relative(heights: &[f64]) -> Vec<f32> {
+fn relative(heights: &[f64]) -> Box<[f32]> {
     heights.iter().map(|height| (height - heights[0]) as f32).collect()
 }
 

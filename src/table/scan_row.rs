@@ -1,6 +1,5 @@
 //! The columns of a scan's results.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -10,7 +9,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Int64Type, Schema
 use serde::{Deserialize, Serialize};
 
 use super::columns::unmarked;
-use super::{Item, Layout, Outcome, ScanOptions};
+use super::{Item, Layout, Outcome, ScanOptions, VERDICTS};
 use crate::axis::Analysis;
 use crate::{Error, Result};
 
@@ -34,29 +33,53 @@ pub struct Scan {
     pub(crate) judged: usize,
 }
 
-/// What is kept of one series' analysis.
+/// What is kept of one series' analysis. It is small, as there is one for every series at once.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ScanRow {
-    verdict: Cow<'static, str>,
-    kappa: Option<usize>,
-    periods: Vec<f64>,
-    interval: Option<(f64, f64)>,
-    label: Option<String>,
-    period_samples: Option<f64>,
-    season_length: Option<u64>,
-    strength: Option<f64>,
-    regularity: Option<f64>,
+    /// Its place in [`VERDICTS`].
+    verdict: u8,
+    /// Whether there was an analysis, and whether it had a κ. Without them, the numbers are null.
+    is_judged: bool,
+    has_kappa: bool,
+    kappa: u32,
+    points: usize,
+    missing: f64,
     p_value: Option<f64>,
+    /// Whether it has a sampling step, in which its seasons are counted.
+    has_step: bool,
+    cycle: Option<Box<Cycle>>,
+    words: Option<Box<Words>>,
+    pub shape: Box<[f32]>,
+}
+
+/// What only a periodic series has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Cycle {
+    periods: Box<[f64]>,
+    interval: (f64, f64),
+    label: Option<Box<str>>,
+    period_samples: Option<f64>,
+    season_length: u64,
+    season_lengths: Box<[u64]>,
+    strength: f64,
+    regularity: Option<f64>,
     cycles: Option<f64>,
-    points: Option<usize>,
-    missing: Option<f64>,
-    note: String,
-    advice: Vec<String>,
-    season_lengths: Option<Vec<u64>>,
     amplitude: Option<f64>,
-    peak: Option<String>,
-    jitter: Option<f64>,
-    pub shape: Vec<f32>,
+    peak: Option<Box<str>>,
+    jitter: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Words {
+    note: Box<str>,
+    advice: Box<[String]>,
+}
+
+impl Words {
+    fn boxed(note: String, advice: &[String]) -> Option<Box<Self>> {
+        (!note.is_empty() || !advice.is_empty())
+            .then(|| Box::new(Self { note: note.into(), advice: advice.into() }))
+    }
 }
 
 impl ScanRow {
@@ -66,39 +89,60 @@ impl ScanRow {
             Err(error) => return Self::failed(error.to_string()),
         };
         let notes = item.notes.iter().chain(&analysis.detection.notes).map(String::as_str);
-        Self { note: notes.collect::<Vec<_>>().join("; "), ..Self::of(analysis) }
+        Self::with_note(analysis, notes.collect::<Vec<_>>().join("; "))
     }
 
     pub(super) fn failed(note: String) -> Self {
-        Self { verdict: "error".into(), note, ..Self::default() }
+        Self { verdict: place_of("error"), words: Words::boxed(note, &[]), ..Self::default() }
     }
 
     /// The row with no note.
     pub(super) fn of(analysis: &Analysis) -> Self {
-        let found = &analysis.detection;
-        Self {
-            verdict: found.verdict.as_str().into(),
-            kappa: found.kappa,
+        Self::with_note(analysis, String::new())
+    }
+
+    fn with_note(analysis: &Analysis, note: String) -> Self {
+        let (found, profile) = (&analysis.detection, analysis.profile.as_ref());
+        let cycle = found.periods.first().map(|strongest| Cycle {
             periods: found.periods.iter().map(|period| period.length).collect(),
-            interval: found.periods.first().map(|period| (period.low, period.high)),
-            label: analysis.label.clone(),
+            interval: (strongest.low, strongest.high),
+            label: analysis.label.as_deref().map(Box::from),
             period_samples: analysis.period_samples,
-            season_length: analysis.season_length,
-            strength: found.kappa.map(|_| found.strength),
+            season_length: analysis.season_length.unwrap_or(1),
+            season_lengths: analysis.season_lengths().unwrap_or_default().into(),
+            strength: found.strength,
             regularity: found.regularity(),
-            p_value: found.p_value,
             cycles: found.cycles,
-            points: Some(found.points),
-            missing: Some(found.missing),
-            note: String::new(),
-            advice: analysis.advice.clone(),
-            season_lengths: analysis.season_lengths(),
-            amplitude: analysis.profile.as_ref().and_then(|profile| profile.amplitude),
-            peak: analysis.profile.as_ref().and_then(|profile| Some(profile.peak?.to_string())),
-            jitter: found.periods.first().map(|period| period.jitter),
-            shape: Vec::new(),
+            amplitude: profile.and_then(|profile| profile.amplitude),
+            peak: profile.and_then(|profile| Some(profile.peak?.to_string().into())),
+            jitter: strongest.jitter,
+        });
+        Self {
+            verdict: place_of(found.verdict.as_str()),
+            is_judged: true,
+            has_kappa: found.kappa.is_some(),
+            kappa: found.kappa.unwrap_or(0) as u32,
+            points: found.points,
+            missing: found.missing,
+            p_value: found.p_value,
+            has_step: analysis.season_length.is_some(),
+            cycle: cycle.map(Box::new),
+            words: Words::boxed(note, &analysis.advice),
+            shape: Box::default(),
         }
     }
+
+    fn cycle(&self) -> Option<&Cycle> {
+        self.cycle.as_deref()
+    }
+
+    fn advice(&self) -> &[String] {
+        self.words.as_ref().map_or(&[], |words| &words.advice)
+    }
+}
+
+fn place_of(verdict: &str) -> u8 {
+    VERDICTS.iter().take_while(|&&other| other != verdict).count() as u8
 }
 
 /// The table for one result of each series.
@@ -115,20 +159,18 @@ pub(crate) fn scan_batch(
     };
     let ids: Vec<_> = layout.id_fields().into_iter().zip(&outcome.ids).map(retyped).collect();
     let columns = outcome.ids.into_iter().chain(added.into_iter().map(|(_, cells)| cells));
-    let advice = || outcome.results.iter().filter(|row| !row.advice.is_empty());
+    let advice = || outcome.results.iter().filter(|row| !row.advice().is_empty());
     let mut remarks = outcome.remarks;
-    remarks.extend(advice().take(1).flat_map(|row| &row.advice).map(
-        |text| match advice().count() {
-            1 => text.clone(),
-            count => format!("{text} ({count} series have such a note)"),
-        },
-    ));
+    remarks.extend(advice().take(1).flat_map(ScanRow::advice).map(|text| match advice().count() {
+        1 => text.clone(),
+        count => format!("{text} ({count} series have such a note)"),
+    }));
     Ok(Scan {
         table: RecordBatch::try_new(schema_for(&ids, options)?, columns.collect())?,
         remarks,
         judged: outcome.results.len(),
         id_columns: ids.len(),
-        shapes: outcome.results.into_iter().map(|row| row.shape).collect(),
+        shapes: outcome.results.into_iter().map(|row| row.shape.into()).collect(),
     })
 }
 
@@ -190,38 +232,45 @@ pub(super) fn added_columns(
     let texts = |cell: fn(&ScanRow) -> Option<&str>| -> ArrayRef {
         Arc::new(rows.iter().map(cell).collect::<StringArray>())
     };
-    let periods = rows.iter().map(|row| Some(row.periods.iter().copied().map(Some)));
-    let seasons = rows.iter().map(|row| {
-        Some(row.season_lengths.as_ref()?.iter().map(|&steps| i64::try_from(steps).ok()))
+    let periods = rows.iter().map(|row| {
+        Some(row.cycle().into_iter().flat_map(|cycle| &cycle.periods).copied().map(Some))
     });
+    let seasons = rows.iter().map(|row| {
+        let lengths = row.cycle().into_iter().flat_map(|cycle| &cycle.season_lengths);
+        row.has_step.then(|| lengths.map(|&steps| i64::try_from(steps).ok()))
+    });
+    let season_length =
+        |row: &ScanRow| row.has_step.then(|| row.cycle().map_or(1, |cycle| cycle.season_length));
+    let strength =
+        |row: &ScanRow| row.has_kappa.then(|| row.cycle().map_or(0.0, |cycle| cycle.strength));
     let q_value: ArrayRef = match options.q_values {
         true => Arc::new(q_values(&numbers(|row| row.p_value))),
         false => new_null_array(&DataType::Float64, rows.len()),
     };
     [
         ("column", Arc::new(scanned)),
-        ("verdict", texts(|row| Some(&row.verdict))),
-        ("kappa", counts(|row| Some(row.kappa? as u64))),
-        ("period", floats(|row| row.periods.first().copied())),
+        ("verdict", texts(|row| VERDICTS.get(usize::from(row.verdict)).copied())),
+        ("kappa", counts(|row| row.has_kappa.then_some(row.kappa.into()))),
+        ("period", floats(|row| row.cycle()?.periods.first().copied())),
         ("period_unit", Arc::new(StringArray::from_iter_values(rows.iter().map(|_| unit)))),
-        ("period_label", texts(|row| row.label.as_deref())),
-        ("period_samples", floats(|row| row.period_samples)),
-        ("season_length", counts(|row| row.season_length)),
+        ("period_label", texts(|row| row.cycle()?.label.as_deref())),
+        ("period_samples", floats(|row| row.cycle()?.period_samples)),
+        ("season_length", counts(season_length)),
         ("periods", Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(periods))),
-        ("period_low", floats(|row| Some(row.interval?.0))),
-        ("period_high", floats(|row| Some(row.interval?.1))),
-        ("strength", floats(|row| row.strength)),
-        ("regularity", floats(|row| row.regularity)),
+        ("period_low", floats(|row| Some(row.cycle()?.interval.0))),
+        ("period_high", floats(|row| Some(row.cycle()?.interval.1))),
+        ("strength", floats(strength)),
+        ("regularity", floats(|row| row.cycle()?.regularity)),
         ("p_value", floats(|row| row.p_value)),
         ("q_value", q_value),
-        ("cycles", floats(|row| row.cycles)),
-        ("points", counts(|row| Some(row.points? as u64))),
-        ("missing", floats(|row| row.missing)),
-        ("note", texts(|row| Some(row.note.as_str()).filter(|note| !note.is_empty()))),
+        ("cycles", floats(|row| row.cycle()?.cycles)),
+        ("points", counts(|row| row.is_judged.then_some(row.points as u64))),
+        ("missing", floats(|row| row.is_judged.then_some(row.missing))),
+        ("note", texts(|row| Some(&*row.words.as_ref()?.note).filter(|note| !note.is_empty()))),
         ("season_lengths", Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(seasons))),
-        ("amplitude", floats(|row| row.amplitude)),
-        ("peak", texts(|row| row.peak.as_deref())),
-        ("jitter", floats(|row| row.jitter)),
+        ("amplitude", floats(|row| row.cycle()?.amplitude)),
+        ("peak", texts(|row| row.cycle()?.peak.as_deref())),
+        ("jitter", floats(|row| Some(row.cycle()?.jitter))),
     ]
 }
 

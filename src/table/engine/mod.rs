@@ -148,8 +148,9 @@ fn collect<T>(decoder: &Decoder<'_>, mut all: Vec<(Box<[u8]>, Judged<T>)>) -> Re
     doubts::check_lengths(decoder.layout, lengths)?;
     let keys = all.iter().flat_map(|(key, judged)| judged.results.iter().map(move |_| &**key));
     let ids = decoder.keys.columns(keys)?;
-    let columns = all.iter().flat_map(|(_, judged)| 0..judged.results.len()).collect();
-    let results = all.into_iter().flat_map(|(_, judged)| judged.results).collect();
+    let columns: Vec<usize> = all.iter().flat_map(|(_, judged)| 0..judged.results.len()).collect();
+    let mut results = Vec::with_capacity(columns.len());
+    all.into_iter().for_each(|(_, judged)| results.extend(judged.results));
     let remarks =
         [decoder.remarks(), doubts::look_alikes(&ids, &decoder.layout.id_names())?].concat();
     Ok(Outcome { ids, columns, results, remarks })
