@@ -1,6 +1,8 @@
 //! The id columns of a row as one string of bytes, which sorts as the ids do.
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt64Array, make_comparator};
+use arrow::array::{
+    Array, ArrayRef, AsArray, GenericStringArray, OffsetSizeTrait, UInt64Array, make_comparator,
+};
 use arrow::compute::{SortOptions, cast, take};
 use arrow::datatypes::{ArrowNativeType, DataType, FieldRef};
 use arrow::row::{RowConverter, Rows, SortField};
@@ -8,6 +10,9 @@ use arrow::row::{RowConverter, Rows, SortField};
 use super::cell_text;
 use super::cells::{plain, plain_type};
 use crate::Result;
+
+/// The rows that are compared at once. Most such stretches hold no change of id.
+const STRIDE: usize = 64;
 
 pub(in crate::table) struct KeyCodec {
     types: Vec<DataType>,
@@ -115,14 +120,8 @@ fn changes(column: &dyn Array, found: &mut Vec<usize>) -> Result<()> {
         (0, wide, Some(8)) if !matches!(wide, DataType::Interval(_)) => {
             word_changes::<u64>(column, found);
         }
-        (0, DataType::Utf8, _) => {
-            let text = column.as_string::<i32>();
-            found.extend(rows.filter(|&row| text.value(row) != text.value(row - 1)));
-        }
-        (0, DataType::LargeUtf8, _) => {
-            let text = column.as_string::<i64>();
-            found.extend(rows.filter(|&row| text.value(row) != text.value(row - 1)));
-        }
+        (0, DataType::Utf8, _) => text_changes(column.as_string::<i32>(), found),
+        (0, DataType::LargeUtf8, _) => text_changes(column.as_string::<i64>(), found),
         (0, DataType::Utf8View, _) => {
             let (text, views) = (column.as_string_view(), column.as_string_view().views());
             found.extend(rows.filter(|&row| {
@@ -137,15 +136,48 @@ fn changes(column: &dyn Array, found: &mut Vec<usize>) -> Result<()> {
     Ok(())
 }
 
+fn text_changes<O: OffsetSizeTrait>(text: &GenericStringArray<O>, found: &mut Vec<usize>) {
+    let (offsets, bytes) = (text.value_offsets(), text.value_data());
+    for start in (1..text.len()).step_by(STRIDE) {
+        let end = (start + STRIDE).min(text.len());
+        let (bounds, width) = (&offsets[start..=end], text.value_length(start - 1));
+        let is_even =
+            bounds.iter().zip(&bounds[1..]).fold(true, |all, (a, b)| all & (*b - *a == width));
+        let cells =
+            |from: usize, to: usize| &bytes[offsets[from].as_usize()..offsets[to].as_usize()];
+        if !is_even || cells(start, end) != cells(start - 1, end - 1) {
+            found.extend((start..end).filter(|&row| text.value(row) != text.value(row - 1)));
+        }
+    }
+}
+
 fn word_changes<W: ArrowNativeType + Eq>(column: &dyn Array, found: &mut Vec<usize>) {
-    const STRIDE: usize = 64;
     let data = column.to_data();
     let words = &data.buffer::<W>(0)[..column.len()];
     for start in (1..words.len()).step_by(STRIDE) {
         let end = (start + STRIDE).min(words.len());
-        // Most stretches hold no change, and comparing slices is a `memcmp`.
+        // Comparing slices is a `memcmp`.
         if words[start..end] != words[start - 1..end - 1] {
             found.extend((start..end).filter(|&row| words[row] != words[row - 1]));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_changes_where_a_cell_differs_from_the_one_above() {
+        let runs =
+            [("ab", 200), ("a", 1), ("bab", 1), ("ab", 130), ("", 140), ("ac", 70), ("ad", 90)];
+        let cells = runs.into_iter().flat_map(|(cell, rows)| std::iter::repeat_n(cell, rows));
+        let text = arrow::array::StringArray::from_iter_values(cells);
+        for text in (0..STRIDE).map(|start| text.slice(start, text.len() - start)) {
+            let mut found = Vec::new();
+            text_changes(&text, &mut found);
+            let plain = (1..text.len()).filter(|&row| text.value(row) != text.value(row - 1));
+            assert_eq!(found, plain.collect::<Vec<_>>());
         }
     }
 }

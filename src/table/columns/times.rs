@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Kind, UNREADABLE};
 use crate::series::{NO_TIME, Zone};
-use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, Weeks, Written};
+use crate::table::dates::{self, DAY_SECONDS, DateFormat, Day, NANOS, SameDay, Weeks, Written};
 use crate::{Error, Result};
 
 /// Ticks in a second for times that are worked out here: year 9999 does not fit in nanoseconds.
@@ -176,13 +176,20 @@ impl TimeReader {
     ) -> Result<ScalarBuffer<i64>> {
         let cells = cells::text(column)?;
         let mut ticks = Vec::with_capacity(column.len());
-        // Rows ordered by time repeat each cell many times.
+        // Rows ordered by time repeat each cell many times, and those of one series each date.
         let mut last = ("", (NO_TIME, 0));
+        let mut day: Option<SameDay> = None;
         for text in cells.iter().map(Option::unwrap_or_default) {
-            if text != last.0 {
-                last = (text, self.read_cell(text, format)?);
+            let seconds = day.as_ref().and_then(|day| day.seconds_to(text));
+            let later = seconds.and_then(|seconds| last.1.0.checked_add(seconds * self.per_second));
+            if later.is_none() && text != last.0 {
+                let iso = SameDay::read(text).filter(|_| matches!(format, DateFormat::Usual(_)));
+                let (same_day, written) = iso.unzip();
+                let written = written.or_else(|| format.read_in(text, self.abbreviations.as_ref()));
+                last = (text, self.read_cell(text, written, format)?);
+                day = same_day.filter(|_| last.1.0 != UNREADABLE_TIME);
             }
-            ticks.push(last.1.0);
+            ticks.push(later.unwrap_or(last.1.0));
             if self.has_offsets() {
                 offsets.push(last.1.1);
             }
@@ -190,8 +197,14 @@ impl TimeReader {
         Ok(ticks.into())
     }
 
-    fn read_cell(&self, text: &str, format: &DateFormat) -> Result<(i64, i64)> {
-        let Some(written) = format.read_in(text, self.abbreviations.as_ref()) else {
+    /// The ticks and the offset of a cell, given what is `written` in it.
+    fn read_cell(
+        &self,
+        text: &str,
+        written: Option<Written>,
+        format: &DateFormat,
+    ) -> Result<(i64, i64)> {
+        let Some(written) = written else {
             return Ok((if cells::is_blank(text) { NO_TIME } else { UNREADABLE_TIME }, 0));
         };
         if let (Day::Open(date), DateFormat::Usual(Some(order))) = (written.day, format)

@@ -2,6 +2,7 @@
 
 mod elapsed;
 mod order;
+mod same_day;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use elapsed::{lacks_hour, read_elapsed};
 pub(super) use order::{Order, OrderEvidence, is_possible};
+pub(super) use same_day::SameDay;
 pub(crate) use spelling::month_named;
 pub(super) use spelling::{Day, Written, full_year, read, read_digits};
 pub(super) use weeks::{Weeks, read_week_code};

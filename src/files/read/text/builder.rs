@@ -34,7 +34,7 @@ impl Builder {
     }
 
     /// Unless the column is text, `cell` has no spaces around it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, cell: &str, nulls: &Nulls) {
         match self {
             Self::Empty(rows) => *rows += 1,

@@ -53,7 +53,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     /// Lines must come in order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn observe(&mut self, cell: &str, line: u64, nulls: &Nulls) {
         let form = if nulls.has(cell) { Form::Missing } else { number::form(cell) };
         if matches!(form, Form::Word | Form::Boolean)

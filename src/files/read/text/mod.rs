@@ -13,6 +13,8 @@ mod rows;
 mod sample;
 mod second_table;
 pub(super) mod settle;
+mod short_decimal;
+mod unquoted;
 
 use arrow::datatypes::Fields;
 
@@ -97,14 +99,16 @@ fn survey(content: Content, sample: &Sample, opening: &mut Opening) -> Result<Op
             span.bytes.end = span.bytes.start + text.len() as u64;
         }
         let mut watch = Watch::new(&profile, &head, layout.start);
-        let rows = rules.each_row(text, span.line, &mut oddities, |cells, line| {
-            watch.observe(cells, line);
-            for (tally, cell) in tallies.iter_mut().zip(cells) {
-                let trimmed = cell.trimmed();
-                if cell.is_padded(trimmed) {
-                    tally.padded += 1;
+        let rows = rules.each_batch(text, span.line, &mut oddities, &mut |batch| {
+            batch.rows().zip(&batch.lines).for_each(|(cells, &line)| watch.observe(cells, line));
+            for (place, tally) in tallies.iter_mut().enumerate() {
+                for (cell, &line) in batch.column(place).zip(&batch.lines) {
+                    let trimmed = cell.trimmed();
+                    if cell.is_padded(trimmed) {
+                        tally.padded += 1;
+                    }
+                    tally.observe(trimmed, line, &nulls);
                 }
-                tally.observe(trimmed, line, &nulls);
             }
         });
         watch.finish()?;
@@ -172,12 +176,17 @@ impl FileTable for Delimited {
             .collect();
         let text = span.text(&self.content)?;
         let read =
-            self.rules.each_row(&text, span.line, &mut Oddities::default(), |cells, _| {
+            self.rules.each_batch(&text, span.line, &mut Oddities::default(), &mut |batch| {
                 for (place, reading, builder) in &mut builders {
+                    let (cells, nulls) = (batch.column(*place), &self.nulls);
                     match reading {
-                        Reading::Typed => builder.push(cells[*place].trimmed(), &self.nulls),
-                        Reading::Text => builder.push(&cells[*place].text(), &self.nulls),
-                        Reading::Verbatim => builder.push(&cells[*place].verbatim(), &self.nulls),
+                        Reading::Typed => {
+                            cells.for_each(|cell| builder.push(cell.trimmed(), nulls))
+                        }
+                        Reading::Text => cells.for_each(|cell| builder.push(&cell.text(), nulls)),
+                        Reading::Verbatim => {
+                            cells.for_each(|cell| builder.push(&cell.verbatim(), nulls))
+                        }
                     }
                 }
             })?;
@@ -190,10 +199,12 @@ impl FileTable for Delimited {
 
     fn locate(&self, part: usize, row: usize) -> String {
         let span = &self.chunks[part].0;
-        let mut lines = Vec::new();
+        let mut lines = Vec::<u64>::new();
         // If the file can no longer be read, the chunk's first line is the best that is known.
         let _ = span.text(&self.content).and_then(|text| {
-            self.rules.each_row(&text, span.line, &mut Oddities::default(), |_, at| lines.push(at))
+            self.rules.each_batch(&text, span.line, &mut Oddities::default(), &mut |batch| {
+                lines.extend(&batch.lines)
+            })
         });
         format!("line {}", lines.get(row).unwrap_or(&span.line))
     }

@@ -1,5 +1,6 @@
 //! The ways in which a cell can spell a number, or the lack of one.
 
+use super::short_decimal::ShortDecimal;
 use crate::files::DecimalMark;
 
 /// What a cell looks like, before its column settles what it means.
@@ -81,9 +82,17 @@ const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
 const UNITS: [char; 6] = ['$', '€', '£', '¥', '₹', '%'];
 
 /// `cell` has no spaces around it. A number with a unit is a word.
-#[inline]
+#[inline(always)]
 pub(super) fn form(cell: &str) -> Form {
-    let unsigned = cell.as_bytes().strip_prefix(b"-").unwrap_or(cell.as_bytes());
+    match ShortDecimal::of(cell, b'.') {
+        Some(short) => [Form::Point, Form::EitherWithPoint][usize::from(short.could_group())],
+        None => any_form(cell),
+    }
+}
+
+#[inline(always)]
+fn any_form(cell: &str) -> Form {
+    let unsigned = &cell.as_bytes()[usize::from(cell.starts_with('-'))..];
     let whole = digits(unsigned);
     let is_padded = whole > 1 && unsigned[0] == b'0';
     match unsigned[whole..] {
@@ -120,7 +129,7 @@ pub(super) fn form(cell: &str) -> Form {
 }
 
 /// How many digits `bytes` start with.
-#[inline]
+#[inline(always)]
 fn digits(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let mut count = 0;
@@ -136,6 +145,7 @@ fn digits(bytes: &[u8]) -> usize {
     count + bytes[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
+#[inline(never)]
 fn uncommon_form(cell: &str) -> Form {
     if cell.is_empty() {
         return Form::Blank;
@@ -171,8 +181,14 @@ pub(super) fn boolean(cell: &str) -> Option<bool> {
 }
 
 /// The number, with `mark` as the decimal mark unless only the other makes sense.
-#[inline]
+#[inline(always)]
 pub(super) fn value(cell: &str, mark: DecimalMark) -> Option<f64> {
+    let byte = if mark == DecimalMark::Point { b'.' } else { b',' };
+    ShortDecimal::of(cell, byte).map(ShortDecimal::value).or_else(|| any_value(cell, mark))
+}
+
+#[inline(never)]
+fn any_value(cell: &str, mark: DecimalMark) -> Option<f64> {
     let (plain, other) = match mark {
         DecimalMark::Point => (cell.parse().ok(), DecimalMark::Comma),
         DecimalMark::Comma => (plain_with_comma(cell), DecimalMark::Point),
@@ -291,5 +307,22 @@ mod tests {
         }
         assert_eq!(["007", "03.2024", "18446744073709551615"].map(form), [Form::Code; 3]);
         assert_eq!(["#DIV/0!", "#N/A", "-", "NaN", "\\N"].map(form), [Form::Missing; 5]);
+    }
+
+    #[test]
+    fn short_decimals_are_read_as_any_other() {
+        use rand::prelude::*;
+        let (mut rng, mut quick) = (crate::series::testing::rng(1), 0);
+        let letters: Vec<char> = "00012345678901999..,,-/:é".chars().collect();
+        for length in (0..11).cycle().take(40_000) {
+            let cell: String = (0..length).map(|_| letters.choose(&mut rng).unwrap()).collect();
+            assert_eq!(form(&cell), any_form(&cell), "{cell}");
+            for mark in [Point, Comma] {
+                let [own, plain] = [value, any_value].map(|read| read(&cell, mark));
+                assert_eq!(own.map(f64::to_bits), plain.map(f64::to_bits), "{cell}");
+            }
+            quick += usize::from(ShortDecimal::of(&cell, b'.').is_some());
+        }
+        assert!(quick > 500, "{quick}");
     }
 }

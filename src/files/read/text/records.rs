@@ -37,17 +37,22 @@ enum Quoting {
 }
 
 impl<'a> Cell<'a> {
-    pub(super) const BLANK: Self = Self { raw: "", quoting: Quoting::None };
+    pub(super) const BLANK: Self = Self::bare("");
+
+    /// A cell with no quotes.
+    pub(super) const fn bare(raw: &'a str) -> Self {
+        Self { raw, quoting: Quoting::None }
+    }
 
     /// Without spaces around it, and with any escapes left in: enough to tell a number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn trimmed(self) -> &'a str {
         let is_ink = |byte: &u8| (b'!'..=b'~').contains(byte);
         let bytes = self.raw.as_bytes();
         if bytes.first().is_some_and(is_ink) && bytes.last().is_some_and(is_ink) {
             self.raw
         } else {
-            self.raw.trim()
+            trim(self.raw)
         }
     }
 
@@ -75,9 +80,10 @@ impl<'a> Cell<'a> {
         self.trimmed().is_empty()
     }
 
+    /// Whether it starts with a digit, a sign or other such mark.
     #[inline]
-    pub(super) fn starts_with_digit(self) -> bool {
-        self.raw.as_bytes().first().is_some_and(u8::is_ascii_digit)
+    pub(super) fn starts_as_number(self) -> bool {
+        matches!(self.raw.as_bytes(), [b'!'..=b'9', ..])
     }
 
     /// Whether [`Cell::text`] drops spaces.
@@ -89,6 +95,12 @@ impl<'a> Cell<'a> {
     pub(super) fn is_quoted(self) -> bool {
         self.quoting != Quoting::None
     }
+}
+
+/// Out of line, as few cells need it.
+#[inline(never)]
+fn trim(text: &str) -> &str {
+    text.trim()
 }
 
 /// Whether a record is a line with nothing on it, not even a delimiter or a pair of quotes.
@@ -126,7 +138,7 @@ impl<'a> Records<'a> {
             } else {
                 start = if delimiter == b' ' { first } else { start };
                 let end = find_either(bytes, start, delimiter, newline);
-                (Cell { raw: &self.text[start..end], quoting: Quoting::None }, end)
+                (Cell::bare(&self.text[start..end]), end)
             };
             if bytes.get(end) == Some(&delimiter) {
                 cells.push(cell);
@@ -161,7 +173,7 @@ impl<'a> Records<'a> {
             Ok((Cell { raw: &self.text[open + 1..at], quoting }, end))
         } else if lines == 0 {
             // Such as `"Big" pump`: the quotes are part of the text.
-            Ok((Cell { raw: &self.text[open..end], quoting: Quoting::None }, end))
+            Ok((Cell::bare(&self.text[open..end]), end))
         } else {
             Err(unclosed())
         }

@@ -5,11 +5,33 @@ use std::collections::VecDeque;
 use super::layout::{Layout, described};
 use super::records::{Cell, Dialect, Records, is_empty_line};
 use super::sample::Row;
+use super::unquoted::Unquoted;
 use crate::files::words::counted;
 use crate::{Error, Result};
 
 /// The most lines that a footer may have.
 const FOOTER_LINES: usize = 100;
+
+/// A batch has about this many cells, which stay in the fastest cache.
+const BATCH_CELLS: usize = 512;
+
+/// Some rows, which are worked through a column at a time.
+pub(super) struct Batch<'a> {
+    cells: Vec<Cell<'a>>,
+    width: usize,
+    /// The line of each row.
+    pub(super) lines: Vec<u64>,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = &[Cell<'a>]> {
+        self.cells.chunks_exact(self.width)
+    }
+
+    pub(super) fn column(&self, place: usize) -> impl Iterator<Item = Cell<'a>> {
+        self.rows().map(move |row| row[place])
+    }
+}
 
 pub(super) struct Rules {
     dialect: Dialect,
@@ -73,32 +95,67 @@ impl Rules {
         Self { dialect, width, header, markers, empty_line_is_gap, blank_row_is_gap }
     }
 
-    /// Calls `visit` with the cells of each row, at least `width` of them, and its line.
-    /// Gives the number of rows.
-    #[inline]
-    pub(super) fn each_row<'a>(
+    /// Calls `visit` with all the rows, or with those before an error. Gives their number.
+    pub(super) fn each_batch<'a>(
         &self,
         text: &'a str,
         line: u64,
         oddities: &mut Oddities,
-        mut visit: impl FnMut(&[Cell<'a>], u64),
+        visit: &mut dyn FnMut(&Batch<'a>),
     ) -> Result<usize> {
-        let mut records = Records::new(text, self.dialect, line);
-        let (mut cells, mut rows) = (Vec::with_capacity(self.width), 0);
-        let heading = self.header.first().map_or("", String::as_str);
-        loop {
+        if let Some(mut records) = Unquoted::new(text, self.dialect, line) {
+            return self.gather(|cells| Ok(records.append(cells)), oddities, visit);
+        }
+        let (mut records, mut record) = (Records::new(text, self.dialect, line), Vec::new());
+        let append = |cells: &mut Vec<Cell<'a>>| {
             let line = records.line;
-            if !records.next(&mut cells)? {
+            Ok(records.next(&mut record)?.then(|| {
+                cells.append(&mut record);
+                line
+            }))
+        };
+        self.gather(append, oddities, visit)
+    }
+
+    /// `append` adds the cells of the next record, and gives its line.
+    fn gather<'a>(
+        &self,
+        mut append: impl FnMut(&mut Vec<Cell<'a>>) -> Result<Option<u64>>,
+        oddities: &mut Oddities,
+        visit: &mut dyn FnMut(&Batch<'a>),
+    ) -> Result<usize> {
+        let heading = self.header.first().map_or("", String::as_str).as_bytes();
+        let mut unusual = Vec::new();
+        let mut fill = |Batch { cells, lines, .. }: &mut Batch<'a>| -> Result<bool> {
+            while cells.len() < BATCH_CELLS {
+                let start = cells.len();
+                let Some(line) = append(cells)? else { return Ok(false) };
+                let first = cells[start].trimmed().as_bytes();
+                let is_ordinary = cells.len() - start == self.width
+                    && (first.last() != heading.last() || first != heading)
+                    && first.first().is_some_and(|&byte| byte != b'#' && byte != 0xef);
+                if !is_ordinary {
+                    unusual.splice(.., cells.drain(start..));
+                    if !self.admit(&mut unusual, line, oddities)? {
+                        continue;
+                    }
+                    cells.append(&mut unusual);
+                }
+                lines.push(line);
+            }
+            Ok(true)
+        };
+        let (mut batch, mut rows) =
+            (Batch { cells: Vec::new(), width: self.width, lines: Vec::new() }, 0);
+        loop {
+            let has_more = fill(&mut batch);
+            visit(&batch);
+            rows += batch.lines.len();
+            if !has_more? {
                 return Ok(rows);
             }
-            let first = cells[0].trimmed();
-            let is_ordinary = cells.len() == self.width
-                && first != heading
-                && first.as_bytes().first().is_some_and(|&byte| byte != b'#' && byte != 0xef);
-            if is_ordinary || self.admit(&mut cells, line, oddities)? {
-                visit(&cells, line);
-                rows += 1;
-            }
+            batch.cells.clear();
+            batch.lines.clear();
         }
     }
 
@@ -169,7 +226,7 @@ impl Rules {
         while let Some((bytes, line)) = tail.pop_back() {
             Records::new(&text[bytes.clone()], self.dialect, line).next(&mut cells)?;
             if cells.iter().all(|cell| cell.is_blank()) && (!footer.is_empty() || self.width > 1) {
-                // Blank rows go with a footer; with none, they are left to `each_row`.
+                // Blank rows go with a footer; with none, they are left to `each_batch`.
                 if !footer.is_empty() {
                     end = tail.back().map_or(0, |(bytes, _)| bytes.end);
                 }

@@ -39,7 +39,7 @@ impl<'a> Watch<'a> {
         // One word may be a failed reading, unless a blank line or a comment sets it off.
         let is_set_off = last_line.is_some_and(|last| line > last + 1);
         let Some(probed) = self.probe.and_then(|probe| cells.get(probe)) else { return };
-        if probed.starts_with_digit() {
+        if probed.starts_as_number() {
             return;
         }
         let text = probed.trimmed();
