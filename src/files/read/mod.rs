@@ -36,7 +36,7 @@ use crate::table::Batches;
 use crate::{Error, Result};
 
 /// The most rows in a batch of a columnar file.
-const BATCH_ROWS: usize = 1 << 16;
+const BATCH_ROWS: usize = 1 << 14;
 /// Batches of wide tables and of long lists have fewer rows, to hold about this many values.
 const BATCH_VALUES: usize = 1 << 22;
 /// The most columns in a table.

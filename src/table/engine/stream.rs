@@ -1,6 +1,7 @@
 //! Rows that are grouped by id, judged as they are read.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,11 +11,14 @@ use crate::Result;
 use crate::table::decode::Chunk;
 use crate::table::parallel::{self, lock};
 
+/// Series wait to be judged until they have so many cells between them.
+const SHARED_CELLS: usize = 1 << 18;
+
 /// Judges every series, unless the rows prove not to be grouped. Says whether they were.
 pub(super) fn run<T: Send>(run: &Run<'_, T>) -> Result<bool> {
     let stream = Stream { run, seams: Mutex::default(), is_scattered: AtomicBool::new(false) };
     parallel::for_each(run.source.parts(), |part| stream.read(part))?;
-    let last = std::mem::take(&mut *lock(&stream.seams)).stretches.into_values();
+    let last = take(&mut *lock(&stream.seams)).stretches.into_values();
     stream.judge(last.flat_map(|(_, ends)| ends.0).collect())?;
     Ok(!stream.is_scattered.into_inner())
 }
@@ -36,6 +40,9 @@ impl<T: Send> Stream<'_, T> {
         }
         let mut chunks = self.run.decoder.chunks(part)?;
         let (mut ends, mut next) = (Ends::default(), chunks.next());
+        // One thread judges a batch while it is in the cache. Several need enough series to share.
+        let enough = if rayon::current_num_threads() > 1 { SHARED_CELLS } else { 0 };
+        let (mut whole, mut waiting) = (Vec::new(), 0);
         while let Some(chunk) = next.transpose()? {
             self.run.options.check_cancelled()?;
             if is_interleaved(&chunk) {
@@ -44,21 +51,28 @@ impl<T: Send> Stream<'_, T> {
             if self.has_given_up() {
                 return Ok(());
             }
-            let (mut whole, rows) = (Vec::new(), chunk.source_rows);
+            waiting += chunk.source_rows;
             for run in 0..chunk.runs.len() {
                 let rows = chunk.runs.rows(run);
                 let group = Group::new(chunk.runs.key(run), rows.len(), chunk.block.slice(rows));
                 whole.extend(ends.push(group));
             }
             drop(chunk);
+            if whole.iter().map(|group| group.rows).sum::<usize>() * self.run.decoder.lanes()
+                < enough
+            {
+                next = chunks.next();
+                continue;
+            }
             // With fewer parts than threads, an idle one reads ahead.
             let judged;
-            (judged, next) = rayon::join(|| self.judge(whole), || chunks.next());
+            (judged, next) = rayon::join(|| self.judge(take(&mut whole)), || chunks.next());
             judged?;
-            self.run.progress.rows_read(rows, 1.0);
+            self.run.progress.rows_read(take(&mut waiting), 1.0);
         }
-        let whole = lock(&self.seams).join(part, ends);
+        whole.extend(lock(&self.seams).join(part, ends));
         self.judge(whole)?;
+        self.run.progress.rows_read(waiting, 1.0);
         self.run.progress.part_read(1.0);
         Ok(())
     }

@@ -87,10 +87,11 @@ impl Sample {
     /// Some cells from all over the sample, as text, without the blank ones.
     pub(super) fn texts(&self, column: &Column) -> Result<Vec<String>> {
         let all = self.cells(column);
-        let filled: Vec<u64> =
-            (0..all.len()).filter(|&r| all.is_valid(r)).map(|r| r as u64).collect();
-        let count = filled.len().min(SPREAD_CELLS);
-        let rows = (0..count).map(|place| filled[place * filled.len() / count]);
+        let valid: Option<Vec<usize>> = all.nulls().map(|nulls| nulls.valid_indices().collect());
+        let filled = valid.as_ref().map_or(all.len(), Vec::len);
+        let count = filled.min(SPREAD_CELLS);
+        let places = (0..count).map(|place| place * filled / count);
+        let rows = places.map(|place| valid.as_ref().map_or(place, |rows| rows[place]) as u64);
         let texts = cells::text(&take(all, &UInt64Array::from_iter_values(rows), None)?)?;
         let texts = texts.iter().flatten().filter(|text| !cells::is_blank(text));
         Ok(texts.map(|text| text.trim().to_owned()).collect())
@@ -105,8 +106,9 @@ impl Sample {
 
     /// The cells of a column that are finite numbers, in order.
     pub(super) fn numbers(&self, column: &Column) -> Result<Vec<f64>> {
-        let numbers = cells::numbers(self.cells(column))?;
-        Ok(numbers.iter().copied().filter(|number| number.is_finite()).collect())
+        let mut numbers = cells::numbers(self.cells(column))?.to_vec();
+        numbers.retain(|number| number.is_finite());
+        Ok(numbers)
     }
 }
 

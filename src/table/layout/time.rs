@@ -1,5 +1,6 @@
 //! Which columns hold the time.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use super::Table;
@@ -118,11 +119,14 @@ impl<'a> Table<'a> {
             || are_digit_dates(&numbers)
             || are_serial_dates(column, &numbers)
             || is_week;
-        let mut levels = exact;
-        levels.sort_unstable_by(f64::total_cmp);
-        levels.dedup();
-        let is_unique = levels.len() == numbers.len();
-        let is_grid = levels.len() > 2 && is_evenly_spaced(&levels);
+        let levels = LazyCell::new(|| {
+            let mut levels = exact;
+            levels.sort_unstable_by(f64::total_cmp);
+            levels.dedup();
+            levels
+        });
+        let is_unique = || levels.len() == numbers.len();
+        let is_grid = || levels.len() > 2 && is_evenly_spaced(&levels);
         let is_unique_in_series = || -> Result<bool> {
             let times = cells::numbers(self.sample.cells(column))?;
             let times: Vec<_> = times.iter().map(|time| Some(time.to_bits())).collect();
@@ -138,12 +142,12 @@ impl<'a> Table<'a> {
             _ if is_week => true,
             Hint::Weak if is_clock => true,
             Hint::Weak if is_cyclic => {
-                (is_ordered || is_grid)
+                (is_ordered || is_grid())
                     && (moves().all(|step| *step > 0.0) || is_unique_in_series()?)
             }
-            Hint::Weak => is_ordered || (column.is_time_word() && (is_grid || is_unique)),
+            Hint::Weak => is_ordered || (column.is_time_word() && (is_grid() || is_unique())),
             // A counter of bytes passes through the same range, but is seldom the first column.
-            Hint::None => is_clock && ((rises && column.index == 0) || is_grid),
+            Hint::None => is_clock && ((rises && column.index == 0) || is_grid()),
         };
         if claim {
             return Ok(Some(Claim::Rising));
@@ -156,9 +160,9 @@ impl<'a> Table<'a> {
             _ if column.is_index() => {
                 always_rises && unit_steps < 1.0 && (unit_steps > 0.5 || column.kind == Kind::Float)
             }
-            "column_1" | "x" => always_rises || (is_unique && is_grid),
+            "column_1" | "x" => always_rises || (is_unique() && is_grid()),
             // A count that starts again with each series.
-            _ => !is_unique && unit_steps >= MOST && is_unique_in_series()?,
+            _ => unit_steps >= MOST && !is_unique() && is_unique_in_series()?,
         };
         Ok(is_unnamed.then_some(Claim::Unnamed))
     }
