@@ -274,8 +274,9 @@ impl Bins {
         let around = |of: &[f64]| of[..reach].iter().chain(&of[bins - reach - 1..]).sum::<f64>();
         let (mut sum, mut count) = (around(&self.sums), around(&self.counts));
         let (mut misfit, mut parameters) = (self.squares, 0.0);
+        let round = |bin: usize| if bin < bins { bin } else { bin - bins };
         let mean = |bin: usize| {
-            let (entering, leaving) = ((bin + reach) % bins, (bin + bins - reach - 1) % bins);
+            let (entering, leaving) = (round(bin + reach), round(bin + bins - reach - 1));
             sum += self.sums[entering] - self.sums[leaving];
             count += self.counts[entering] - self.counts[leaving];
             let mean = if count > 0.0 { sum / count } else { f64::NAN };

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use ndarray::Array2;
 
 use super::frames::{Frame, TERMS};
-use super::lanes::{LANES, Lanes, Vector};
+use crate::stats::lanes::{LANES, Lanes, Vector};
 use crate::stats::vector::{combine, quick_ln};
 
 /// The degrees of freedom of the noise, for which its density is a fourth power.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::stats::{bin_of, quantile, vector};
+use crate::stats::{bin_of, quantile, upper_quantile, vector};
 
 /// The regressors of a frame: four earlier frames and two running means.
 pub(super) const REGRESSORS: usize = 6;
@@ -120,8 +120,8 @@ pub(crate) fn heights(values: &[f32], window: f64) -> Vec<f32> {
     const MARGIN: f32 = 1.5;
     let mut heights = vector::high_pass(values, window);
     if vector::effective_count(&heights) * KURTOSIS < heights.len() as f32 {
-        let mut sizes: Vec<f64> = heights.iter().map(|height| height.abs().into()).collect();
-        let most = MARGIN * quantile(&mut sizes, REST) as f32;
+        let sizes: Vec<f32> = heights.iter().map(|height| height.abs()).collect();
+        let most = MARGIN * upper_quantile(&sizes, REST);
         if most > 0.0 {
             heights.iter_mut().for_each(|height| *height = height.clamp(-most, most));
         }
@@ -130,9 +130,21 @@ pub(crate) fn heights(values: &[f32], window: f64) -> Vec<f32> {
 }
 
 /// The least and the greatest of some values, once any wild ones are held back.
-pub(super) fn wild_bounds(mut values: Vec<f64>) -> (f64, f64) {
-    let (least, most) = vector::range(&values);
+fn wild_bounds(mut values: Vec<f64>) -> (f64, f64) {
     let [low, high] = [WILD, 1.0 - WILD].map(|share| quantile(&mut values, share));
+    bounds_beyond((low, high), vector::range(&values))
+}
+
+/// `values` with any wild ones held back.
+pub(crate) fn held(values: &[f32]) -> Vec<f32> {
+    let negated: Vec<f32> = values.iter().map(|value| -value).collect();
+    let [low, high] = [&negated, values].map(|side| f64::from(upper_quantile(side, 1.0 - WILD)));
+    let (low, high) = bounds_beyond((-low, high), (f32::MIN.into(), f32::MAX.into()));
+    values.iter().map(|value| value.clamp(low as f32, high as f32)).collect()
+}
+
+/// One more range on each side of that of the usual values, if they have any.
+fn bounds_beyond((low, high): (f64, f64), (least, most): (f64, f64)) -> (f64, f64) {
     if high > low {
         (least.max(2.0 * low - high), most.min(2.0 * high - low))
     } else {

@@ -7,7 +7,6 @@ mod beliefs;
 mod chain;
 mod fit;
 mod frames;
-mod lanes;
 mod laps;
 mod rivals;
 pub(crate) mod screen;
@@ -18,12 +17,12 @@ use std::ops::RangeInclusive;
 
 pub(crate) use chain::Chain;
 pub(crate) use fit::seeded;
-pub(crate) use frames::{Frame, Totals, excerpt, off_the_clock, thinned};
+pub(crate) use frames::{Frame, Totals, excerpt, held, off_the_clock, thinned};
 pub(crate) use laps::{Cuts, FEWEST_LAPS, Laps, jitter};
 pub(crate) use training::Training;
 
+use crate::stats::lanes::Lanes;
 use fit::{Fit, frame_width};
-use lanes::Lanes;
 use training::Order;
 
 /// A shorter lap has too few samples to tell its states from noise.

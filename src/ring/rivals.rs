@@ -4,10 +4,10 @@ use std::f64::consts::TAU;
 
 use super::fit::Fit;
 use super::frames::Frame;
-use super::lanes::Lanes;
 use super::laps::Laps;
 use super::strands::Across;
 use super::training::{LEAST_NOISE, Order, Training};
+use crate::stats::lanes::Lanes;
 use crate::stats::{Fold, mean_and_variance, median, quantile};
 
 /// A rival starts with this share of its frames in the same state as the frame before.

@@ -5,8 +5,9 @@
 
 use multiversion::multiversion;
 
-use super::frames::{heights, wild_bounds};
+use super::frames::{heights, held};
 use crate::series::Coverage;
+use crate::stats::lanes::by_lanes;
 use crate::stats::{median, vector};
 
 /// The frames in the usual lap of one scale. It covers laps from under half to twice as many.
@@ -50,12 +51,6 @@ pub(crate) fn bridged(values: &[f64], coverage: &Coverage) -> Vec<f32> {
     });
     coverage.bridge(&mut scaled);
     scaled
-}
-
-/// `values` with any wild ones held back.
-pub(crate) fn held(values: &[f32]) -> Vec<f32> {
-    let (low, high) = wild_bounds(values.iter().map(|&value| value.into()).collect());
-    values.iter().map(|value| value.clamp(low as f32, high as f32)).collect()
 }
 
 /// The laps at each scale that has `fewest` or more, the most promising first, and whether the
@@ -106,7 +101,7 @@ fn at_each_scale(values: &[f32], fewest: usize) -> Vec<Rises> {
     found
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn rises_at(frames: &[f32], width: usize, fewest: usize) -> Option<Rises> {
     let heights = heights(frames, 3.0 * LAP as f64);
     let mut wave = heights.clone();
@@ -176,10 +171,12 @@ fn explained(heights: &[f32], at: &[usize]) -> f32 {
     // The sums and the counts of the heights before each part, over all the laps.
     let (mut sums, mut counts) = ([0.0; PARTS + 1], [0; PARTS + 1]);
     for pair in at.windows(2) {
+        let lap = &totals[pair[0]..=pair[1]];
+        let starts = STARTS.get(lap.len() - 1).copied().unwrap_or_else(|| starts(lap.len() - 1));
+        by_lanes();
         for part in 0..=PARTS {
-            let start = pair[0] + (part * (pair[1] - pair[0])).div_ceil(PARTS);
-            sums[part] += totals[start];
-            counts[part] += start;
+            sums[part] += lap[starts[part]];
+            counts[part] += starts[part];
         }
     }
     let square = |part: usize| {
@@ -188,6 +185,26 @@ fn explained(heights: &[f32], at: &[usize]) -> f32 {
     let all = &heights[at[0]..at[at.len() - 1]];
     (0..PARTS).map(square).sum::<f64>() as f32 / vector::dot(all, all)
 }
+
+/// Where each part of a lap of this `length` starts, and where the last one ends.
+const fn starts(length: usize) -> [usize; PARTS + 1] {
+    let (mut starts, mut part) = ([0; PARTS + 1], 0);
+    while part <= PARTS {
+        starts[part] = (part * length).div_ceil(PARTS);
+        part += 1;
+    }
+    starts
+}
+
+/// The same for the lengths that most laps have.
+static STARTS: [[usize; PARTS + 1]; 4 * LAP] = {
+    let (mut table, mut length) = ([[0; PARTS + 1]; 4 * LAP], 0);
+    while length < table.len() {
+        table[length] = starts(length);
+        length += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests {

@@ -5,7 +5,7 @@
 use ndarray::Array2;
 
 use super::frames::{Frame, TERMS};
-use super::lanes::{Lanes, Vector};
+use crate::stats::lanes::{Lanes, Vector, by_lanes};
 
 const STRANDS: usize = 8;
 
@@ -54,7 +54,10 @@ pub(super) fn table(
     let mut table = Table::default((steps, states));
     for strand in 0..STRANDS {
         for (row, numbers) in rows_mut(&mut table).zip(&mut numbers) {
-            row.iter_mut().zip(numbers.0).for_each(|(all, number)| all.0[strand] = number);
+            for (all, number) in row.iter_mut().zip(&numbers.0) {
+                by_lanes();
+                all.0[strand] = *number;
+            }
         }
     }
     table
@@ -68,14 +71,15 @@ pub(super) fn at(table: &Table, frame: usize) -> Lanes {
 
 #[inline(always)]
 pub(super) fn rows(table: &Table) -> impl Iterator<Item = &[Across]> {
-    table.outer_iter().map(|row| row.to_slice().unwrap_or_default())
+    table.as_slice().unwrap_or_default().chunks_exact(table.ncols())
 }
 
 #[inline(always)]
 pub(super) fn rows_mut(
     table: &mut Table,
 ) -> impl DoubleEndedIterator<Item = &mut [Across]> + ExactSizeIterator {
-    table.outer_iter_mut().map(|row| row.into_slice().unwrap_or_default())
+    let states = table.ncols();
+    table.as_slice_mut().unwrap_or_default().chunks_exact_mut(states)
 }
 
 /// Each strand's number, handed to the strand after it.

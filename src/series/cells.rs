@@ -1,5 +1,7 @@
 //! A series resampled to a whole number of cells a cycle, with its slow movement removed.
 
+use multiversion::multiversion;
+
 use super::Coverage;
 use crate::stats::vector;
 
@@ -43,6 +45,7 @@ impl Cells {
 }
 
 /// The mean of the series, read as a staircase, over successive stretches of `width` samples.
+#[multiversion(targets("x86_64+avx2"))]
 fn means(values: &[f32], width: f64) -> Vec<f32> {
     let totals = vector::running_totals(values);
     let (mut before, scale, last) = (0.0, 1.0 / width, values.len() as i64 - 1);
@@ -59,6 +62,7 @@ fn means(values: &[f32], width: f64) -> Vec<f32> {
 }
 
 /// Subtracts the mean over the cycle around each cell, or over the nearest whole cycle at the ends.
+#[multiversion(targets("x86_64+avx2"))]
 fn level_off(mut cells: Vec<f32>, per_cycle: usize) -> Vec<f32> {
     let (totals, scale) = (vector::running_totals(&cells), 1.0 / per_cycle as f64);
     let later = totals.get(per_cycle..).unwrap_or_default();

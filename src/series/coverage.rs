@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
+use multiversion::multiversion;
+
 /// The stretches with values. The first and last samples have one, unless it was padded.
 #[derive(Clone)]
 pub(crate) struct Coverage {
@@ -17,7 +19,7 @@ pub(crate) struct Coverage {
 impl Coverage {
     pub fn of(values: &[f64]) -> Self {
         let mut runs = Vec::new();
-        if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        if are_finite(values) {
             runs.push(0..values.len());
         } else {
             let mut start = 0;
@@ -74,4 +76,13 @@ impl Coverage {
     pub fn blank(&self, values: &mut [f32]) {
         self.gaps().for_each(|gap| values[gap].fill(0.0));
     }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn are_finite(values: &[f64]) -> bool {
+    let mut gaps = 0u64;
+    for value in values {
+        gaps |= u64::from(!value.is_finite());
+    }
+    gaps == 0
 }

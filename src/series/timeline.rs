@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::strays::without_strays;
@@ -194,16 +195,14 @@ impl Regular {
                 let (&first, &last) = (times.first()?, times.last()?);
                 let step = (last - first) / (times.len() - 1) as f64;
                 let is_step = |(a, b): (&f64, &f64)| (b - a - step).abs() <= step * 1e-6;
-                let is_even = times.iter().zip(&times[1..]).all(is_step);
+                let is_even =
+                    times.iter().zip(&times[1..]).fold(true, |all, pair| all & is_step(pair));
                 (step > 0.0 && step.is_finite() && is_even).then(|| plain(first, step))
             }
             Times::Instants { ticks, per_second, zone: stamps } => {
                 let (&first, &last) = (ticks.first()?, ticks.last()?);
                 let step = ticks.get(1)?.checked_sub(first).filter(|&step| step > 0)?;
-                // No early exit, so that the loop is vectorised.
-                let slip = |any: i64, (a, b): (&i64, &i64)| any | (b.wrapping_sub(*a) ^ step);
-                let slips = ticks.iter().zip(&ticks[1..]).fold(0, slip);
-                if slips != 0 || first == NO_TIME || last < first {
+                if !has_step(ticks, step) || first == NO_TIME || last < first {
                     return None;
                 }
                 let origin = midnight(first, per_second);
@@ -227,6 +226,16 @@ impl Regular {
             }
         }
     }
+}
+
+/// There is no early exit, so that the loop is vectorised.
+#[multiversion(targets("x86_64+avx2"))]
+fn has_step(ticks: &[i64], step: i64) -> bool {
+    let mut slips = 0;
+    for (before, after) in ticks.iter().zip(&ticks[1..]) {
+        slips |= after.wrapping_sub(*before) ^ step;
+    }
+    slips == 0
 }
 
 fn midnight(tick: i64, per_second: i64) -> i64 {

@@ -3,6 +3,8 @@
 use multiversion::multiversion;
 use ndarray::Array2;
 
+use super::lanes::by_lanes;
+
 /// A column adds nothing if the earlier ones leave under this share of its sum of squares.
 const DEPENDENT: f64 = 1e-8;
 
@@ -70,23 +72,34 @@ fn rows_mut(matrix: &mut Array2<f64>) -> impl Iterator<Item = &mut [f64]> {
     matrix.as_slice_mut().unwrap_or_default().chunks_exact_mut(width)
 }
 
-/// Rows are taken a block at a time and turned into columns, whose products vectorise.
-#[multiversion(targets("x86_64+avx2"))]
+/// Each tile of the products is summed in registers, over as many rows as stay in the cache.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn cross_products(rows: &[f64], width: usize) -> Array2<f64> {
-    const BLOCK: usize = 32;
-    let (mut products, mut columns) = (Array2::zeros((width, width)), vec![[0.0; BLOCK]; width]);
+    const TILE: (usize, usize) = (4, 8);
+    const BLOCK: usize = 128;
+    let (mut products, mut padded) = (Array2::zeros((width, width)), Vec::new());
     for block in rows.chunks(BLOCK * width) {
-        for (k, row) in block.chunks_exact(width).enumerate() {
-            columns.iter_mut().zip(row).for_each(|(column, &cell)| column[k] = cell);
-        }
-        columns.iter_mut().for_each(|column| column[block.len() / width..].fill(0.0));
-        for (i, (sums, a)) in rows_mut(&mut products).zip(&columns).enumerate() {
-            for (sum, b) in sums[..=i].iter_mut().zip(&columns) {
-                let mut lanes = [0.0; 4];
-                for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
-                    lanes = std::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
+        // A tile may reach past the end of a row. What it finds there is not kept.
+        padded.clear();
+        padded.extend_from_slice(block);
+        padded.extend_from_slice(&[0.0; TILE.1]);
+        for top in (0..width).step_by(TILE.0) {
+            for left in (0..width.min(top + TILE.0)).step_by(TILE.1) {
+                let mut sums = [[0.0; TILE.1]; TILE.0];
+                for start in (0..block.len()).step_by(width) {
+                    by_lanes();
+                    let (a, b) =
+                        (&padded[start + top..][..TILE.0], &padded[start + left..][..TILE.1]);
+                    for i in 0..TILE.0 {
+                        for j in 0..TILE.1 {
+                            sums[i][j] += a[i] * b[j];
+                        }
+                    }
                 }
-                *sum += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+                let tile = std::hint::black_box(sums);
+                for ((i, row), sums) in rows_mut(&mut products).enumerate().skip(top).zip(&tile) {
+                    row[left..=i].iter_mut().zip(sums).for_each(|(cell, sum)| *cell += sum);
+                }
             }
         }
     }
@@ -127,6 +140,17 @@ impl Regression {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tiles_give_the_plain_cross_products() {
+        for (count, width) in [(1, 1), (5, 3), (300, 8), (129, 27)] {
+            let rows = crate::series::testing::noise(1, count * width);
+            for ((i, j), own) in cross_products(&rows, width).indexed_iter() {
+                let plain: f64 = rows.chunks(width).map(|row| row[i] * row[j]).sum();
+                assert!((own - if j <= i { plain } else { 0.0 }).abs() < 1e-9, "{i}, {j}");
+            }
+        }
+    }
 
     #[test]
     fn a_line_is_fitted_and_a_repeated_column_adds_nothing() {

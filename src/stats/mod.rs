@@ -4,6 +4,7 @@ mod basis;
 pub(crate) mod fft;
 mod fold;
 mod gram;
+pub(crate) mod lanes;
 pub(crate) mod nufft;
 pub(crate) mod peaks;
 mod smooth;
@@ -15,4 +16,6 @@ pub(crate) use basis::Basis;
 pub(crate) use fold::{Fold, bin_of};
 pub(crate) use gram::{Gram, Nested};
 pub(crate) use smooth::{detrended, tamed};
-pub(crate) use summary::{mean_and_error, mean_and_variance, median, quantile, variance};
+pub(crate) use summary::{
+    mean_and_error, mean_and_variance, median, quantile, upper_quantile, variance,
+};

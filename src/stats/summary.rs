@@ -21,6 +21,28 @@ pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
     values[rank]
 }
 
+/// The same for a `share` near 1, of at least one value and no NaN. It is quicker, as it first
+/// rules out most of them: the k-th greatest is no less than the k-th of any groups' greatest.
+pub(crate) fn upper_quantile(values: &[f32], share: f64) -> f32 {
+    let above = values.len() - 1 - ((values.len() - 1) as f64 * share).round() as usize;
+    let select =
+        |values: &mut [f32]| *values.select_nth_unstable_by(above, |a, b| b.total_cmp(a)).1;
+    let groups = (2 * above + 2).next_multiple_of(16).min(values.len());
+    let mut tops = values[..groups].to_vec();
+    for block in values[groups..].chunks(groups) {
+        for (top, &value) in tops.iter_mut().zip(block) {
+            *top = if value > *top { value } else { *top };
+        }
+    }
+    let (least, mut count) = (select(&mut tops), 0);
+    let mut greater = vec![0.0; values.len()];
+    for &value in values {
+        greater[count] = value;
+        count += usize::from(value > least);
+    }
+    if count > above { select(&mut greater[..count]) } else { least }
+}
+
 /// The median, midway between the two middle values where there are two. Reorders them.
 pub(crate) fn median(values: &mut [f64]) -> f64 {
     let (upper, half) = (quantile(values, 0.5), values.len() / 2);
@@ -33,8 +55,18 @@ pub(crate) fn median(values: &mut [f64]) -> f64 {
 /// The mean of `values`, and their mean square about it.
 pub(crate) fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let n = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / n;
-    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / n)
+    let mean = total(values, |value| value) / n;
+    (mean, total(values, |value| (value - mean).powi(2)) / n)
+}
+
+/// Σ term(value), in several sums that need not wait for each other.
+fn total(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for block in blocks {
+        sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += term(value));
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
 pub(crate) fn variance(values: &[f64]) -> f64 {
@@ -59,6 +91,18 @@ mod tests {
         sorted.sort_by(f64::total_cmp);
         for (rank, &expected) in sorted.iter().enumerate() {
             assert_eq!(quantile(&mut values, rank as f64 / 100.0), expected);
+        }
+    }
+
+    #[test]
+    fn upper_quantiles_are_the_usual_ones() {
+        for (len, grain) in [(1, 1e3), (20, 1e3), (500, 1e3), (500, 1.0), (2000, 0.0)] {
+            let noise = crate::series::testing::noise(1, len).into_iter();
+            let mut exact: Vec<f64> = noise.map(|value| (grain * value).round()).collect();
+            let values: Vec<f32> = exact.iter().map(|&value| value as f32).collect();
+            for share in [0.3, 0.8, 0.96, 0.99, 1.0] {
+                assert_eq!(f64::from(upper_quantile(&values, share)), quantile(&mut exact, share));
+            }
         }
     }
 

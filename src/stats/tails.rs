@@ -3,7 +3,7 @@
 //! A surprisal is −ln of the number of results as good that chance is expected to give. Trying m
 //! things takes ln m off it.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{FRAC_1_PI, PI, TAU};
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::beta::checked_beta_reg;
@@ -32,6 +32,7 @@ pub(crate) fn surprisal_of(p_value: f64) -> f64 {
 }
 
 /// A logarithm that is good enough for a surprisal.
+#[inline]
 pub(crate) fn ln(x: f64) -> f64 {
     f64::from(quick_ln(x as f32))
 }
@@ -41,19 +42,24 @@ pub(crate) fn normal_surprisal(z: f64) -> f64 {
     z * z / 2.0 + ln(TAU.sqrt() * ((1.0 - 1.0 / PI) * z + (z * z + TAU).sqrt() / PI))
 }
 
-/// −ln P(G > x) for G ~ Gamma(`shape`), by the saddlepoint approximation. It is 0 up to the mean.
+/// −ln P(G > x) for G ~ Gamma(`shape`). It is 0 up to the mean.
 ///
-/// The tails of statrs underflow at a surprisal of 745, and strong cycles are ranked far beyond that.
+/// The tail is x times the density, over a continued fraction. That is taken in the form of
+/// [`normal_surprisal`], which is exact for a shape of 1. The tails of statrs underflow at a
+/// surprisal of 745, and strong cycles are ranked far beyond that.
+#[inline]
 pub(crate) fn gamma_surprisal(shape: f64, x: f64) -> f64 {
-    /// The formula divides by zero at the mean, so it starts at this multiple of it.
+    /// The formula is poor at the mean, so it starts at this multiple of it.
     const FROM: f64 = 1.08;
-    /// Over the shape, this is the approximation's mean error against the exact tail.
-    const BIAS: f64 = 0.03;
     if !(shape > 0.0 && x > FROM * shape) {
         return 0.0;
     }
-    let w = (2.0 * (x - shape - shape * ln(x / shape))).sqrt();
-    normal_surprisal(w + ln((x - shape) / shape.sqrt() / w) / w) + BIAS / shape
+    let (excess, inverse) = (x - shape + 1.0, 1.0 / shape);
+    let root = (excess * excess + TAU * (shape - 1.0)).max(1.0).sqrt();
+    let fraction = (1.0 - FRAC_1_PI) * excess + FRAC_1_PI * root;
+    x - shape - shape * ln(x * inverse)
+        + ln(fraction * (TAU * inverse).sqrt())
+        + inverse * (1.0 / 12.0)
 }
 
 /// The p-value of an F test: the chance that `added` regressors leave this `share` of the residual

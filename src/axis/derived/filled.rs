@@ -3,6 +3,7 @@
 use super::{GLANCE, Source, bends, changes, largest};
 use crate::axis::grid::Grid;
 use crate::series::{Clock, DAY, Lattice, MONTH, Month, PeriodUnit};
+use crate::stats::vector::nearest;
 
 /// Filling every other row leaves half of them plain. This allows for gaps.
 const LEAST_PLAIN: f64 = 0.4;
@@ -103,7 +104,7 @@ fn rounding(values: &[f64]) -> f64 {
     const DIGITS: i32 = 7;
     let size = largest(values);
     let is_unit = |unit: &f64| {
-        let off = |value: &f64| (value / unit - (value / unit).round()).abs();
+        let off = |value: &f64| (value / unit - nearest(value / unit)).abs();
         !values.iter().any(|value| off(value) > 0.1)
     };
     let top = size.log10().floor() as i32;

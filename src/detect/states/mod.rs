@@ -141,8 +141,9 @@ fn fold_even(
         (STATES, wanted.next_multiple_of(STATES))
     };
     let mut cells = Cells::new(values, coverage, period, bins);
-    let mut marks: Vec<Mark> =
-        (0..bins).cycle().take(cells.values.len()).map(|bin| Mark::new(bin, 0.0)).collect();
+    let cycle: Vec<Mark> = (0..bins).map(|bin| Mark::new(bin, 0.0)).collect();
+    let mut marks = cycle.repeat(cells.values.len().div_ceil(bins));
+    marks.truncate(cells.values.len());
     if let Some(track) = track {
         for (cell, mark) in marks.iter_mut().enumerate() {
             let middle = (((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1);

@@ -6,14 +6,17 @@
 
 use multiversion::multiversion;
 
+use crate::stats::lanes::{LANES as WINDOWS, Lanes, by_lanes};
+
 /// Scores this close, as a share of the best, differ only by rounding.
 const TIE: f32 = 1e-4;
 
 /// A window whose best score is under this share of the windows' mean is silent.
 const SILENT: f32 = 0.3;
 
-/// Rotations that are scored at once.
+/// Rotations that are scored at once: for one window, and for a register of them.
 const LANES: usize = 8;
+const ROTATIONS: usize = 4;
 
 /// A window's best rotation in states, unless another state ties with it; and its score.
 type Offset = (Option<usize>, f32);
@@ -73,6 +76,7 @@ impl Folded {
     }
 
     /// The marks that enter each window in turn, and those that leave it.
+    #[inline(always)]
     fn slides(&self, window: usize) -> impl Iterator<Item = [(&[Mark], f64); 2]> {
         let mut held = 0..0;
         (0..).map_while(move |step| {
@@ -181,59 +185,105 @@ fn best_offset(scores: &[f32], offsets: &[usize]) -> Offset {
     for (&score, offset) in scores.iter().zip(offsets) {
         winners |= u32::from(score >= least) << offset;
     }
-    (winners.is_power_of_two().then_some(winners.trailing_zeros() as usize), best)
+    (sole(winners), best)
 }
 
 /// The readings of marks with one channel and a shape of plain sums, as evenly spaced numbers
-/// have. Their few bins fit in registers. `None` for any other marks.
-#[multiversion(targets("x86_64+avx2"))]
+/// have, with a window in each lane. `None` for any other marks.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn plain_readings(folded: &Folded, window: usize) -> Option<Vec<Offset>> {
-    if folded.is_mean || folded.smoothing > 0 || folded.marks.iter().any(|mark| mark.channel > 0) {
+    let has_channels = folded.marks.iter().fold(false, |any, mark| any | (mark.channel > 0));
+    if folded.is_mean || folded.smoothing > 0 || has_channels {
         return None;
     }
-    match folded.bins {
-        8 => Some(in_registers::<8>(folded, 8, window)),
-        bins @ ..=16 => Some(in_registers::<16>(folded, bins, window)),
-        bins @ ..=48 => Some(in_registers::<48>(folded, bins, window)),
-        bins @ ..=96 => Some(in_registers::<96>(folded, bins, window)),
-        _ => None,
+    let (bins, offsets) = (folded.bins, folded.offsets());
+    // For each bin, the sum of the marks inside the window and of those outside it.
+    let mut sums = vec![[0.0; 2]; bins];
+    for mark in &folded.marks {
+        sums[usize::from(mark.shape_bin)][1] += f64::from(mark.weight);
+    }
+    let mut table = vec![Lanes::default(); 4 * bins + 2 * ROTATIONS];
+    let (inside, rest) = table.split_at_mut(bins);
+    let (shape, scores) = rest.split_at_mut(2 * bins + ROTATIONS);
+    let mut readings = Vec::with_capacity(folded.marks.len() * folded.state_count / folded.run);
+    let mut slides = folded.slides(window);
+    loop {
+        let mut windows = 0;
+        while windows < WINDOWS
+            && let Some(slide) = slides.next()
+        {
+            for (marks, sign) in slide {
+                for mark in marks {
+                    let weight = sign * f64::from(mark.weight);
+                    sums[usize::from(mark.bin)][0] += weight;
+                    sums[usize::from(mark.shape_bin)][1] -= weight;
+                }
+            }
+            for ((inside, shape), sums) in inside.iter_mut().zip(&mut *shape).zip(&sums) {
+                by_lanes();
+                (inside.0[windows], shape.0[windows]) = (sums[0] as f32, sums[1] as f32);
+            }
+            windows += 1;
+        }
+        if windows == 0 {
+            return Some(readings);
+        }
+        correlate(inside, shape, scores);
+        let (winners, best) = best_offsets(&scores[..bins], &offsets);
+        readings.extend((0..windows).map(|lane| (sole(winners[lane]), best[lane])));
     }
 }
 
+/// The circular correlation of each window's sums with its shape, which has room to be repeated.
 #[inline(always)]
-fn in_registers<const MOST: usize>(folded: &Folded, bins: usize, window: usize) -> Vec<Offset> {
-    let (mut inside, mut outside) = ([0.0; MOST], [0.0; MOST]);
-    for mark in &folded.marks {
-        outside[usize::from(mark.shape_bin)] += f64::from(mark.weight);
+fn correlate(inside: &[Lanes], shape: &mut [Lanes], scores: &mut [Lanes]) {
+    let (bins, mut total) = (inside.len(), Lanes::default());
+    for &cell in &shape[..bins] {
+        by_lanes();
+        total += cell;
     }
-    let (mut shape, offsets) = ([[0.0f32; MOST]; 2], folded.offsets());
-    let mut readings = Vec::with_capacity(folded.marks.len() * folded.state_count / folded.run);
-    let shape = shape.as_flattened_mut();
-    for slide in folded.slides(window) {
-        for (marks, sign) in slide {
-            for mark in marks {
-                inside[usize::from(mark.bin)] += sign * f64::from(mark.weight);
-                outside[usize::from(mark.shape_bin)] -= sign * f64::from(mark.weight);
-            }
-        }
-        let mean = outside[..bins].iter().map(|&sum| sum as f32).sum::<f32>() / bins as f32;
-        for start in [0, bins] {
-            for (cell, &sum) in shape[start..][..MOST].iter_mut().zip(&outside) {
-                *cell = sum as f32 - mean;
-            }
-        }
-        let mut scores = [0.0; MOST];
-        for (bin, &sum) in inside[..bins].iter().enumerate() {
-            // The barrier keeps the compiler from vectorising across bins, which is slower.
-            std::hint::black_box(());
-            let (sum, turned) = (sum as f32, &shape[bin..][..MOST]);
-            for rotation in 0..MOST {
-                scores[rotation] += sum * turned[rotation];
-            }
-        }
-        readings.push(best_offset(&std::hint::black_box(scores)[..bins], &offsets[..bins]));
+    let mean = total / bins as f32;
+    for bin in 0..bins {
+        by_lanes();
+        let cell = shape[bin] - mean;
+        (shape[bin], shape[bin + bins]) = (cell, cell);
     }
-    readings
+    for first in (0..bins).step_by(ROTATIONS) {
+        // With a loop over these, the compiler would vectorise across them.
+        let [mut a, mut b, mut c, mut d] = [Lanes::default(); ROTATIONS];
+        for (&sum, turned) in inside.iter().zip(shape[first..].windows(ROTATIONS)) {
+            by_lanes();
+            a += sum * turned[0];
+            b += sum * turned[1];
+            c += sum * turned[2];
+            d += sum * turned[3];
+        }
+        scores[first..][..ROTATIONS].copy_from_slice(&[a, b, c, d]);
+    }
+}
+
+/// For each window, a bit for each offset that has the best score; and that score.
+#[inline(always)]
+fn best_offsets(scores: &[Lanes], offsets: &[usize]) -> ([u32; WINDOWS], Lanes) {
+    let mut best = Lanes::all(f32::NEG_INFINITY);
+    for &score in scores {
+        by_lanes();
+        best = best.max(score);
+    }
+    let (least, mut winners) = (best - best.map(f32::abs) * TIE, [0; WINDOWS]);
+    for (score, offset) in scores.iter().zip(offsets) {
+        by_lanes();
+        for lane in 0..WINDOWS {
+            winners[lane] |= if score[lane] >= least[lane] { 1 << offset } else { 0 };
+        }
+    }
+    (std::hint::black_box(winners), best)
+}
+
+/// The one bit that is set, if no other is.
+#[inline(always)]
+fn sole(bits: u32) -> Option<usize> {
+    bits.is_power_of_two().then_some(bits.trailing_zeros() as usize)
 }
 
 #[cfg(test)]
@@ -242,7 +292,7 @@ mod tests {
     use crate::series::testing::noise;
 
     #[test]
-    fn readings_in_registers_are_the_general_ones() {
+    fn readings_in_lanes_are_the_general_ones() {
         for (bins, state_count) in [(2, 2), (7, 7), (8, 4), (12, 4), (20, 4), (48, 4), (92, 4)] {
             let mark = |(i, weight): (usize, f64)| Mark {
                 shape_bin: ((i + i / 100) % bins) as u16,

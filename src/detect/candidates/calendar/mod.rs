@@ -13,7 +13,7 @@ mod screen;
 #[cfg(test)]
 mod tests;
 
-use super::harmonics::{ROUNDING, is_faint, is_nested};
+use super::harmonics::{ROUNDING, is_calendar_unit, is_faint, is_nested};
 use crate::detect::findings::{Findings, Significant};
 use crate::detect::states::Observations;
 use crate::detect::{Candidate, Detector, Period, Rejection};
@@ -110,9 +110,12 @@ impl Seasons<'_> {
         let rivals: Vec<(f64, bool, Relation)> =
             findings.periods().map(|p| (p.length / self.step, p.wanders, relate(p))).collect();
         let is_season = |length: f64| self.seasons.iter().any(|s| (s.period - length).abs() < 0.5);
-        let is_exact = |p: &&Period| (p.length / self.step / season.period - 1.0).abs() < ROUNDING;
+        let is_it = |p: &&Period| {
+            is_calendar_unit(p.length / self.step, &[season.period])
+                && relate(p) == Relation::Harmonic(1)
+        };
         let is_certain = cycles >= MANY_CYCLES
-            && findings.periods().filter(is_exact).any(|period| period.p_value < BEYOND_DOUBT.1);
+            && findings.periods().filter(is_it).any(|period| period.p_value < BEYOND_DOUBT.1);
         let is_settled = rivals.iter().any(|&(length, _, relation)| match relation {
             Relation::Harmonic(number) => number == 1 && (cycles >= BEYOND_DOUBT.0 || is_certain),
             Relation::Parent => !is_season(length),
@@ -129,8 +132,8 @@ impl Seasons<'_> {
             return;
         }
 
-        let scale = Scale::of(self.values, self.whole, season.period);
-        let mut rest = scale.apply(self.values);
+        let (scale, scaled) = Scale::of(self.values, self.whole, season.period);
+        let mut rest = scaled.clone();
         for &(length, ..) in unrelated().filter(|rival| !rival.1 && span >= MANY_CYCLES * rival.0) {
             let cycle = mean_cycle(&rest, length);
             rest.iter_mut().zip(cycle).for_each(|(value, mean)| *value -= mean);
@@ -143,7 +146,8 @@ impl Seasons<'_> {
         let (length, p_value) = (season.period * self.step, fit.p_value);
         let outcome = match p_value <= self.detector.alpha {
             true => {
-                let scaled = scale.apply(self.whole);
+                let is_whole = std::ptr::eq(self.values, self.whole);
+                let scaled = if is_whole { scaled } else { scale.apply(self.whole) };
                 Tested { season, fit, scaled, rest, rivals }.join(self, findings)
             }
             false => Err(Rejection::NotSignificant),

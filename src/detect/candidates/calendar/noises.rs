@@ -72,7 +72,7 @@ impl Noise {
         let steady = if memory < 1.0 { variance / (1.0 - memory * memory) } else { 0.0 };
         // The variances of the level and the slope, and their covariance.
         let (mut of_level, mut of_slope, mut shared) = (0.0, steady, 0.0);
-        let (mut now, mut ln_determinant) = (0, 0.0);
+        let (mut now, mut ln_determinant, mut product) = (0, 0.0, 1.0f64);
         let gain = |&place: &usize| {
             let steps = place + 1 - std::mem::replace(&mut now, place + 1);
             for _ in 0..steps {
@@ -85,11 +85,15 @@ impl Noise {
             of_slope -= slope * shared;
             shared -= level * shared;
             of_level -= level * of_level;
-            ln_determinant += spread.ln();
+            // One logarithm serves for as many spreads as a float can hold the product of.
+            product *= spread;
+            if !(1e-100..1e100).contains(&product) {
+                ln_determinant += std::mem::replace(&mut product, 1.0).ln();
+            }
             Gain { steps, level, slope, scale: spread.sqrt().recip() }
         };
         let gains = places.iter().map(gain).collect();
-        Filter { noise: self, ln_determinant, gains }
+        Filter { noise: self, ln_determinant: ln_determinant + product.ln(), gains }
     }
 
     #[inline(always)]

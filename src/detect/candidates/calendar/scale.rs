@@ -1,6 +1,5 @@
 //! The scale on which a season is fitted.
 
-use crate::stats::tails::ln;
 use crate::stats::variance;
 
 /// Plain values must be this much likelier than their logarithms, as a log-likelihood.
@@ -17,24 +16,31 @@ impl Scale {
     /// Seasons mostly multiply, so positive values are taken as logarithms, unless a few near zero
     /// would then be outliers. That is judged by the Box-Cox likelihood of the changes over one
     /// `period`, in which the season has no say. The scale must suit the `whole` values too.
-    pub fn of(values: &[f64], whole: &[f64], period: f64) -> Self {
-        let known = || values.iter().chain(whole).filter(|value| value.is_finite());
-        let largest = known().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
-        if known().any(|&value| value <= 0.0) {
-            return Self::Plain(largest);
+    /// Gives the values on that scale as well.
+    pub fn of(values: &[f64], whole: &[f64], period: f64) -> (Self, Vec<f64>) {
+        let (mut is_positive, mut largest) = (true, f64::MIN_POSITIVE);
+        for &value in values.iter().chain(whole).filter(|value| value.is_finite()) {
+            is_positive &= value > 0.0;
+            if value.abs() > largest {
+                largest = value.abs();
+            }
         }
-        let pairs = values.iter().zip(&values[period.round() as usize..]);
-        let pairs = pairs.filter(|(a, b)| a.is_finite() && b.is_finite());
-        let (mut rises, mut growths, mut ln_level) = (Vec::new(), Vec::new(), 0.0);
-        for (a, b) in pairs.map(|(a, b)| (a / largest, b / largest)) {
-            let growth = (b / a).ln();
-            rises.push(b - a);
-            growths.push(growth);
-            ln_level += ln(a) + growth / 2.0;
+        let plain = (Self::Plain(largest), Self::Plain(largest).apply(values));
+        if !is_positive {
+            return plain;
         }
-        let ratio = unexplained(&growths) / unexplained(&rises);
+        let (logs, lag) = (Self::Logarithm.apply(values), period.round() as usize);
+        let changes = |of: &[f64]| {
+            let mut changes: Vec<f64> = of.iter().zip(&of[lag..]).map(|(a, b)| b - a).collect();
+            changes.retain(|change| change.is_finite());
+            changes
+        };
+        let (rises, ln_largest) = (changes(&plain.1), largest.ln());
+        let levels = logs.iter().zip(&logs[lag..]).map(|(a, b)| (a + b) / 2.0 - ln_largest);
+        let ln_level: f64 = levels.filter(|level| level.is_finite()).sum();
+        let ratio = unexplained(&changes(&logs)) / unexplained(&rises);
         let gain = rises.len() as f64 / 2.0 * ratio.ln() + ln_level;
-        if gain > LEAST_GAIN { Self::Plain(largest) } else { Self::Logarithm }
+        if gain > LEAST_GAIN { plain } else { (Self::Logarithm, logs) }
     }
 
     /// NaN in the gaps.

@@ -51,7 +51,7 @@ pub(super) fn size(values: &[f64]) -> f64 {
 }
 
 /// The values over their [`size`], less their least-squares line, with the gaps bridged.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn about_line(values: &[f64]) -> Vec<f32> {
     let scale = size(values).recip();
     let mut rest = vector::combine(values, values, |value, _| ((value - values[0]) * scale) as f32);

@@ -2,7 +2,7 @@
 
 use super::{MOST_PARTS, SLOWEST_LINE};
 use crate::detect::Findings;
-use crate::ring::screen;
+use crate::ring;
 use crate::series::Coverage;
 use crate::stats::{Fold, bin_of, vector};
 
@@ -27,7 +27,7 @@ impl Shares {
         (lap, slowest): (f64, f64),
         findings: &Findings,
     ) -> Self {
-        let held = screen::held(bridged);
+        let held = ring::held(bridged);
         let fast = |scale: f64| {
             let mut fast = vector::high_pass(&held, scale);
             coverage.blank(&mut fast);

@@ -23,6 +23,9 @@ const LEAST_ORDER_AMONG_NOISE: f64 = 0.25;
 const FEW_LAPS: usize = 8;
 const LEAST_ORDER_OF_FEW: f64 = 0.5;
 
+/// Laps need this order within a period that leaves them little, whose own shape gives them some.
+const LEAST_ORDER_OF_MINOR: f64 = 0.4;
+
 /// Rings are fitted for this many of the screen's laps.
 const MOST_TRIED: usize = 3;
 
@@ -46,8 +49,10 @@ pub(super) fn worth_trying(
     let least = if is_backed { LEAST_BACKED_PROMISE } else { LEAST_PROMISE };
     let is_hopeful = |rises: &Rises| {
         // A ring could not lead a period that leaves so little.
-        let is_ample =
-            |period: &Period| is_near(period, rises.lap) && period.strength > 1.0 - LEAST_LEAD;
+        let is_ample = |period: &Period| {
+            let is_minor = rises.lap < period.length && rises.order < LEAST_ORDER_OF_MINOR;
+            (is_near(period, rises.lap) || is_minor) && period.strength > 1.0 - LEAST_LEAD
+        };
         rises.promise() > least
             && (rises.lap >= NOISE_LAP || rises.order >= LEAST_ORDER_AMONG_NOISE)
             && (rises.at.len() > FEW_LAPS || rises.order >= LEAST_ORDER_OF_FEW)

@@ -30,9 +30,10 @@ pub(super) struct HarmonicSum {
 
 impl HarmonicSum {
     /// The surprisal at a period fixed in advance. Few harmonics are likelier than many.
+    #[inline]
     pub fn surprisal(self) -> f64 {
         gamma_surprisal(self.half_dof, self.score)
-            - ORDER_DECAY * ln(self.order.max(1) as f64)
+            - ORDER_DECAY * ln(self.order.max(1) as i64 as f64)
             - FIRST_ORDER
     }
 
@@ -44,14 +45,17 @@ impl HarmonicSum {
             running.order += 1;
             running.half_dof += f64::from(half_dof);
             running.score += f64::from(score);
+            if running.order != last && !is_tried(running.order) {
+                continue;
+            }
             // Harmonics that add no more than noise would cannot improve on the best so far.
             let excess = running.score - running.half_dof;
-            let stands_out = excess > 2.0 * running.half_dof.sqrt();
+            let stands_out = excess > 0.0 && excess * excess > 4.0 * running.half_dof;
             let gains = best.1.order == 0
                 || stands_out
                     && running.score - best.1.score
                         > LEAST_GAIN * (running.half_dof - best.1.half_dof);
-            if gains && (running.order == last || is_tried(running.order)) {
+            if gains {
                 let surprisal = running.surprisal();
                 if surprisal > best.0 {
                     best = (surprisal, running);
@@ -94,16 +98,16 @@ impl Scope {
     /// ln of the trials that a comb counts as. Alpha is spread evenly over the logarithm of the period,
     /// so that no scale is favoured.
     pub fn ln_trials(self, origin: Origin, frequency: f64, summed: HarmonicSum) -> f64 {
-        let octaves = ln(self.highest / self.lowest);
+        let octaves = || ln(self.highest / self.lowest);
         ln(match origin {
             Origin::Listed(count) => count,
-            Origin::WholeNumber => (octaves / frequency).max(1.0) / WHOLE_SHARE,
+            Origin::WholeNumber => (octaves() / frequency).max(1.0) / WHOLE_SHARE,
             Origin::Search => {
                 // Rice's formula: the score forgets itself faster with more harmonics and at a higher level.
                 let trials_per_bin = (1.0 + TRIALS_PER_HARMONIC * (summed.order as f64 - 1.0))
                     * (summed.score - summed.half_dof).max(1.0)
                     / summed.score.max(1.0).sqrt();
-                (1.0 + frequency * self.span * octaves * trials_per_bin) / (1.0 - WHOLE_SHARE)
+                (1.0 + frequency * self.span * octaves() * trials_per_bin) / (1.0 - WHOLE_SHARE)
             }
         })
     }

@@ -2,7 +2,6 @@
 
 use super::cycle::Cycle;
 use super::false_alarm::Scope;
-use super::noise::Periodogram;
 use super::search::SpectralSearch;
 use super::search::multiples::LONGEST_MULTIPLE;
 use super::wandering::energy;
@@ -35,10 +34,10 @@ pub(super) fn findings(mut search: SpectralSearch, missing: f64) -> Findings {
         findings.notes.push(note.to_owned());
     }
 
-    findings.rejected = search.rejected;
+    findings.rejected = std::mem::take(&mut search.rejected);
     findings.rejected.iter_mut().for_each(|candidate| candidate.period = tidy(candidate.period));
     if search.detector.explains {
-        findings.spectrum = Some(Periodogram::new(&view.values, view.floor, coverage).spectrum());
+        findings.spectrum = Some(search.original().spectrum());
         let in_range = |other: &&Candidate| Scope::whole(scope.span).holds(other.period.recip());
         let possible = findings.rejected.iter().filter(in_range);
         let best = possible.min_by(|a, b| a.p_value.total_cmp(&b.p_value));

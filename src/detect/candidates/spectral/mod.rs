@@ -53,8 +53,7 @@ pub(super) fn find(
     if detector.periods.is_empty()
         && let Some(cycle) = wandering::wandering_cycle(&search, views.len() > 1)
     {
-        search = begin(search.view);
-        search.subtract(cycle);
+        search.restart(cycle);
         search.exhaust();
     }
     let background = Background::drift_if(views.iter().any(View::drifts));

@@ -6,7 +6,7 @@ use rustfft::num_complex::Complex64;
 
 use super::comb::phase_bins::{Dial, PhaseBins};
 
-use super::noise::{Periodogram, power_spectrum};
+use super::noise::Periodogram;
 
 use crate::series::Coverage;
 use crate::series::testing::noise;
@@ -62,7 +62,7 @@ fn the_periodogram_matches_a_plain_transform() {
         let (values, size) = (noise(4, len), fft::quick_size(2 * len));
         assert!(size >= 2 * len && size.is_multiple_of(4));
         for (bin, power) in
-            power_spectrum(&singles(&values), size, len, 0.0).into_iter().enumerate()
+            fft::power_spectrum(&singles(&values), size, len, 0.0).into_iter().enumerate()
         {
             let exact = plain_dft(&values, bin as f64 / size as f64).norm_sqr() / len as f64;
             assert!((f64::from(power) - exact).abs() < 1e-3, "length {len}, bin {bin}");

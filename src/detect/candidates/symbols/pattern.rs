@@ -94,7 +94,7 @@ fn proposals(symbols: &Symbols) -> Vec<usize> {
             *cell =
                 state.map_or(0.0, |state| f32::from(state as usize % CHANNELS == channel) - share);
         }
-        let spectrum = fft::forward(&mut series);
+        let spectrum = fft::forward(&series);
         power.iter_mut().zip(&spectrum).for_each(|(power, sum)| power.re += sum.norm_sqr());
     }
     let mut peaks = Peaks::new(LAGS);

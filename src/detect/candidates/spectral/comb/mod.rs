@@ -9,6 +9,7 @@ use std::f64::consts::{PI, TAU};
 use super::false_alarm::{HarmonicSum, Origin, Scope};
 use super::noise::Periodogram;
 use crate::detect::candidates::harmonics::ROUNDING;
+use crate::stats::vector::nearest;
 use phase_bins::{Dial, PhaseBins, Waveform};
 
 /// The most harmonics that a comb may have.
@@ -64,8 +65,9 @@ pub(crate) struct Comb {
 }
 
 /// Where a frequency appears once it is sampled.
+#[inline]
 pub(crate) fn alias(frequency: f64) -> f64 {
-    (frequency - frequency.round()).abs()
+    (frequency - nearest(frequency)).abs()
 }
 
 fn harmonics_below_nyquist(frequency: f64, span: f64) -> usize {
@@ -73,6 +75,7 @@ fn harmonics_below_nyquist(frequency: f64, span: f64) -> usize {
 }
 
 /// `leak` is the power that another harmonic spills onto this one; infinite to leave it out.
+#[inline(always)]
 fn measure(
     periodogram: &Periodogram,
     fold: &PhaseBins,
@@ -80,18 +83,17 @@ fn measure(
     number: usize,
     leak: f32,
 ) -> Harmonic {
-    let at = frequency * number as f64;
-    let noise = periodogram.noise_at(alias(at)).max(leak);
+    let at = alias(frequency * number as i64 as f64);
+    let noise = periodogram.noise_at(at).max(leak);
     if noise.is_infinite() {
         return Harmonic { number, half_dof: 0.0, score: 0.0, variance: 0.0 };
     }
-    let from_mirror = (PI * (1.0 - 2.0 * alias(at)) * periodogram.span()).max(ROUNDING);
+    let from_mirror = (PI * (1.0 - 2.0 * at) * periodogram.span()).max(ROUNDING);
     let overlap = if from_mirror < PI { (from_mirror.sin() / from_mirror) as f32 } else { 0.0 };
     let (half_dof, count) = (1.0 / (1.0 + overlap), periodogram.coverage.count as f32);
     let power = fold.spectrum[number].norm_sqr() / count;
     let credit = 1.0 / (1.0 + (DOUBTFUL_POWER * noise / power).powi(2));
-    let variance =
-        2.0 * half_dof * credit * power / count / periodogram.filter.response(at).norm_sqr();
+    let variance = 2.0 * half_dof * credit * power / count / periodogram.filter.power(at);
     Harmonic { number, half_dof, score: half_dof * power / noise, variance }
 }
 
@@ -108,18 +110,20 @@ impl Comb {
         let Periodogram { whitened, coverage, .. } = periodogram;
         let fold = PhaseBins::new(whitened, coverage, Dial::new(frequency, reach));
         let power = |number: usize| fold.spectrum[number].norm_sqr() / coverage.count as f32;
-        let top = (1..=reach).max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(1);
-        let spill = power(top) / (PI * frequency * periodogram.span()).powi(2) as f32;
+        let powers = (1..reach + 1).map(|number| (number, power(number)));
+        let (top, most) = powers.fold((1, 0.0), |top, own| if own.1 >= top.1 { own } else { top });
+        let spill = most / (PI * frequency * periodogram.span()).powi(2) as f32;
         let leak = |number: usize| match number.abs_diff(top) {
             _ if skip.is_some_and(|m| number.is_multiple_of(m)) => f32::INFINITY,
             0 => 0.0,
-            distance => spill / (distance as f32).powi(2) + LEAST_LEAK * power(top),
+            distance => spill / (distance as f32).powi(2) + LEAST_LEAK * most,
         };
         let measured: Vec<Harmonic> =
-            (1..=reach).map(|k| measure(periodogram, &fold, frequency, k, leak(k))).collect();
+            (1..reach + 1).map(|k| measure(periodogram, &fold, frequency, k, leak(k))).collect();
         let summed = HarmonicSum::best(measured.iter().map(|h| (h.half_dof, h.score)));
         let used = measured[..summed.order].iter().filter(|h| h.half_dof > 0.0);
-        let numbers: Vec<usize> = used.map(|h| h.number).collect();
+        let mut numbers = Vec::with_capacity(summed.order);
+        numbers.extend(used.map(|h| h.number));
         let noises = numbers.iter().map(|&k| periodogram.noise_at(alias(frequency * k as f64)));
         let waveform = fold.fit(&numbers, FIT_TOLERANCE * noises.fold(1.0, f32::min));
         let (estimate, error) = (frequency, 0.0);
@@ -243,9 +247,9 @@ impl Comb {
         {
             let at = |k: usize| alias(self.frequency * k as f64) * span;
             for k in reach + 1..(4 * reach + 4).min(self.fold.dial.bins() / 3).min(MOST_ALIASED) {
-                let is_apart = numbers.iter().all(|&j| (at(j) - at(k)).abs() > ALIAS_SPACING);
+                let is_apart = || numbers.iter().all(|&j| (at(j) - at(k)).abs() > ALIAS_SPACING);
                 let score = || measure(periodogram, &self.fold, self.frequency, k, 0.0).score;
-                if at(k) > 1.0 && is_apart && score() > ALIAS_SCORE {
+                if at(k) > 1.0 && score() > ALIAS_SCORE && is_apart() {
                     numbers.push(k);
                 }
             }

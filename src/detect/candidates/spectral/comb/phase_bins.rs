@@ -1,5 +1,6 @@
 //! Folds a series at a frequency, which gives every harmonic for one pass over the data.
 
+use multiversion::multiversion;
 use rustfft::num_complex::Complex32;
 
 use crate::series::Coverage;
@@ -10,19 +11,26 @@ const MOST_STEPS: usize = 8;
 /// A step this many times the usual is in a direction that the samples barely see.
 const LONGEST_STEP: f32 = 30.0;
 
+/// A short whole period is folded several cycles at a time, to fill this many lanes.
+const FEWEST_COLUMNS: usize = 24;
+
 /// The phase of each sample, as one of a power-of-two number of bins.
 #[derive(Clone, Copy)]
 pub(crate) struct Dial {
     /// Cycles per sample, in units of 2⁻⁶⁴.
     step: u64,
     bits: u32,
+    /// The period, if it is whole, after which the bins repeat.
+    whole: Option<usize>,
 }
 
 impl Dial {
     /// A dial fine enough for `harmonics` harmonics.
     pub fn new(frequency: f64, harmonics: usize) -> Self {
         let bits = (8 * harmonics).max(128).next_power_of_two().trailing_zeros();
-        Self { step: (frequency * 2f64.powi(64)) as u64, bits }
+        let period = vector::nearest(frequency.recip());
+        let whole = (period.recip() == frequency).then_some(period as usize);
+        Self { step: (frequency * 2f64.powi(64)) as u64, bits, whole }
     }
 
     pub fn bins(self) -> usize {
@@ -44,9 +52,12 @@ impl Dial {
 
     /// A shape with one value for each bin, repeated over `len` samples.
     pub fn unroll(self, shape: &[f32], len: usize) -> Vec<f32> {
-        let mut wave = vec![0.0; len];
-        for (value, bin) in wave.iter_mut().zip(self.from(0)) {
-            *value = shape[bin];
+        let (last, shape) = (self.bins() - 1, &shape[..self.bins()]);
+        let distinct = self.whole.map_or(len, |period| period.min(len));
+        let mut wave = vector::filled(distinct, self.from(0).map(|bin| shape[bin & last]));
+        wave.reserve_exact(len - distinct);
+        while wave.len() < len {
+            wave.extend_from_within(..wave.len().min(len - wave.len()));
         }
         wave
     }
@@ -79,19 +90,13 @@ pub(crate) struct Waveform {
 
 impl PhaseBins {
     pub fn new(values: &[f32], coverage: &Coverage, dial: Dial) -> Self {
-        let mut bins = vec![[0.0f32; 4]; dial.bins()];
-        let tick = 1.0 / coverage.len as f32;
-        for run in &coverage.runs {
-            let start = (run.start as f64 - coverage.centre) as f32 * tick;
-            for ((&value, bin), i) in
-                values[run.clone()].iter().zip(dial.from(run.start)).zip(0i32..)
-            {
-                let time = start + i as f32 * tick;
-                let (sums, terms) = (&mut bins[bin], [1.0, time, value, value * time]);
-                *sums = std::array::from_fn(|k| sums[k] + terms[k]);
+        let bins = match dial.whole.map(|period| FEWEST_COLUMNS.next_multiple_of(period)) {
+            Some(width) if !coverage.has_gaps() && values.len() >= 3 * width => {
+                by_columns(values, dial, width)
             }
-        }
-        let spectrum = fft::forward(&mut bins.iter().map(|bin| bin[2]).collect::<Vec<_>>());
+            _ => binned(values, coverage, dial),
+        };
+        let spectrum = fft::forward(&bins.iter().map(|bin| bin[2]).collect::<Vec<_>>());
         Self { dial, bins, count: coverage.count as f32, spectrum }
     }
 
@@ -112,7 +117,7 @@ impl PhaseBins {
         for _ in 0..MOST_STEPS {
             let slope = energy(&gradient);
             let shape = self.dial.shape(harmonics().zip(direction.iter().copied()));
-            let mut weighted: Vec<f32> =
+            let weighted: Vec<f32> =
                 shape.iter().zip(&self.bins).map(|(value, bin)| value * bin[0]).collect();
             let step = slope / vector::dot(&weighted, &shape);
             if !(step > 0.0 && step * self.count < LONGEST_STEP) {
@@ -123,7 +128,7 @@ impl PhaseBins {
                 .zip(&direction)
                 .for_each(|(amplitude, d)| amplitude.1 += d * step);
             fit.shape.iter_mut().zip(&shape).for_each(|(value, d)| *value += d * step);
-            let response = fft::forward(&mut weighted);
+            let response = fft::forward(&weighted);
             gradient.iter_mut().zip(harmonics()).for_each(|(g, h)| *g -= response[h] * step);
             let remaining = energy(&gradient);
             if remaining / self.count < tolerance {
@@ -141,12 +146,83 @@ impl PhaseBins {
     /// The DFT, at each harmonic, of time multiplied by what `waveform` leaves unexplained.
     pub fn time_weighted_residual(&self, waveform: &Waveform) -> Vec<Complex32> {
         fft::forward(
-            &mut self
+            &self
                 .bins
                 .iter()
                 .zip(&waveform.shape)
                 .map(|(bin, fit)| bin[3] - bin[1] * fit)
                 .collect::<Vec<_>>(),
         )
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn binned(values: &[f32], coverage: &Coverage, dial: Dial) -> Vec<[f32; 4]> {
+    /// The terms of so many samples are made at once, which vectorises as their sums cannot.
+    const BLOCK: usize = 64;
+    let (mut bins, tick) = (vec![[0.0f32; 4]; dial.bins()], 1.0 / coverage.len as f32);
+    let (mut terms, last) = ([[0.0; 4]; BLOCK], dial.bins() - 1);
+    for run in &coverage.runs {
+        for (block, first) in values[run.clone()].chunks(BLOCK).zip((run.start..).step_by(BLOCK)) {
+            let start = (first as f64 - coverage.centre) as f32 * tick;
+            for ((terms, &value), i) in terms.iter_mut().zip(block).zip(0..BLOCK as i32) {
+                let time = start + i as f32 * tick;
+                *terms = [1.0, time, value, value * time];
+            }
+            for (terms, bin) in terms[..block.len()].iter().zip(dial.from(first)) {
+                let sums = &mut bins[bin & last];
+                *sums = std::array::from_fn(|k| sums[k] + terms[k]);
+            }
+        }
+    }
+    bins
+}
+
+/// The same for a series with no gaps, whose bins repeat after `width` samples.
+#[multiversion(targets("x86_64+avx2"))]
+fn by_columns(values: &[f32], dial: Dial, width: usize) -> Vec<[f32; 4]> {
+    let (tick, centre) = (1.0 / values.len() as f32, (values.len() - 1) as f64 / 2.0);
+    let time = |position: f64| (position - centre) as f32 * tick;
+    // For each column, the sum of the values, and of each times the time at which its row starts.
+    let (mut sums, mut moments) = (vec![0.0; width], vec![0.0; width]);
+    for (row, index) in values.chunks(width).zip(0u32..) {
+        let start = time(f64::from(index) * width as f64);
+        for ((sum, moment), value) in sums.iter_mut().zip(&mut moments).zip(row) {
+            *sum += value;
+            *moment += value * start;
+        }
+    }
+    let mut bins = vec![[0.0f32; 4]; dial.bins()];
+    let (rows, longer) = ((values.len() / width) as i32, (values.len() % width) as i32);
+    for (((sum, moment), bin), column) in sums.iter().zip(moments).zip(dial.from(0)).zip(0i32..) {
+        let count = rows + i32::from(column < longer);
+        let middle = time(f64::from(column) + f64::from(count - 1) * width as f64 / 2.0);
+        let terms =
+            [count as f32, count as f32 * middle, *sum, moment + sum * column as f32 * tick];
+        bins[bin] = std::array::from_fn(|k| bins[bin][k] + terms[k]);
+    }
+    bins
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn a_whole_period_is_folded_and_unrolled_as_any_other() {
+        for (period, len) in [(2, 100), (7, 85), (24, 1001), (288, 900)] {
+            let exact = noise(1, len);
+            let values: Vec<f32> = exact.iter().map(|&value| value as f32).collect();
+            let (dial, coverage) = (Dial::new(1.0 / period as f64, 16), Coverage::of(&exact));
+            assert_eq!(dial.whole, Some(period));
+            let plain = Dial { whole: None, ..dial };
+            let [own, expected] =
+                [dial, plain].map(|dial| PhaseBins::new(&values, &coverage, dial));
+            let mut pairs = own.bins.as_flattened().iter().zip(expected.bins.as_flattened());
+            assert!(pairs.all(|(own, expected)| (own - expected).abs() < 1e-4), "{period}");
+            let shape: Vec<f32> = (0..dial.bins()).map(|bin| bin as f32).collect();
+            assert_eq!(dial.unroll(&shape, len), plain.unroll(&shape, len));
+        }
     }
 }

@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use super::{Comb, alias};
 use crate::detect::candidates::spectral::false_alarm::{HarmonicSum, Scope};
 use crate::detect::candidates::spectral::noise::drift::{Observed, ROUNDS};
-use crate::detect::candidates::spectral::noise::{Periodogram, power_spectrum, quotients};
-use crate::stats::vector;
+use crate::detect::candidates::spectral::noise::{Periodogram, quotients};
+use crate::stats::{fft, vector};
 
 /// A score above this, and this much more for each harmonic, is too high for a refit to matter.
 const BEYOND_DOUBT: (f64, f64) = (100.0, 5.0);
@@ -113,7 +113,7 @@ impl Test<'_> {
     /// ln of the likelihood of drift plus the comb over that of drift alone.
     fn likelihood_ratio(&self) -> f64 {
         let Periodogram { bands, size, coverage, floor, .. } = self.periodogram;
-        let mut power = power_spectrum(&self.residual(), *size, coverage.count, *floor);
+        let mut power = fft::power_spectrum(&self.residual(), *size, coverage.count, *floor);
         let (mut observed, mut whole) = (bands.observe(&power), self.periodogram.observed.clone());
         // Other lines would pass for noise under both hypotheses, and hide this one.
         let null_likelihood = if remove_lines(&mut power, self.periodogram) {
@@ -180,7 +180,9 @@ fn remove_lines(power: &mut [f32], periodogram: &Periodogram) -> bool {
     let cycle = periodogram.bins_per_cycle().ceil() as usize;
     let ratios = quotients(power, &periodogram.noise);
     let mut found = false;
-    for bin in (3 * cycle..power.len()).filter(|&bin| ratios[bin] > CLEAR_LINE) {
+    for bin in
+        vector::positions_over(&ratios, CLEAR_LINE).into_iter().filter(|&bin| bin >= 3 * cycle)
+    {
         let flanks = bin - cycle..(bin + cycle + 1).min(power.len());
         let below = ratios[bin - 3 * cycle..flanks.start].iter();
         let surroundings: f32 = below.chain(ratios[flanks.end..].iter().take(2 * cycle)).sum();

@@ -73,7 +73,7 @@ impl View {
 }
 
 /// The values, centred and scaled, less their least-squares trend; and that trend's variance.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
     let n = values.len() as f32;
     let mut scaled = vector::combine(values, values, |value, _| ((value - middle) * scale) as f32);

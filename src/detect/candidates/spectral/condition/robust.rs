@@ -43,7 +43,7 @@ pub(crate) fn stabilise(values: &mut [f64], mut range: (f64, f64), coverage: &Co
         blocks = Blocks::of(values, range);
     }
     if let Some(origin) = blocks.log_origin(range) {
-        values.iter_mut().for_each(|value| *value = (*value - range.0 - origin).abs().ln());
+        take_logarithms(values, range.0, origin);
         let is_wild = Blocks::of(values, (0.0, 1.0)).has_wild_step(coverage.count);
         (sigma, changed) = (is_wild.then(|| step_deviation(values, coverage)), true);
     }
@@ -126,12 +126,20 @@ fn measure_blocks(values: &[f64], length: usize, low: f64, scale: f64) -> Blocks
 }
 
 /// ln of the mean step of ln |x − origin|, plus the change of variable's mean log-Jacobian.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn log_cost(levels: &[f32], steps: &[f32], origin: f32) -> f32 {
     let n = levels.len() as f32;
     let relative = sum_pairs(levels, steps, |level, step| step / (level - origin).abs());
     quick_ln(relative / n)
         + sum_pairs(levels, levels, |level, _| quick_ln((level - origin).abs())) / n
+}
+
+/// Replaces each value with ln of its distance from an `origin`, which is measured from `low`.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn take_logarithms(values: &mut [f64], low: f64, origin: f64) {
+    for value in values {
+        *value = vector::fine_ln((*value - low - origin).abs());
+    }
 }
 
 /// A robust standard deviation of the steps.
@@ -160,29 +168,35 @@ fn median_of_five(w: &[f64]) -> f64 {
 }
 
 /// Pulls points that stray far from a running median of five back towards it.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn clip_spikes(values: &mut [f64], sigma: f64) -> bool {
     let n = values.len();
     let mut medians = vec![0.0; n];
     let fives = (0..n - 4).map(|start| &values[start..start + 5]);
-    medians[2..].iter_mut().zip(fives).for_each(|(median, five)| *median = median_of_five(five));
+    for (median, five) in medians[2..].iter_mut().zip(fives) {
+        *median = median_of_five(five);
+    }
     let (first, last) = (medians[2], medians[n - 3]);
     medians[..2].fill(first);
     medians[n - 2..].fill(last);
     // The few strays beyond the least limit are enough to find the one that is a share from the top.
-    let strays = values.iter().zip(&medians).map(|(value, median)| (value - median).abs());
-    let mut far: Vec<f64> = strays.filter(|&stray| stray > SPIKE_LIMIT * sigma).collect();
+    let (mut far, mut count) = (vec![0.0; n], 0);
+    for (value, median) in values.iter().zip(&medians) {
+        let stray = (value - median).abs();
+        far[count] = stray;
+        count += usize::from(stray > SPIKE_LIMIT * sigma);
+    }
+    far.truncate(count);
     let allowed = n - 1 - ((n - 1) as f64 * (1.0 - OUTLIER_SHARE)).round() as usize;
     let limit = match far.len() > allowed {
         true => *far.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a)).1,
         false => SPIKE_LIMIT * sigma,
     };
     let mut changed = false;
-    for (value, median) in values.iter_mut().zip(medians) {
+    for (value, median) in values.iter_mut().zip(&medians) {
         let stray = *value - median;
-        if stray.abs() > limit {
-            changed = true;
-            *value = median + limit.copysign(stray);
-        }
+        changed |= stray.abs() > limit;
+        *value = if stray.abs() > limit { median + limit.copysign(stray) } else { *value };
     }
     changed
 }

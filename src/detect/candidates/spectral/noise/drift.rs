@@ -7,10 +7,11 @@ use multiversion::multiversion;
 
 use super::whiten::Filter;
 use super::whittle::{Shapes, Weights};
+use crate::stats::lanes::{LANES, Lanes, by_lanes};
 use crate::stats::vector::{self, quick_ln};
 
-/// Each band is this much wider than the one before.
-const BAND_GROWTH: f32 = 0.2;
+/// Each band is wider than the one before by one part in this many.
+const BAND_GROWTH: usize = 5;
 
 /// The updates in a fit from scratch.
 pub(crate) const ROUNDS: usize = 16;
@@ -57,7 +58,7 @@ impl Bands {
         let mut edge = (LOWEST_CYCLES * bins_per_cycle + 0.5) as usize;
         while edge + narrowest <= bins {
             edges.push(edge);
-            edge += ((edge as f32 * BAND_GROWTH) as usize).clamp(narrowest, widest);
+            edge += (edge / BAND_GROWTH).clamp(narrowest, widest);
         }
         edges.push(bins);
 
@@ -128,19 +129,14 @@ impl Mixture {
     /// The mean deviance of the bands, which is about 1 if the mixture fits. No band counts as more
     /// than `most`  frequencies.
     pub fn deviance(&self, observed: &Observed, most: f32) -> f32 {
-        let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
-        let bands = bands.filter(|band| *band.0.1 > 0.0);
-        let deviance = |((level, count), total): ((&f32, &f32), &f32)| {
-            let ratio = total / level / count;
-            2.0 * count.min(most) * (ratio - 1.0 - quick_ln(ratio))
-        };
-        bands.clone().map(deviance).sum::<f32>() / bands.count() as f32
+        deviance(&self.levels, observed, most)
     }
 
     /// The Whittle log-likelihood of `observed`.
     pub fn log_likelihood(&self, observed: &Observed) -> f64 {
         let bands = self.levels.iter().zip(&observed.counts).zip(&observed.totals);
         -bands
+            .filter(|band| *band.0.1 > 0.0)
             .map(|((&level, &count), &total)| {
                 f64::from(count) * f64::from(quick_ln(level)) + f64::from(total / level)
             })
@@ -153,29 +149,60 @@ fn middle(band: &[usize]) -> f32 {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
+fn deviance(levels: &[f32], Observed { counts, totals }: &Observed, most: f32) -> f32 {
+    let misfits = vector::combine(totals, levels, |total, level| total / level);
+    let term = |misfit: f32, count: f32| {
+        let (ratio, weight) = (misfit / count, if count < most { count } else { most });
+        if count > 0.0 { 2.0 * weight * (ratio - 1.0 - quick_ln(ratio)) } else { 0.0 }
+    };
+    vector::sum(&vector::combine(&misfits, counts, term))
+        / counts.iter().filter(|&&count| count > 0.0).count() as f32
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn interpolate(edges: &[usize], levels: &[f32]) -> Vec<f32> {
     let bands = edges.len() - 1;
-    let mut spread = vec![0.0; edges[bands] + 8];
-    let first_bin = |middle: f32| (middle + 0.5) as i32 as usize;
-    let mut from = middle(edges);
-    spread[..first_bin(from)].fill(levels[0]);
-    for b in 1..bands {
-        let to = middle(&edges[b..]);
-        let slope = (levels[b] - levels[b - 1]) / (to - from);
-        let start = levels[b - 1] + slope * (first_bin(from) as f32 - from);
+    let mut spread = vec![levels[0]; edges[bands] + LANES];
+    // Twice the middle of each band, and half a bin: halved, it is the first bin from the middle on.
+    let mut from = edges[0] + edges[1];
+    for (band, levels) in edges[1..].windows(2).zip(levels.windows(2)) {
+        let to = band[0] + band[1];
+        let slope = 2.0 * (levels[1] - levels[0]) / (to - from) as i32 as f32;
+        let mut places = Lanes::ramp() + if from.is_multiple_of(2) { 0.5 } else { 0.0 };
         // Whole blocks may overshoot: the next band writes over the excess.
-        let blocks = (first_bin(to) - first_bin(from)).div_ceil(8);
-        for (i, block) in
-            spread[first_bin(from)..][..8 * blocks].as_chunks_mut::<8>().0.iter_mut().enumerate()
-        {
-            let base = start + slope * (8 * i as i32) as f32;
-            for (level, step) in block.iter_mut().zip([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]) {
-                *level = base + slope * step;
-            }
+        let blocks = spread[from / 2..to / 2 + LANES - 1].as_chunks_mut().0;
+        for block in blocks {
+            by_lanes();
+            *block = (places * slope + levels[0]).0;
+            places = places + LANES as f32;
         }
         from = to;
     }
-    spread[first_bin(from)..].fill(levels[bands - 1]);
     spread.truncate(edges[bands]);
+    spread[from / 2..].fill(levels[bands - 1]);
     spread
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Coverage;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn levels_are_spread_along_straight_lines() {
+        for (len, size) in [(12, 64), (100, 256), (1024, 2048)] {
+            let power: Vec<f32> = noise(1, size / 2 + 1).iter().map(|y| (y * y) as f32).collect();
+            let (filter, _) = Filter::whiten(&power[..len], &Coverage::of(&vec![0.0; len]));
+            let bands = Bands::new(len, len, size, filter);
+            let totals = bands.observe(&power).totals;
+            let middles: Vec<f32> = bands.edges.windows(2).map(middle).collect();
+            for (own, bin) in interpolate(&bands.edges, &totals).into_iter().zip(0u16..) {
+                let at = f32::from(bin).clamp(middles[0], middles[middles.len() - 1]);
+                let b = middles.partition_point(|&middle| middle < at).max(1);
+                let part = (at - middles[b - 1]) / (middles[b] - middles[b - 1]);
+                assert!((own - totals[b - 1] * (1.0 - part) - totals[b] * part).abs() < 1e-4);
+            }
+        }
+    }
 }

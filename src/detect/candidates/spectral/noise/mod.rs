@@ -58,7 +58,7 @@ impl<'a> Periodogram<'a> {
         let (filter, floor) = (filter.scaled(scale), floor * scale * scale);
 
         let size = fft::quick_size(2 * coverage.len);
-        let power = power_spectrum(&whitened, size, coverage.count, floor);
+        let power = fft::power_spectrum(&whitened, size, coverage.count, floor);
         let bands = Bands::new(coverage.len, coverage.count, size, filter);
         let observed = bands.observe(&power);
         let null = bands.fit(&observed, None, ROUNDS);
@@ -102,8 +102,9 @@ impl<'a> Periodogram<'a> {
     }
 
     /// The number of samples, gaps included.
+    #[inline]
     pub fn span(&self) -> f64 {
-        self.coverage.len as f64
+        self.coverage.len as i64 as f64
     }
 
     /// The bins between frequencies that differ by one cycle over the series.
@@ -112,10 +113,14 @@ impl<'a> Periodogram<'a> {
     }
 
     /// The bin nearest to a frequency from 0 to 0.5.
+    #[inline]
     pub fn bin(&self, frequency: f64) -> usize {
-        ((frequency * self.size as f64 + 0.5) as usize).min(self.size / 2)
+        // Signed integers convert to floats and back more quickly.
+        let size = self.size as i64;
+        ((frequency * size as f64 + 0.5) as i64).clamp(0, size / 2) as usize
     }
 
+    #[inline]
     pub fn noise_at(&self, frequency: f64) -> f32 {
         self.noise[self.bin(frequency)]
     }
@@ -131,8 +136,7 @@ impl<'a> Periodogram<'a> {
     pub fn spectrum(&self) -> Spectrum {
         let bins = || self.bands.edges[0]..self.power.len();
         let frequencies: Vec<f64> = bins().map(|bin| bin as f64 / self.size as f64).collect();
-        let gains: Vec<f32> =
-            frequencies.iter().map(|&f| self.filter.response(f).norm_sqr()).collect();
+        let gains: Vec<f32> = frequencies.iter().map(|&f| self.filter.power(f)).collect();
         let restore =
             |of: &[f32]| bins().zip(&gains).map(|(bin, gain)| f64::from(of[bin] / gain)).collect();
         Spectrum {
@@ -143,29 +147,19 @@ impl<'a> Periodogram<'a> {
     }
 }
 
-/// |DFT|² / `count` + `floor`, after padding to `size`.
-#[multiversion(targets("x86_64+avx2"))]
-pub(crate) fn power_spectrum(values: &[f32], size: usize, count: usize, floor: f32) -> Vec<f32> {
-    let mut padded = Vec::with_capacity(size);
-    padded.extend_from_slice(values);
-    padded.resize(size, 0.0);
-    let (spectrum, scale) = (fft::forward(&mut padded), 1.0 / count as f32);
-    combine(&spectrum, &spectrum, |z, _| (z.re * z.re + z.im * z.im) * scale + floor)
-}
-
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn without_lines(power: &[f32], noise: &[f32]) -> Vec<f32> {
     combine(power, noise, |power, noise| {
         (1.0 / TRIMMED_MEAN) * if power > LINE_RATIO * noise { noise } else { power }
     })
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(crate) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
     combine(power, noise, |power, noise| power / noise)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn capped(power: &[f32], noise: &[f32]) -> Vec<f32> {
     combine(power, noise, |power, noise| power.min(LINE_RATIO * noise))
 }

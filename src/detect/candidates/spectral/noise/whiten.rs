@@ -56,8 +56,16 @@ impl Filter {
     }
 
     /// How power varies with the frequency f, given s = 4 sin²(πf).
+    #[inline(always)]
     pub fn gain(self, s: f32) -> f32 {
-        self.zeros.iter().map(|a| (1.0 - a) * (1.0 - a) + a * s).product()
+        let of = |a: f32| (1.0 - a) * (1.0 - a) + a * s;
+        of(self.zeros[0]) * of(self.zeros[1])
+    }
+
+    /// The factor on a sinusoid's power, at a frequency from 0 to 0.5.
+    #[inline]
+    pub fn power(self, frequency: f64) -> f32 {
+        self.gain(4.0 * vector::quick_sin_pi(frequency as f32).powi(2)) * self.scale * self.scale
     }
 
     /// The factor on a sinusoid's complex amplitude.
@@ -85,7 +93,7 @@ fn lag_one(values: &[f32], coverage: &Coverage) -> f32 {
 }
 
 /// xₜ − a·xₜ₋₁ less its mean, with zeros for the first `unknown` samples.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn filtered(values: &[f32], a: f32, unknown: usize) -> Vec<f32> {
     let mut out = vec![0.0; values.len()];
     for ((out, now), before) in

@@ -1,10 +1,9 @@
 //! The spectral shapes of noise that does not oscillate, and the weights that mix them to fit a periodogram.
 
-use std::f32::consts::PI;
-
 use multiversion::multiversion;
 
 use super::whiten::Filter;
+use crate::stats::vector::quick_sin_pi;
 
 /// The low-passes among the shapes. Six more have no corner.
 const LOW_PASSES: usize = 10;
@@ -39,7 +38,7 @@ pub(crate) struct Shapes {
 impl Shapes {
     /// The shapes at the bands' `frequencies`, for a series of `len` samples.
     pub fn new(frequencies: &[f32], filter: Filter, len: usize) -> Self {
-        let squared_sine = |frequency: f32| 4.0 * (PI * frequency).sin().powi(2);
+        let squared_sine = |frequency: f32| 4.0 * quick_sin_pi(frequency).powi(2);
         let step = CORNER_STEP.max((HIGHEST_CORNER * len as f32).powf(1.0 / LOW_PASSES as f32));
         let corners = std::iter::successors(Some(HIGHEST_CORNER), |corner| Some(corner / step))
             .take_while(|corner| corner * len as f32 > 1.0);

@@ -26,7 +26,8 @@ const MOST_TRIES: usize = 8;
 const ROUGH_LIMIT: f64 = 2.1;
 /// The search gives up on a residual after this many combs have failed.
 const MOST_FAILURES: usize = 3;
-/// How far a proposal's surprisal may understate the test's, in a long series and a short one.
+/// How far a proposal's surprisal may understate the test's: as a rule, and for the first cycle of
+/// a short series, which the drift model may have swallowed.
 const ROUGH_ERROR: (f64, f64) = (2.5, 6.0);
 /// Combs that slip by less than this share of a cycle over the series are the same.
 const SAME_COMB: f64 = 0.02;
@@ -49,6 +50,8 @@ pub(crate) struct SpectralSearch<'a> {
     /// The series less the cycles found, and its periodogram.
     pub residual: Vec<f32>,
     pub periodogram: Periodogram<'a>,
+    /// The view's own periodogram, once a cycle has been taken out.
+    original: Option<Periodogram<'a>>,
     pub cycles: Vec<Cycle>,
     pub rejected: Vec<Candidate>,
     /// Whether something significant was found that is no harmonic or multiple of the first cycle.
@@ -83,10 +86,16 @@ impl<'a> SpectralSearch<'a> {
             scope,
             residual: view.values.clone(),
             periodogram,
+            original: None,
             cycles: Vec::new(),
             rejected: Vec::new(),
             has_leftovers: false,
         }
+    }
+
+    /// The periodogram of the view, with no cycle taken out.
+    pub fn original(&self) -> &Periodogram<'a> {
+        self.original.as_ref().unwrap_or(&self.periodogram)
     }
 
     fn passes(&self, surprisal: f64) -> bool {
@@ -95,7 +104,8 @@ impl<'a> SpectralSearch<'a> {
 
     /// Whether a proposal's rough score is high enough to be worth a proper test.
     fn is_promising(&self, proposal: &Proposal) -> bool {
-        let error = if self.scope.span > SHORT_SERIES { ROUGH_ERROR.0 } else { ROUGH_ERROR.1 };
+        let is_rough = self.scope.span <= SHORT_SERIES && self.cycles.is_empty();
+        let error = if is_rough { ROUGH_ERROR.1 } else { ROUGH_ERROR.0 };
         proposal.surprisal + error > -self.detector.alpha.max(self.detector.screen_alpha).ln()
     }
 
@@ -213,10 +223,18 @@ impl<'a> SpectralSearch<'a> {
         self.subtract(Cycle { frequency, estimate, error, p_value, harmonics, wave, track, part });
     }
 
-    pub fn subtract(&mut self, cycle: Cycle) {
+    /// Forgets all that has been found, and starts again from this cycle.
+    pub fn restart(&mut self, cycle: Cycle) {
+        self.residual.copy_from_slice(&self.view.values);
+        (self.cycles, self.rejected, self.has_leftovers) = Default::default();
+        self.subtract(cycle);
+    }
+
+    fn subtract(&mut self, cycle: Cycle) {
         self.residual.iter_mut().zip(&cycle.wave).for_each(|(value, wave)| *value -= wave);
         self.coverage.bridge(&mut self.residual);
-        self.periodogram = Periodogram::new(&self.residual, self.view.floor, self.coverage);
+        let next = Periodogram::new(&self.residual, self.view.floor, self.coverage);
+        self.original.get_or_insert(std::mem::replace(&mut self.periodogram, next));
         self.cycles.push(cycle);
         self.cycles.iter().for_each(|cycle| cycle.mask(&mut self.periodogram));
     }

@@ -1,5 +1,7 @@
 //! Proposes the periods that are worth a proper test.
 
+use std::ops::Range;
+
 use super::harmonic_sum::best_fundamentals;
 use crate::detect::candidates::harmonics::ROUNDING;
 use crate::detect::candidates::spectral::false_alarm::{HarmonicSum, Origin, Scope};
@@ -44,9 +46,11 @@ impl Proposal {
         skip: Option<usize>,
     ) -> Self {
         let last = ((0.5 / frequency + ROUNDING) as usize).clamp(1, reach);
+        let mut next_skipped = skip.unwrap_or(0);
         let summed = HarmonicSum::best((1..last + 1).map(|number| {
-            let bin = periodogram.bin(frequency * number as f64);
-            let is_skipped = skip.is_some_and(|m| number.is_multiple_of(m));
+            let bin = periodogram.bin(frequency * number as i64 as f64);
+            let is_skipped = number == next_skipped;
+            next_skipped += if is_skipped { skip.unwrap_or(0) } else { 0 };
             let half_dof = if bin == periodogram.size / 2 { 0.5 } else { 1.0 };
             let half_dof =
                 if is_skipped || periodogram.noise[bin].is_infinite() { 0.0 } else { half_dof };
@@ -68,12 +72,13 @@ pub(crate) fn propose(periodogram: &Periodogram, scope: Scope) -> Vec<Proposal> 
     let propose = |(order, bin, sum): (usize, f64, f32)| {
         let frequency = (bin / size).clamp(scope.lowest, scope.highest);
         let summed = HarmonicSum { order, half_dof: order as f64, score: f64::from(sum) };
-        let rough = Proposal::of(scope, frequency, Origin::Search, summed);
+        let rough = (scope.span > SHORT_SERIES)
+            .then(|| Proposal::of(scope, frequency, Origin::Search, summed));
         let at = |frequency, origin| {
             Proposal::at(periodogram, scope, frequency, origin, order + order / 2, None)
         };
-        let is_hopeful = rough.surprisal > 0.0 || scope.span <= SHORT_SERIES;
-        let free = if is_hopeful { at(frequency, Origin::Search) } else { rough };
+        let hopeless = rough.filter(|rough| rough.surprisal <= 0.0);
+        let free = hopeless.unwrap_or_else(|| at(frequency, Origin::Search));
         let whole = frequency.recip().round().recip();
         let is_near = (whole - frequency).abs() * size * order as f64 <= WHOLE_REACH;
         let rounded = (is_near && scope.holds(whole) && free.surprisal > HOPELESS)
@@ -122,17 +127,16 @@ pub(crate) fn missing_harmonics(
     order: usize,
 ) -> Option<usize> {
     let order = order.min(MOST_COMPARED);
-    let excess = |frequency: f64, harmonics: &mut dyn Iterator<Item = usize>| {
-        harmonics
-            .map(|h| periodogram.ratios[periodogram.bin(frequency * h as f64)])
-            .fold((0.0, 0.0), |(count, sum), ratio| {
-                (count + 1.0, sum + f64::from(ratio.sqrt()) - NOISE_AMPLITUDE)
-            })
+    let excess = |frequency: f64, harmonics: Range<usize>| -> f64 {
+        let ratios =
+            harmonics.map(|h| periodogram.ratios[periodogram.bin(frequency * h as i64 as f64)]);
+        ratios.map(|ratio| f64::from(ratio.sqrt()) - NOISE_AMPLITUDE).sum()
     };
-    let (count, sum) = excess(frequency, &mut (1..=order));
+    let (count, sum) = (order as f64, excess(frequency, 1..order + 1));
     let is_dense = |m: usize| {
-        let mut others = (1..m * order).filter(|h| !h.is_multiple_of(m));
-        let (other_count, other_sum) = excess(frequency / m as f64, &mut others);
+        let between = |h: usize| excess(frequency / m as f64, h * m + 1..(h + 1) * m);
+        let (other_count, other_sum) =
+            (count * (m - 1) as f64, (0..order).map(between).sum::<f64>());
         other_sum / other_count > ALIKE * sum / count && other_sum > 2.0 * other_count.sqrt()
     };
     [2, 3, 5, 7, 11]

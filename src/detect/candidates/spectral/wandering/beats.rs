@@ -1,10 +1,13 @@
 //! Follows beats that run early and late, and fits one shape to them all.
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 
 use crate::detect::candidates::spectral::comb::Harmonic;
 use crate::detect::candidates::spectral::cycle::Cycle;
 use crate::series::{Cells, Coverage};
+use crate::stats::lanes::{Vector, by_lanes};
 use crate::stats::quantile;
 use crate::stats::{fft, vector};
 
@@ -23,10 +26,11 @@ const TYPICAL_QUANTILE: f64 = 0.6;
 /// An outlier is worth no more than this many typical matches.
 const BEST_MATCH: f32 = 2.0;
 
+/// The most times that the beats are placed, each time by the shape that the last ones gave.
+const PASSES: usize = 3;
+
 /// The cells whose matches are summed at once, which is as many as the registers hold.
 const BLOCK: usize = 64;
-/// The cells whose totals are found at once. No beat is so short that one of them follows another.
-const APART: usize = 8;
 
 /// Tracks the beats near `period`, in a series with bridged gaps. The cycle's p-value is left at 1.
 pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option<Cycle> {
@@ -37,10 +41,14 @@ pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option
     let mut cells = Cells::new(values, coverage, period, per_cycle);
     let mut shape = exemplar(&cells.values, per_cycle)?;
     let mut beats = Vec::new();
-    for pass in 0..3 {
-        beats = best_beats(&matches(&cells.values, &shape), per_cycle);
+    for pass in 0..PASSES {
+        let before =
+            std::mem::replace(&mut beats, best_beats(&matches(&cells.values, &shape), per_cycle));
         if beats.len() < FEWEST_BEATS {
             return None;
+        }
+        if pass + 1 == PASSES || beats == before {
+            break;
         }
         if pass == 0 {
             let phases = phases(&beats, cells.values.len());
@@ -61,8 +69,8 @@ fn cycle(values: &[f32], coverage: &Coverage, beats: &[f64]) -> Cycle {
     let mut levelled = vector::high_pass(values, period);
     coverage.blank(&mut levelled);
     let bins = ((period as usize).clamp(8, 256)).next_power_of_two();
-    let (mut shape, wave) = refit(&levelled, &track, bins);
-    let spectrum = fft::forward(&mut shape);
+    let (shape, wave) = refit(&levelled, &track, bins);
+    let spectrum = fft::forward(&shape);
     let noise = vector::squared_distance(&levelled, &wave) / (values.len() as f32).powi(2);
     let harmonic = |number: usize| {
         let power = spectrum[number].norm_sqr() / (bins * bins) as f32;
@@ -85,9 +93,10 @@ fn exemplar(cells: &[f32], k: usize) -> Option<Vec<f32>> {
         });
     let resemblance = |start: usize| {
         let own = &cells[start..start + k];
+        let energy = vector::dot(own, own) + f32::MIN_POSITIVE;
         let with = |other: &[f32]| {
-            2.0 * vector::dot(own, other)
-                / (vector::dot(own, own) + vector::dot(other, other) + f32::MIN_POSITIVE)
+            let energies = energy + vector::dot(other, other);
+            2.0 * vector::dot(own, other) / energies
         };
         cells[start + k - slack..start + 2 * k + slack].windows(k).map(with).fold(-1.0, f32::max)
     };
@@ -97,7 +106,7 @@ fn exemplar(cells: &[f32], k: usize) -> Option<Vec<f32>> {
 }
 
 /// How well the shape matches when centred on each cell, scaled so that a typical beat scores 1.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let k = shape.len();
     let mean = vector::mean(shape);
@@ -105,18 +114,18 @@ fn matches(cells: &[f32], shape: &[f32]) -> Vec<f32> {
     let mut padded = vec![0.0; scores.len() + k];
     padded[k / 2..][..cells.len()].copy_from_slice(cells);
     for (block, out) in scores.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-        let mut sums = [0.0; BLOCK];
+        let mut sums = Vector::<BLOCK>::default();
         for (weight, cells) in shape.iter().zip(padded[BLOCK * block..].windows(BLOCK)) {
-            let weight = weight - mean;
-            for i in 0..BLOCK {
-                sums[i] += weight * cells[i];
-            }
+            by_lanes();
+            sums += Vector::load(cells) * (weight - mean);
         }
-        *out = sums;
+        *out = sums.0;
     }
     scores.truncate(cells.len());
-    let mut tops: Vec<f64> =
-        scores.chunks(k).filter_map(vector::peak).map(|(_, top)| f64::from(top)).collect();
+    let mut tops = Vec::with_capacity(scores.len() / k + 1);
+    for cycle in scores.chunks(k) {
+        tops.push(f64::from(vector::highest(cycle)));
+    }
     let scale = 1.0 / (quantile(&mut tops, TYPICAL_QUANTILE) as f32).max(f32::MIN_POSITIVE);
     scores.iter_mut().for_each(|score| *score = (*score * scale).clamp(-f32::MAX, BEST_MATCH));
     scores
@@ -133,11 +142,13 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
     let totals = best_totals(scores, &costs, lead);
     let Some((last, _)) = vector::peak(&totals[totals.len() - k..]) else { return Vec::new() };
     let mut at = totals.len() - k + last;
-    let mut beats = Vec::new();
+    let (mut beats, mut options) = (Vec::with_capacity(2 * scores.len() / k), costs.clone());
     while at >= lead {
         let cell = at - lead;
         beats.push(cell as f64);
-        let options = vector::combine(&totals[cell..], &costs, |total, cost| total - cost);
+        for ((option, total), cost) in options.iter_mut().zip(&totals[cell..]).zip(&costs) {
+            *option = total - cost;
+        }
         at = cell + vector::peak(&options).map_or(slack, |best| best.0);
     }
     beats.reverse();
@@ -145,34 +156,42 @@ fn best_beats(scores: &[f32], k: usize) -> Vec<f64> {
 }
 
 /// After `lead` zeros, each score plus the best of the totals from `lead` before it, less their `costs`.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn best_totals(scores: &[f32], costs: &[f32], lead: usize) -> Vec<f32> {
-    let mut totals = vec![0.0f32; scores.len() + lead + APART];
-    for (scores, cell) in scores.chunks(APART).zip((0..).step_by(APART)) {
-        let mut best = [f32::NEG_INFINITY; APART];
-        for (cost, before) in costs.iter().zip(totals[cell..].windows(APART)) {
-            // The barrier keeps the compiler from vectorising across costs, which is slower.
-            std::hint::black_box(());
-            for i in 0..APART {
-                let total = before[i] - cost;
-                best[i] = if total > best[i] { total } else { best[i] };
+    // No cell of a block may follow another, so a block is no longer than the shortest beat.
+    match lead - costs.len() {
+        ..16 => totals_in_blocks::<8>(scores, costs, lead),
+        _ => totals_in_blocks::<16>(scores, costs, lead),
+    }
+}
+
+#[inline(always)]
+fn totals_in_blocks<const N: usize>(scores: &[f32], costs: &[f32], lead: usize) -> Vec<f32> {
+    let mut totals = vec![0.0f32; lead + scores.len().next_multiple_of(N)];
+    totals[lead..][..scores.len()].copy_from_slice(scores);
+    for cell in (0..scores.len()).step_by(N) {
+        let mut best = [Vector::<N>::all(f32::NEG_INFINITY); 4];
+        let earlier = &totals[cell..][..costs.len() + N];
+        for (index, costs) in costs.as_chunks::<4>().0.iter().enumerate() {
+            by_lanes();
+            let before = &earlier[4 * index..][..N + 4];
+            for i in 0..4 {
+                best[i] = best[i].max(Vector::load(&before[i..]) - costs[i]);
             }
         }
-        let best = std::hint::black_box(best);
-        for ((total, score), best) in totals[cell + lead..].iter_mut().zip(scores).zip(best) {
-            *total = score + best - BEAT_COST;
-        }
+        let (best, own) =
+            (best[0].max(best[1]).max(best[2].max(best[3])), &mut totals[cell + lead..][..N]);
+        own.copy_from_slice(&(Vector::load(own) + best - BEAT_COST).0);
     }
-    totals.truncate(scores.len() + lead);
+    totals.truncate(lead + scores.len());
     totals
 }
 
 /// The mean of the cycles centred on the beats, each scaled so that none dominates.
 fn mean_beat(cells: &[f32], beats: &[f64], k: usize) -> Vec<f32> {
     let mut shape = vec![0.0; k];
-    for cycle in beats
-        .iter()
-        .filter_map(|beat| cells.get((beat.round() as usize).checked_sub(k / 2)?..)?.get(..k))
+    for cycle in
+        beats.iter().filter_map(|beat| cells.get((*beat as usize).checked_sub(k / 2)?..)?.get(..k))
     {
         let scale = (vector::dot(cycle, cycle) + f32::MIN_POSITIVE).sqrt().recip();
         shape.iter_mut().zip(cycle).for_each(|(total, cell)| *total += cell * scale);
@@ -184,43 +203,58 @@ fn mean_beat(cells: &[f32], beats: &[f64], k: usize) -> Vec<f32> {
 ///
 /// Near a beat the phase runs at the mean pace, so that a sharp feature keeps its width; the
 /// stretching is taken up between beats.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn phases(beats: &[f64], len: usize) -> Vec<f64> {
+    const BLOCK: usize = 8;
     let period = (beats[beats.len() - 1] - beats[0]) / (beats.len() - 1) as f64;
-    let (pace, mut phases) = (period.recip(), Vec::with_capacity(len));
-    let until = |beat: f64| (beat.ceil() as usize).min(len) as i64;
-    let since = |beat: usize, position: i64| beat as f64 + (position as f64 - beats[beat]) * pace;
-    phases.extend((0..until(beats[0])).map(|position| since(0, position)));
+    let (pace, mut phases) = (period.recip(), vec![0.0; len + BLOCK]);
+    let until = |beat: f64| (beat.ceil() as usize).min(len);
+    // Whole blocks may overshoot: the next stretch writes over the excess.
+    let mut fill = |stretch: Range<usize>, beat: usize, own_pace: f64, slip: f64| {
+        let mut since = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
+        since.iter_mut().for_each(|since| *since += stretch.start as f64 - beats[beat]);
+        for block in phases[stretch.start..stretch.end + BLOCK - 1].as_chunks_mut::<BLOCK>().0 {
+            by_lanes();
+            for (phase, since) in block.iter_mut().zip(&mut since) {
+                let part = *since * own_pace;
+                *phase = beat as f64 + *since * pace + slip * part * part * (3.0 - 2.0 * part);
+                *since += BLOCK as f64;
+            }
+        }
+    };
+    fill(0..until(beats[0]), 0, 0.0, 0.0);
     for (beat, pair) in beats.windows(2).enumerate() {
-        let (own_pace, slip) = ((pair[1] - pair[0]).recip(), 1.0 - (pair[1] - pair[0]) * pace);
-        phases.extend((phases.len() as i64..until(pair[1])).map(|position| {
-            let part = (position as f64 - pair[0]) * own_pace;
-            since(beat, position) + slip * part * part * (3.0 - 2.0 * part)
-        }));
+        let length = pair[1] - pair[0];
+        fill(until(pair[0])..until(pair[1]), beat, length.recip(), 1.0 - length * pace);
     }
-    phases.extend((phases.len() as i64..len as i64).map(|at| since(beats.len() - 1, at)));
+    fill(until(beats[beats.len() - 1])..len, beats.len() - 1, 0.0, 0.0);
+    phases.truncate(len);
     phases
 }
 
 /// The mean value in each of `bins` parts of the cycle, and that shape at each position.
+#[multiversion(targets("x86_64+avx2"))]
 fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
     /// The weight of a bin with no value, which leaves its level at zero.
     const EMPTY: f32 = 1e-3;
     // For the values between each bin and the next: their sum and weight in each of the two, and
     // the product of those weights.
     let (mut between, mut overlaps) = (vec![[0.0f32; 4]; bins], vec![0.0; bins]);
-    let mut places = vec![(0u32, 0.0); values.len()];
-    for ((place, phase), value) in places.iter_mut().zip(phases).zip(values) {
-        // The offset keeps a phase before the first beat positive.
-        let phase = phase + 8.0;
-        let position = (phase - phase as i64 as f64) as f32 * bins as f32;
-        let bin = (position as i32).min(bins as i32 - 1);
-        let (part, sums) = (position - bin as f32, &mut between[bin as usize]);
+    let mut parts =
+        vector::combine(phases, phases, |phase, _| (phase - phase.floor()) as f32 * bins as f32);
+    let (mut places, top) = (vec![0; values.len()], bins as f32 - 1.0);
+    for (place, part) in places.iter_mut().zip(&mut parts) {
+        let bin = if *part < top { part.floor() } else { top };
+        (*place, *part) = (vector::whole(bin), *part - bin);
+    }
+    for ((&bin, &part), &value) in places.iter().zip(&parts).zip(values) {
+        let sums = &mut between[bin as usize];
         let terms = [value * (1.0 - part), value * part, 1.0 - part, part];
         *sums = std::array::from_fn(|k| sums[k] + terms[k]);
         overlaps[bin as usize] += part * (1.0 - part);
-        *place = (bin as u32, part);
     }
-    let (last, next) = (|bin: usize| (bin + bins - 1) % bins, |bin: usize| (bin + 1) % bins);
+    let last = |bin: usize| if bin == 0 { bins - 1 } else { bin - 1 };
+    let next = |bin: usize| if bin + 1 == bins { 0 } else { bin + 1 };
     let weight = |bin: usize| between[bin][2] + between[last(bin)][3] + EMPTY;
     let level = |bin: usize| (between[bin][0] + between[last(bin)][1]) / weight(bin);
     let blurred: Vec<f32> = (0..bins).map(level).collect();
@@ -231,7 +265,7 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
         own + (overlaps[bin] * above + overlaps[last(bin)] * below + EMPTY * own) / weight(bin)
     };
     let mut shape: Vec<f32> = (0..bins).chain([0]).map(sharpened).collect();
-    let fitted = vector::combine(&places, &places, |(bin, part), _| {
+    let fitted = vector::combine(&places, &parts, |bin, part| {
         shape[bin as usize] * (1.0 - part) + shape[bin as usize + 1] * part
     });
     shape.pop();

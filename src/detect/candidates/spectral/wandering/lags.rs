@@ -89,7 +89,7 @@ impl Lags {
 }
 
 /// Every `step`-th ratio less 1.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn excess(ratios: &[f32], step: usize) -> Vec<f32> {
     let soft = |ratio: f32| vector::soften(ratio, KNEE) - 1.0;
     if step == 1 {

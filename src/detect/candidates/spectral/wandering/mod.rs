@@ -37,7 +37,8 @@ const LAG_TRIALS: (f64, f64) = (4.0, 2000.0);
 /// The wandering cycle, if any, of the view in which `search` has found the strict ones.
 pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option<Cycle> {
     let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
-    let leftover = Lags::new(&search.periodogram, &search.periodogram.ratios, 1).strongest();
+    let lags = Lags::new(&search.periodogram, &search.periodogram.ratios, 1);
+    let leftover = lags.strongest();
     let pulses = is_spiky
         .then(|| regular_pulses(&search.residual))
         .flatten()
@@ -46,10 +47,11 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     if leftover.z < notable && !search.has_leftovers && pulses.is_none() {
         return None;
     }
-    let fresh =
-        (!search.cycles.is_empty()).then(|| Periodogram::new(values, search.view.floor, coverage));
-    let periodogram = fresh.as_ref().unwrap_or(&search.periodogram);
-    let echo = Lags::new(periodogram, &periodogram.ratios, 1).strongest();
+    let periodogram = search.original();
+    let echo = match search.cycles.is_empty() {
+        true => leftover,
+        false => Lags::new(periodogram, &periodogram.ratios, 1).strongest(),
+    };
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
     let mut periods: Vec<f64> =
@@ -62,6 +64,10 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
         if periods.iter().all(|period| (period / lag - 1.0).abs() > SAME_BEAT) {
             periods.push(lag);
         }
+    }
+    // Beats that wander leave something of themselves that the strict cycles do not explain.
+    if !search.has_leftovers && pulses.is_none() {
+        periods.retain(|&period| lags.near(period, SAME_BEAT).z > WEAKEST_Z);
     }
     let followed =
         periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));

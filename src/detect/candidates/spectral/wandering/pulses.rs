@@ -2,6 +2,9 @@
 //!
 //! A few sharp beats that wander leave little trace in the spectrum, yet their timing is plain.
 
+use std::hint::select_unpredictable;
+
+use crate::stats::lanes::LANES;
 use crate::stats::quantile;
 use crate::stats::tails::binomial_surprisal;
 use crate::stats::vector;
@@ -42,15 +45,21 @@ fn pulses(values: &[f32], totals: &[f64], width: usize) -> Option<Vec<usize>> {
     if vector::sum_pairs(&band, &band, |value, _| value * value * value) < 0.0 {
         band.iter_mut().for_each(|value| *value = -*value);
     }
+    let higher =
+        |top: (usize, f32), own: (usize, f32)| select_unpredictable(own.1 > top.1, own, top);
+    let peak = |chunk: &[f32]| match chunk.len() {
+        ..LANES => chunk.iter().copied().enumerate().reduce(higher),
+        _ => vector::peak(chunk),
+    };
     let tops: Vec<(usize, f32)> = band
         .chunks(width)
         .zip((0..).step_by(width))
-        .filter_map(|(chunk, start)| vector::peak(chunk).map(|(at, top)| (start + at, top)))
+        .filter_map(|(chunk, start)| peak(chunk).map(|(at, top)| (start + at, top)))
         .collect();
     let is_highest = |&(i, &(at, top)): &(usize, &(usize, f32))| {
         tops[i.saturating_sub(1)..(i + 2).min(tops.len())]
             .iter()
-            .all(|other| other.1 <= top || other.0.abs_diff(at) > width)
+            .fold(true, |all, other| all & ((other.1 <= top) | (other.0.abs_diff(at) > width)))
     };
     let peaks: Vec<(usize, f32)> =
         tops.iter().enumerate().filter(is_highest).map(|(_, &peak)| peak).collect();
