@@ -1,6 +1,7 @@
 //! The crate's one error type.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -69,6 +70,12 @@ impl From<arrow::error::ArrowError> for Error {
     fn from(cause: arrow::error::ArrowError) -> Self {
         Self::data(shortened(&cause.to_string()))
     }
+}
+
+/// Runs the work of one series, whose panic is then no other series' loss.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
 }
 
 /// The start of a library's message, which may go on to list every field of a nested type.

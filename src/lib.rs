@@ -53,6 +53,7 @@ mod series;
 mod stats;
 pub mod table;
 pub mod verify;
+mod watch;
 
 pub use axis::{Report, Shape};
 pub use detect::{

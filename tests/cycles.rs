@@ -165,6 +165,15 @@ fn a_cycle_starts_changes_and_stops() {
 }
 
 #[test]
+fn stretches_have_a_short_view_for_a_terminal() {
+    let args = ["segment", "-", "--format", "table", "--prefix", "p_"];
+    let shown = Sandbox::new().run_with_stdin(&args, numbered(600, |t| wave(t, 20.0))).ok().stdout;
+    let words: Vec<&str> = shown.split_whitespace().collect();
+    assert_eq!(words[..7], ["column", "start", "end", "change", "verdict", "period", "strength"]);
+    assert_eq!(words[7..12], ["y", "0", "599", "periodic", "20"]);
+}
+
+#[test]
 fn a_level_shift_or_a_gap_is_no_change_of_cycle() {
     let shifted = numbered(1500, |t| wave(t, 25.0) + 20.0 * f64::from(t > 700.0));
     assert_stretches(&run("segment", &shifted, &[]), 0.0, &[(None, 0.0, Some(25.0))]);

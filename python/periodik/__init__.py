@@ -5,10 +5,10 @@
 5.0
 
 `scan` judges every series of a pandas, Polars, PyArrow or DuckDB frame, or of a NumPy matrix.
-`annotate` and `fit` flag its anomalies, and `alerts` lists its incidents. `periodik.spark` does so
-on a cluster, `periodik.polars` in expressions, and `periodik.sklearn` has transformers. `graph`,
-`trace` and `verify` give κ for any directed graph, and a `LiveGraph` keeps it current as edges come
-and go.
+`annotate` and `fit` flag its anomalies, `alerts` lists its incidents, and a `Watcher` raises them
+as rows come. `periodik.spark` works on a cluster, `periodik.polars` in expressions, and
+`periodik.sklearn` has transformers. `graph`, `trace` and `verify` give κ for any directed graph,
+and a `LiveGraph` keeps it current as edges come and go.
 """
 
 import importlib
@@ -19,6 +19,7 @@ from ._errors import DataError, FileError, ModelError, PeriodikError, PeriodikWa
 from ._graphs import GraphReport, LiveGraph, VerifyReport, graph, trace, verify
 from ._native import VERSION as _VERSION
 from ._tables import Model, alerts, annotate, cycles, fit, scan, segment
+from ._watcher import Watcher
 
 __version__: str = _VERSION
 
@@ -37,6 +38,7 @@ __all__ = [
     "Spectrum",
     "UsageError",
     "VerifyReport",
+    "Watcher",
     "alerts",
     "annotate",
     "cycles",

@@ -37,8 +37,8 @@ class Frame:
         # A Series with no name. Inference would take such a first column for row labels.
         return {"time" if options.get("events") else "value": [""], **options}
 
-    def like(self, results: Table, id_columns: int = 0) -> Any:
-        """`results` as the user's kind of frame. Its first columns are the user's ids."""
+    def like(self, results: Table, id_columns: int = 0, after: int = 0) -> Any:
+        """`results` as the user's kind of frame. The user's ids come `after` so many columns."""
         if is_a(self.frame, "duckdb", "DuckDBPyRelation", "DuckDBPyConnection"):
             return sys.modules["duckdb"].from_arrow(results)
         if importlib.util.find_spec("pyarrow") is None:
@@ -78,12 +78,15 @@ class PolarsFrame(Frame):
     def to_arrow(self) -> Any:
         return self.frame.with_columns([portable(series) for series in self.frame.get_columns()])
 
-    def like(self, results: Table, id_columns: int = 0) -> Any:
+    def like(self, results: Table, id_columns: int = 0, after: int = 0) -> Any:
         import polars as pl
 
         frame, own = pl.DataFrame(results), self.frame.schema
-        ids = [name for name in frame.columns[:id_columns] if own.get(name, pl.Object) != pl.Object]
-        frame = frame.with_columns([frame[name].cast(own[name]) for name in ids])
+        names = frame.columns[after : after + id_columns]
+        ids = [name for name in names if own.get(name, pl.Object) != pl.Object]
+        # A series that has no rows in this frame may be missing from its Enum.
+        cast = [frame[name].cast(own[name], strict=False) for name in ids]
+        frame = frame.with_columns(c for c in cast if c.null_count() == frame[c.name].null_count())
         return frame.lazy() if self.is_lazy else frame
 
     def joined(self, results: Table) -> Any:

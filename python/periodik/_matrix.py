@@ -30,7 +30,7 @@ class Matrix(Frame):
             )
         return options | {"id": ["row"], "time": [], "value": ["value"]}
 
-    def like(self, results: Table, id_columns: int = 0) -> Any:
+    def like(self, results: Table, id_columns: int = 0, after: int = 0) -> Any:
         return _records({name: column_of(results, name) for name in results.column_names})
 
     def joined(self, results: Table) -> Any:

@@ -64,15 +64,29 @@ class FitOptions(TableOptions, total=False):
     ignore: Any
 
 
-class AlertOptions(ScanOptions, FitOptions, total=False):
-    """The options of calls that list incidents."""
+class RuleOptions(ScanOptions, FitOptions, total=False):
+    """What counts as an incident."""
 
     direction: str | None
     for_: Length | None
     min_change: float | str | None
     sensitivity: float | None
     hold: Length | None
+
+
+class AlertOptions(RuleOptions, total=False):
+    """The options of calls that list incidents."""
+
     now: Moment | None
+
+
+class WatchOptions(RuleOptions, total=False):
+    """The options of a `Watcher`."""
+
+    window: Length | None
+    refit: Length | None
+    forget: Length | None
+    max_series: int | None
 
 
 class AnnotateOptions(ScanOptions, FitOptions, total=False):
@@ -99,16 +113,11 @@ def prepare(kind: Any, options: Mapping[str, Any], **columns: Columns) -> dict[s
     if given.get("counter") and given.get("gauge"):
         raise UsageError("counter cannot be used with gauge")
     converters: dict[str, Callable[[Any], object]] = {
-        "since": _length,
-        "until": _length,
-        "now": _length,
-        "for_": _length,
-        "hold": _length,
+        **dict.fromkeys(["since", "until", "now", "min_period", "max_period"], length_text),
+        **dict.fromkeys(["for_", "hold", "window", "refit", "forget"], length_text),
         "min_change": str,
         "ignore": lambda frame: wrap(frame).table,
         "only": texts,
-        "min_period": _length,
-        "max_period": _length,
         "period": _lengths,
         "memory": str,
         "tz": lambda zone: zone_name(zone) or str(zone),
@@ -138,10 +147,11 @@ def _several(value: object) -> Iterable[object]:
 
 
 def _lengths(lengths: object) -> list[str]:
-    return [piece for length in _several(lengths) for piece in _length(length).split(",")]
+    return [piece for length in _several(lengths) for piece in length_text(length).split(",")]
 
 
-def _length(length: object) -> str:
+def length_text(length: object) -> str:
+    """A duration, a time or a number, as the command line takes it."""
     if isinstance(length, timedelta):
         return f"{length.total_seconds():.9f}s"
     # NumPy spells its durations out, as in "250 milliseconds".

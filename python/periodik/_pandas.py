@@ -52,12 +52,12 @@ class PandasFrame(Frame):
         roles = options.keys() & {"id", "time", "value"}
         return options | {role: translated(options[role]) for role in roles}
 
-    def like(self, results: Table, id_columns: int = 0) -> Any:
+    def like(self, results: Table, id_columns: int = 0, after: int = 0) -> Any:
         table = pa.table(results)
         frame = table.to_pandas(types_mapper=_NULLABLE.get)
         dtypes = {name: cells.dtype for name, cells, _ in self.columns}
-        for name in table.column_names[:id_columns]:
-            if name in dtypes:
+        for name in table.column_names[after : after + id_columns]:
+            if name in dtypes and _holds(dtypes[name], frame[name]):
                 frame[name] = frame[name].astype(dtypes[name])
         for field in table.schema:
             if pa.types.is_list(field.type):
@@ -73,6 +73,11 @@ class PandasFrame(Frame):
         frame.index = self.frame.index
         frame.attrs = self.frame.attrs
         return frame
+
+
+def _holds(dtype: Any, ids: Any) -> bool:
+    """A series that has no rows in this frame may be missing from its categories."""
+    return not isinstance(dtype, pd.CategoricalDtype) or ids.dropna().isin(dtype.categories).all()
 
 
 def _name(label: Any, labels: Any) -> str:

@@ -51,3 +51,9 @@ def test_arrays_and_forecasters(run):
     assert np.std(names["forecast"] - names["matrix"][0, 500:]) < 1.2
     assert list(names["parts"].seasonal) == ["seasonal_24", "seasonal_168"]
     assert names["tomorrow"][9:].mean() - names["tomorrow"][:9].mean() == pytest.approx(8, abs=1)
+
+
+def test_monitoring(run):
+    events = run("monitoring.md")["events"]
+    blizzard = events[events.start.astype(str).str.startswith("2013-02-08")]
+    assert list(blizzard.event) == ["raised", "resolved"]

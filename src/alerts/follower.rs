@@ -1,8 +1,10 @@
 //! All that is known of one series: learnt from its history, and carried on past new rows.
 
+use serde::{Deserialize, Serialize};
+
 use super::tail::BLOCK;
 use super::watch::History;
-use super::{Incident, Rules, Watch, Young};
+use super::{Incident, Library, Rules, Watch, Young};
 use crate::Result;
 use crate::axis::{self, Analysis, Samples};
 use crate::detect::Verdict;
@@ -42,11 +44,14 @@ pub(crate) struct Followed {
     pub advice: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Follower {
     /// For values.
     pub tracker: Option<Tracker>,
     pub watch: Option<Watch>,
+    /// Not in the state of `watch`, which keeps every history.
+    #[serde(skip)]
     pub young: Option<Young>,
 }
 
@@ -119,7 +124,7 @@ impl Follower {
     pub(crate) fn follow(&mut self, series: &Series<'_>, task: &Task<'_>) -> Result<Followed> {
         let mut followed = match self.young.take() {
             Some(young) => self.grow(young, series, task)?,
-            None => self.carry_on(series, task, false)?,
+            None => self.carry_on(series, task, false, &mut None)?,
         };
         if self.young.is_none() && self.watch.as_ref().is_some_and(Watch::has_lost_schedule) {
             self.young = Some(Young::new());
@@ -135,18 +140,29 @@ impl Follower {
         self.watch.clone().or_else(|| self.tracker.as_ref().map(new))
     }
 
-    fn carry_on(
+    /// The length of its strongest cycle, or of its schedule.
+    pub(crate) fn period(&self) -> Option<f64> {
+        let strongest =
+            self.tracker.as_ref().and_then(|tracker| tracker.periods().first().copied());
+        strongest.or_else(|| self.watch.as_ref()?.period())
+    }
+
+    /// Judges new rows by the fit as it is, and gives the incidents that they end.
+    pub(crate) fn carry_on(
         &mut self,
         series: &Series<'_>,
         task: &Task<'_>,
         is_young: bool,
+        library: &mut Option<Library>,
     ) -> Result<Followed> {
         if self.watch.is_none() {
             self.watch = self.watch(series.times.unit());
         }
         let blank = || Scores::blank(series.rows(), task.band);
         let (scores, incidents) = match (&mut self.tracker, &mut self.watch) {
-            (Some(tracker), Some(watch)) => watch.follow_values(tracker, series, task, is_young)?,
+            (Some(tracker), Some(watch)) => {
+                watch.follow_values(tracker, series, task, is_young, library)?
+            }
             (None, Some(watch)) => {
                 let ((late, incidents), mut scores) = (watch.follow_events(series, task), blank());
                 scores.late = late;
@@ -157,6 +173,16 @@ impl Follower {
         Ok(Followed { scores, incidents, ..Followed::default() })
     }
 
+    /// Takes a new fit. Where only its hindsight sees an incident in a young series, that is most
+    /// likely the turn of a cycle that is not known yet.
+    pub(crate) fn give_way(&mut self, mut learnt: Self, is_young: bool) {
+        let was_usual = self.watch.as_ref().is_some_and(|watch| !watch.is_in_incident());
+        if is_young && was_usual && learnt.period().is_none() {
+            learnt.watch.iter_mut().for_each(Watch::dismiss_incident);
+        }
+        *self = learnt;
+    }
+
     /// Follows a young series, and fits it again at the same rows however they are cut into batches.
     fn grow(&mut self, mut young: Young, series: &Series<'_>, task: &Task<'_>) -> Result<Followed> {
         let scores = Scores::blank(series.rows(), task.band);
@@ -165,7 +191,8 @@ impl Follower {
         let (replayed, order) = young.part(series, ordered_rows(series));
         let added = young.add(series, &replayed);
         if !replayed.is_empty() {
-            let some = young.with(added.clone(), series, |some| self.carry_on(some, task, true))?;
+            let some = young
+                .with(added.clone(), series, |some| self.carry_on(some, task, true, &mut None))?;
             followed.scores.fill(&replayed, some.scores);
             young.keep(added.start);
         }
@@ -178,7 +205,8 @@ impl Follower {
                 young.room().clamp(1, left.len())
             });
             let added = young.add(series, rows);
-            let some = young.with(added, series, |some| self.carry_on(some, task, !is_grown))?;
+            let some = young
+                .with(added, series, |some| self.carry_on(some, task, !is_grown, &mut None))?;
             followed.scores.fill(rows, some.scores);
             followed.incidents.extend(some.incidents);
             if is_grown || young.room() > 0 {
@@ -193,11 +221,11 @@ impl Follower {
             let learnt = young.with(0..young.rows(), series, |all| Self::learn(all, &refit))?.0;
             is_grown = learnt.watch.is_some() && young.is_grown();
             if learnt.watch.is_some() {
-                *self = learnt;
+                self.give_way(learnt, !is_grown);
             }
             match young.is_full() && !is_grown {
                 true => young = Young::new(),
-                false => young.wait(young.rows() / 2),
+                false => young.wait(Young::next_fit(young.rows()) - young.rows()),
             }
         }
         self.young = Some(young).filter(|_| !is_grown);

@@ -22,9 +22,18 @@ pub(crate) use follower::{Followed, Follower, Task};
 pub(crate) use rules::Rules;
 pub use rules::{Change, Direction};
 pub(crate) use watch::Watch;
+pub(crate) use waveform::Library;
 pub(crate) use young::Young;
 
 use crate::series::{Time, TimeBase};
+
+/// What names a series.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key {
+    pub id: Vec<Option<String>>,
+    /// Empty for events.
+    pub column: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +49,9 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::High, Self::Low, Self::Shape, Self::Missed, Self::Silent];
+
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::High => "high",
@@ -66,10 +78,17 @@ pub(crate) struct Incident<T = Time> {
     pub worst: Option<[f64; 2]>,
 }
 
-impl Incident<f64> {
-    fn on(self, base: &TimeBase) -> Incident {
-        let [start, end, raised] = [self.start, self.end, self.raised].map(|at| base.time(at));
+impl<T> Incident<T> {
+    /// The same, with its times in another form.
+    pub(crate) fn map<U>(self, convert: impl Fn(T) -> U) -> Incident<U> {
+        let [start, end, raised] = [self.start, self.end, self.raised].map(convert);
         let Self { kind, is_ongoing, severity, worst, .. } = self;
         Incident { kind, start, end, raised, is_ongoing, severity, worst }
+    }
+}
+
+impl Incident<f64> {
+    fn on(self, base: &TimeBase) -> Incident {
+        self.map(|at| base.time(at))
     }
 }

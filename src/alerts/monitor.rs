@@ -6,7 +6,7 @@ use super::gauges::{Gauges, Learn, Reading};
 use super::rules::Terms;
 use super::waveform::{Library, Waveform};
 use super::{Incident, Kind};
-use crate::model::Sighting;
+use crate::model::{Miss, Sighting};
 
 /// In a signal every beat differs a little. So a single row does not count, and a departure from
 /// the slow level counts for this much.
@@ -32,6 +32,9 @@ const BACK: f64 = 0.4;
 /// day, by default. At some phases any swing looks right.
 const MISFIT: u8 = 4;
 
+/// A young series' lag is the mean miss of about this many rows.
+const LAG_ROWS: f64 = 5.0;
+
 /// Follows the values of one series.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,6 +43,9 @@ pub(super) struct Monitor {
     pub waveform: Option<Waveform>,
     episode: Option<Episode>,
     former: Option<Former>,
+    /// While it is young, how far the latest rows have been off: the difference and the score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lag: Option<[f64; 2]>,
 }
 
 /// A run of unusual rows, whether or not the user's rules make an incident of it.
@@ -119,23 +125,41 @@ struct Judged {
 pub(super) struct Monitoring<'a> {
     monitor: &'a mut Monitor,
     terms: Terms,
-    library: Option<Library>,
+    library: &'a mut Option<Library>,
     /// Whether a slow departure may be a cycle that has not yet been found.
     is_young: bool,
     pub closed: Vec<Incident<f64>>,
 }
 
 impl Monitor {
-    pub(super) fn start(&mut self, terms: Terms, is_young: bool) -> Monitoring<'_> {
-        let library = self.waveform.as_ref().map(Waveform::library);
+    /// `library` is that of its waveform, if an earlier start has left it there.
+    pub(super) fn start<'a>(
+        &'a mut self,
+        terms: Terms,
+        is_young: bool,
+        library: &'a mut Option<Library>,
+    ) -> Monitoring<'a> {
+        if library.is_none() {
+            *library = self.waveform.as_ref().map(Waveform::library);
+        }
         Monitoring { monitor: self, terms, library, is_young, closed: Vec::new() }
+    }
+
+    pub(super) fn dismiss(&mut self) {
+        self.episode = None;
     }
 
     pub(super) fn is_open(&self) -> bool {
         self.episode.is_some()
     }
 
-    /// The incident that later rows may yet add to, unless it has been reported as it stands.
+    /// The incident that later rows may yet add to.
+    pub(super) fn incident(&self) -> Option<Incident<f64>> {
+        let draft = self.episode.as_ref()?.draft.as_ref()?;
+        draft.is_raised.then_some(draft.incident)
+    }
+
+    /// The same, unless it has been reported as it stands.
     pub(super) fn report(&mut self) -> Option<Incident<f64>> {
         let draft = self.episode.as_mut()?.draft.as_mut()?;
         let is_news = std::mem::replace(&mut draft.is_news, draft.incident.is_ongoing);
@@ -166,7 +190,9 @@ impl Monitoring<'_> {
         }
         let is_back = self.is_back(row);
         let mut reading = self.monitor.gauges.read(row);
-        reading.departure *= f64::from(!self.is_young);
+        if self.is_young {
+            reading = Reading { sudden: reading.sudden.min(self.jump(row)), departure: 0.0 };
+        }
         let is_signal = self.monitor.waveform.as_ref().is_some_and(|waveform| waveform.is_signal);
         reading.sudden = if is_signal { 0.0 } else { reading.sudden };
         let shape = self.monitor.waveform.as_mut().zip(self.library.as_ref());
@@ -187,6 +213,20 @@ impl Monitoring<'_> {
             _ => Learn::All,
         };
         self.monitor.gauges.learn(row, learn);
+    }
+
+    /// How unusual a row is beside the latest ones, if it would start an episode. The tracker lags
+    /// behind a cycle that it does not know yet.
+    fn jump(&mut self, row: &Sighting) -> f64 {
+        let (miss, is_open) = (row.miss(), self.monitor.is_open());
+        let lag = self.monitor.lag.get_or_insert_default();
+        let [difference, score] = [miss.difference - lag[0], miss.score - lag[1]];
+        let next = [lag[0] + difference / LAG_ROWS, lag[1] + score / LAG_ROWS];
+        *lag = if is_open || !next.iter().all(|x| x.is_finite()) { [0.0; 2] } else { next };
+        match is_open {
+            true => f64::INFINITY,
+            false => self.monitor.gauges.sudden(row, Miss { difference, score, ..miss }),
+        }
     }
 
     /// Whether a row is only the end of a shift that is no incident any more.
@@ -310,7 +350,7 @@ impl Monitoring<'_> {
             && !row.is_stuck
             && episode.earlier.is_some()
         {
-            self.library = Some(waveform.adopt());
+            *self.library = Some(waveform.adopt());
         }
     }
 

@@ -42,7 +42,7 @@ const MOST_SKIPPED: usize = 1 << 20;
 #[serde(deny_unknown_fields)]
 pub(super) struct Schedule {
     clock: Clock,
-    period: f64,
+    pub period: f64,
     /// The clock's reading at the start of cycle 0.
     zero: f64,
     /// The phases at which it runs, ascending.

@@ -7,7 +7,7 @@ use super::rules::Terms;
 use super::schedule::{Context, Schedule};
 use super::silence::Silence;
 use super::tail::{BLOCK, BLOCKS};
-use super::waveform::Waveform;
+use super::waveform::{Library, Waveform};
 use super::{Incident, Task};
 use crate::Result;
 use crate::axis::{Analysis, Samples};
@@ -91,7 +91,8 @@ impl Watch {
         let (mut watch, mut incidents) = Self::of(history, task)?;
         let mut monitor = Monitor::default();
         monitor.waveform = waveform(history);
-        let mut monitoring = monitor.start(watch.terms(task), false);
+        let library = &mut None;
+        let mut monitoring = monitor.start(watch.terms(task), false, library);
         // The first rows are judged by the tails that they themselves will give.
         let mut early = Some(Vec::new());
         let tracker = fit.tracker(&mut |row: &Sighting| match &mut early {
@@ -141,6 +142,7 @@ impl Watch {
         series: &Series<'_>,
         task: &Task<'_>,
         is_young: bool,
+        library: &mut Option<Library>,
     ) -> Result<(Scores, Vec<Incident>)> {
         let (line, terms) = (tracker.timeline(series, task.zone()), self.terms(task));
         let base = line.base(series);
@@ -152,7 +154,7 @@ impl Watch {
             ));
         }
         let is_young = is_young && tracker.periods().is_empty();
-        let mut monitoring = self.monitor.get_or_insert_default().start(terms, is_young);
+        let mut monitoring = self.monitor.get_or_insert_default().start(terms, is_young, library);
         let scores = tracker.apply(series, &line, &ignored, task.band, &mut |row| {
             if row.value.is_finite() {
                 incidents.extend(self.silence.see(row.at, &terms, &ignored));
@@ -193,7 +195,7 @@ impl Watch {
         (line.at.partition_point(|&at| at < latest), incidents)
     }
 
-    pub(super) fn has_lost_schedule(&self) -> bool {
+    pub(crate) fn has_lost_schedule(&self) -> bool {
         self.schedule.as_ref().is_some_and(Schedule::is_lost)
     }
 
@@ -201,7 +203,11 @@ impl Watch {
         [self.anchor.origin as f64, self.step, self.first, self.silence.latest]
     }
 
-    pub(super) fn is_in_incident(&self) -> bool {
+    pub(super) fn dismiss_incident(&mut self) {
+        self.monitor.iter_mut().for_each(Monitor::dismiss);
+    }
+
+    pub(crate) fn is_in_incident(&self) -> bool {
         self.monitor.as_ref().is_some_and(Monitor::is_open)
     }
 
@@ -210,8 +216,23 @@ impl Watch {
         self.base(self.silence.latest, task).time(self.silence.latest)
     }
 
-    /// The incident among the values that later rows may yet add to, unless it has been reported
-    /// as it stands.
+    /// How long a shift stays an incident.
+    pub(crate) fn hold(&self, task: &Task<'_>) -> f64 {
+        self.terms(task).hold
+    }
+
+    /// The period of a job's schedule.
+    pub(super) fn period(&self) -> Option<f64> {
+        self.schedule.as_ref().map(|schedule| schedule.period)
+    }
+
+    /// The incident among the values that later rows may yet add to.
+    pub(crate) fn incident(&self, task: &Task<'_>) -> Option<Incident> {
+        let incident = self.monitor.as_ref()?.incident()?;
+        Some(incident.on(&self.base(incident.start, task)))
+    }
+
+    /// The same, unless it has been reported as it stands.
     pub(crate) fn report(&mut self, task: &Task<'_>) -> Option<Incident> {
         let incident = self.monitor.as_mut()?.report()?;
         Some(incident.on(&self.base(incident.start, task)))

@@ -67,7 +67,7 @@ struct Stretch {
 }
 
 /// The history's windows at each length, laid out for searching.
-pub(super) struct Library([Windows; LENGTHS.len()]);
+pub(crate) struct Library([Windows; LENGTHS.len()]);
 
 #[derive(Default)]
 struct Windows {

@@ -37,6 +37,16 @@ impl Young {
         Self { next_fit: FIRST_FIT, per_second: 0, times: vec![], offsets: vec![], values: vec![] }
     }
 
+    /// At how many rows a series is fitted again, after a fit to so many.
+    pub(crate) fn next_fit(rows: usize) -> usize {
+        rows.saturating_add(rows / 2).max(FIRST_FIT)
+    }
+
+    /// Whether a series of so many rows is young no more. Its `span` is in seconds, if it is dated.
+    pub(crate) fn is_enough(rows: usize, span: Option<f64>) -> bool {
+        rows >= GROWN.0 && span.is_none_or(|span| span >= GROWN.1) || rows >= GROWN.2
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.times.len()
     }
@@ -55,9 +65,8 @@ impl Young {
     pub(super) fn is_grown(&self) -> bool {
         let span =
             |(first, last): (&i64, &i64)| (*last as f64 - *first as f64) / self.per_second as f64;
-        let is_long = self.per_second == 0
-            || self.times.first().zip(self.times.last()).map_or(0.0, span) >= GROWN.1;
-        self.rows() >= GROWN.0 && is_long || self.is_full()
+        let ends = self.times.first().zip(self.times.last()).filter(|_| self.per_second > 0);
+        Self::is_enough(self.rows(), ends.map(span))
     }
 
     pub(super) fn is_full(&self) -> bool {

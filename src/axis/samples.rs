@@ -46,6 +46,11 @@ impl Samples {
         Self::on(line, values)
     }
 
+    /// The series' first row that has the time of the sample at this `place`.
+    pub(crate) fn row_of(&self, place: usize) -> usize {
+        self.line.rows[self.line.at.partition_point(|&at| at < self.at[place])]
+    }
+
     /// How many rows repeat the time of another.
     pub(super) fn duplicates(&self) -> usize {
         self.line.rows.len() - self.at.len()

@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
+use super::rules::{INCIDENTS, RuleArgs};
 use super::series::SeriesArgs;
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
 use super::tracking::ModelArgs;
-use crate::table::{AlertOptions, Alerted, Change, Direction, Job};
-use crate::{Length, Result, files};
+use crate::table::{AlertOptions, Alerted, Job};
+use crate::{Result, files};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,35 +17,16 @@ Examples:
   periodik alerts orders.csv --direction down --for 30m --ignore holidays.csv
   periodik alerts runs.jsonl --events --id job --now 2024-05-27T09:00";
 
-const INCIDENTS: &str = "Incidents";
-
 /// The exit status with --exit-code, if an incident is ongoing.
 const ONGOING: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Only values above what was expected (up) or below it (down) [default: both]
-    #[arg(long, value_name = "up|down|both", help_heading = INCIDENTS)]
-    direction: Option<Direction>,
+    #[command(flatten)]
+    rules: RuleArgs,
 
-    /// Only incidents that last this long, such as 10m or 5steps
-    #[arg(long = "for", value_name = "D", value_parser = duration, allow_negative_numbers = true, help_heading = INCIDENTS)]
-    lasting: Option<Length>,
-
-    /// Only values at least this far from what was expected: a number, or a share such as 20%
-    #[arg(long, value_name = "X", allow_hyphen_values = true, help_heading = INCIDENTS)]
-    min_change: Option<Change>,
-
-    /// Scale every threshold; 2 halves them [default: 1]
-    #[arg(long, value_name = "S", allow_negative_numbers = true, help_heading = INCIDENTS)]
-    sensitivity: Option<f64>,
-
-    /// How long a shift stays an incident before it is the new level [default: 12h, or 48 steps if longer]
-    #[arg(long, value_name = "D", value_parser = duration, allow_negative_numbers = true, help_heading = INCIDENTS)]
-    hold: Option<Length>,
-
-    /// The time against which silence and missed runs are judged [default: the table's latest]
+    /// The time against which silence and missed runs are judged [default: the table's latest, or the present with --prometheus]
     #[arg(long, value_name = "T", allow_negative_numbers = true, help_heading = INCIDENTS)]
     now: Option<String>,
 
@@ -65,20 +47,10 @@ pub(super) struct Args {
     output: OutputArgs,
 }
 
-fn duration(text: &str) -> Result<Length, &'static str> {
-    text.parse().map_err(
-        |_| "expected a duration such as 10m or 12h, steps such as 5steps, or a number above 0",
-    )
-}
-
 pub(super) fn run(args: Args) -> Result<ExitCode> {
-    let mut options = AlertOptions::from(args.series.options()?);
-    options = args.direction.into_iter().fold(options, AlertOptions::direction);
-    options = args.lasting.into_iter().fold(options, AlertOptions::lasting);
-    options = args.min_change.into_iter().fold(options, AlertOptions::min_change);
-    options = args.sensitivity.into_iter().fold(options, AlertOptions::sensitivity);
-    options = args.hold.into_iter().fold(options, AlertOptions::hold);
-    options = args.now.into_iter().fold(options, AlertOptions::now);
+    let mut options = args.rules.options(args.series.options()?);
+    options =
+        args.now.or(args.series.fetched_until()?).into_iter().fold(options, AlertOptions::now);
     options.validate()?;
     args.tracking.check(&args.output)?;
     args.output.check()?;

@@ -1,9 +1,12 @@
 //! `periodik cycles` and `periodik segment`.
 
+use arrow::array::RecordBatch;
+
 use super::series::{self, SeriesArgs};
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
 use crate::Result;
-use crate::table::Lister;
+use crate::files::Format;
+use crate::table::{Lister, Listing};
 
 pub(super) const CYCLES_EXAMPLES: &str = "\
 Examples:
@@ -29,7 +32,10 @@ pub(super) struct Args {
     output: OutputArgs,
 }
 
-pub(super) fn run(args: Args, list: Lister) -> Result<()> {
+/// The columns to show at a terminal, given their prefix.
+type View = fn(&Listing, &str) -> Result<RecordBatch>;
+
+pub(super) fn run(args: Args, list: Lister, view: Option<View>) -> Result<()> {
     let options = args.series.options()?;
     args.output.check()?;
     let source = args.series.open(&args.input)?;
@@ -39,5 +45,8 @@ pub(super) fn run(args: Args, list: Lister) -> Result<()> {
         list(&source, &layout, &options, &|done, total| progress.set(done, total))?
     };
     found.remarks.iter().for_each(remark);
-    args.output.write_all(&found.table)
+    match view.filter(|_| args.output.format() == Format::Table) {
+        Some(view) => args.output.write_all(&view(&found, &options.prefix)?),
+        None => args.output.write_all(&found.table),
+    }
 }

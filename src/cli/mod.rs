@@ -8,12 +8,14 @@ mod explain;
 mod graph;
 mod listing;
 mod overview;
+mod rules;
 mod scan;
 mod series;
 mod shared;
 mod trace;
 mod tracking;
 mod verify;
+mod watch;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -67,6 +69,8 @@ enum Command {
     Annotate(annotate::Args),
     /// List the incidents: spikes, outages, odd cycles, missed runs and silences
     Alerts(alerts::Args),
+    /// Follow rows as they come, and say when an incident is raised or resolved
+    Watch(watch::Args),
     /// Show the evidence for one series, in words, as a picture or as a page
     Explain(explain::Args),
     /// Find κ, the components and the fault lines of a directed graph
@@ -84,9 +88,10 @@ impl Command {
         let done = match self {
             Command::Alerts(args) => return alerts::run(args),
             Command::Scan(args) => scan::run(args),
-            Command::Cycles(args) => listing::run(args, CYCLES),
-            Command::Segment(args) => listing::run(args, SEGMENT),
+            Command::Cycles(args) => listing::run(args, CYCLES, None),
+            Command::Segment(args) => listing::run(args, SEGMENT, Some(overview::stretches)),
             Command::Annotate(args) => annotate::run(args),
+            Command::Watch(args) => watch::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Graph(args) => graph::run(args),
             Command::Trace(args) => trace::run(args),
@@ -128,42 +133,11 @@ pub fn read_all(inputs: &[PathBuf]) -> Result<usize> {
 
 fn prepare_process(threads: Option<NonZeroUsize>) -> Result<()> {
     files::silence_decoder_panics();
-    watch_signals().map_err(|cause| Error::io("cannot watch for signals", cause))?;
+    shared::watch_signals().map_err(|cause| Error::io("cannot watch for signals", cause))?;
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads.map_or(0, NonZeroUsize::get))
         .build_global()
         .map_err(|cause| Error::io("cannot start the worker threads", cause))
-}
-
-/// Ctrl-C, `kill` and a hang-up remove the temporary files.
-fn watch_signals() -> std::io::Result<()> {
-    ctrlc::set_handler(|| files::remove_scratch_and_exit(130)).map_err(std::io::Error::other)?;
-    #[cfg(unix)]
-    {
-        use signal_hook::consts::{SIGHUP, SIGTERM, SIGXFSZ};
-        // Once it is caught, a limit on file size is a failed write like any other.
-        let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGXFSZ])?;
-        // `nohup` has told us to ignore a hang-up, and a handler would undo that.
-        if !is_ignored(SIGHUP) {
-            signals.add_signal(SIGHUP)?;
-        }
-        std::thread::Builder::new().spawn(move || {
-            if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-                files::remove_scratch_and_exit(128 + signal);
-            }
-        })?;
-    }
-    Ok(())
-}
-
-#[cfg(unix)]
-fn is_ignored(signal: libc::c_int) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
 }
 
 #[cfg(test)]

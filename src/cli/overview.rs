@@ -1,4 +1,4 @@
-//! A scan's results for reading at a terminal: the columns that matter, and a closing count.
+//! Results for reading at a terminal: the columns that matter, and for a scan a closing count.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 
 use super::shared::OutputArgs;
-use crate::table::VERDICTS;
+use crate::table::{Listing, VERDICTS};
 use crate::{Error, Result};
 
 /// The bars of a sparkline, from the trough to the peak.
@@ -23,10 +23,7 @@ pub(super) fn write(
     prefix: &str,
     shapes: &[Vec<f32>],
 ) -> Result<()> {
-    let column = |name: &str| {
-        let found = results.column_by_name(&format!("{prefix}{name}")).cloned();
-        found.ok_or_else(|| Error::data(format!("the results have no column `{name}`")))
-    };
+    let column = |name: &str| added(results, prefix, name);
     let verdicts = cast(&column("verdict")?, &DataType::Utf8)?;
     let rows = verdicts.as_string::<i32>().iter().zip(shapes);
     let sparklines =
@@ -40,9 +37,7 @@ pub(super) fn write(
         ("note", column("note")?),
     ];
 
-    let schema = results.schema();
-    let mut columns: Vec<(&str, ArrayRef)> =
-        (0..ids).map(|id| (schema.field(id).name().as_str(), results.column(id).clone())).collect();
+    let mut columns = id_columns(results, ids);
     columns.extend([("column", column("column")?), ("verdict", verdicts.clone())]);
     columns.extend(details.into_iter().filter(|(_, cells)| cells.null_count() < cells.len()));
     let view = RecordBatch::try_from_iter(columns)?;
@@ -50,6 +45,34 @@ pub(super) fn write(
     let mut writer = output.writer(view.schema())?;
     writer.write(&view)?;
     writer.finish_with(&closing_count(verdicts.as_string()))
+}
+
+/// The stretches that `segment` found.
+pub(super) fn stretches(
+    Listing { table, id_columns: ids, .. }: &Listing,
+    prefix: &str,
+) -> Result<RecordBatch> {
+    let (column, mut columns) = (|name: &str| added(table, prefix, name), id_columns(table, *ids));
+    for name in ["column", "start", "end", "change", "verdict"] {
+        columns.push((name, column(name)?));
+    }
+    columns.push(("period", column("period_label")?));
+    columns.push(("strength", shown(&column("strength")?, |share| format!("{share:.2}"))?));
+    let periods = column("periods")?;
+    if periods.as_list::<i32>().offsets().lengths().any(|count| count > 1) {
+        columns.push(("periods", periods));
+    }
+    Ok(RecordBatch::try_from_iter(columns)?)
+}
+
+fn id_columns(results: &RecordBatch, ids: usize) -> Vec<(&str, ArrayRef)> {
+    let names = results.schema_ref().fields().iter().map(|field| field.name().as_str());
+    names.zip(results.columns().iter().cloned()).take(ids).collect()
+}
+
+fn added(results: &RecordBatch, prefix: &str, name: &str) -> Result<ArrayRef> {
+    let found = results.column_by_name(&format!("{prefix}{name}")).cloned();
+    found.ok_or_else(|| Error::data(format!("the results have no column `{name}`")))
 }
 
 fn shown(numbers: &ArrayRef, show: impl Fn(f64) -> String) -> Result<ArrayRef> {

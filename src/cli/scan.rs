@@ -71,7 +71,8 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     if let Some(path) = &args.report {
         let inputs = args.input.inputs.iter().map(|input| input.to_string_lossy());
-        let title = format!("Periods in {}", some_of(inputs, 3, ", "));
+        let inputs: Vec<_> = inputs.chain(args.series.prometheus.text().map(Into::into)).collect();
+        let title = format!("Periods in {}", some_of(inputs.iter(), 3, ", "));
         let page = plot::report(&title, &scan, &options.prefix, layout.period_unit())?;
         files::write_bytes(Some(path), page.as_bytes())?;
     }

@@ -1,9 +1,10 @@
-//! The arguments that choose and judge series, shared by `scan`, `annotate` and `explain`.
+//! The arguments that choose and judge series, shared by every command on series.
 
-use super::shared::{InputArgs, remark};
+use super::shared::{InputArgs, PrometheusArgs, fetch, now, remark};
 use crate::files::Dataset;
-use crate::table::{Layout, Long, ScanOptions, Source, TimeUnit, parse_memory};
-use crate::{Length, Result};
+use crate::series::Zone;
+use crate::table::{Layout, Long, ScanOptions, Source, TimeUnit, millis_of, parse_memory};
+use crate::{Error, Length, Result};
 
 const SERIES: &str = "Choosing the series";
 const SEARCH: &str = "The search";
@@ -56,6 +57,7 @@ pub(super) struct SeriesArgs {
     tz: Option<String>,
 
     /// Use only the rows from this time on, or from a duration such as 7d before a series' latest
+    /// (with --prometheus, before the present)
     #[arg(long, value_name = "T", allow_negative_numbers = true, help_heading = SERIES)]
     since: Option<String>,
 
@@ -98,6 +100,9 @@ pub(super) struct SeriesArgs {
     /// Put this in front of the name of every added column
     #[arg(long, value_name = "TEXT", help_heading = "Output")]
     prefix: Option<String>,
+
+    #[command(flatten)]
+    pub prometheus: PrometheusArgs,
 }
 
 impl SeriesArgs {
@@ -123,8 +128,11 @@ impl SeriesArgs {
         options = set(options, self.date_format.as_ref(), ScanOptions::date_format);
         options = set(options, Some(&self.value).filter(|v| !v.is_empty()), ScanOptions::value);
         options = set(options, self.tz.as_ref(), ScanOptions::tz);
-        options = set(options, self.since.as_ref(), ScanOptions::since);
-        options = set(options, self.until.as_ref(), ScanOptions::until);
+        // Prometheus is asked for no other rows.
+        if !self.prometheus.is_given() {
+            options = set(options, self.since.as_ref(), ScanOptions::since);
+            options = set(options, self.until.as_ref(), ScanOptions::until);
+        }
         options = set(options, self.counter.then_some(()), |options, ()| options.counter());
         options = set(options, self.gauge.then_some(()), |options, ()| options.gauge());
         options = set(options, self.min_period, ScanOptions::min_period);
@@ -137,14 +145,50 @@ impl SeriesArgs {
         Ok(options)
     }
 
-    /// Opens the input so that the columns named as ids stay as they were written.
-    pub(super) fn open(&self, input: &InputArgs) -> Result<Long<Dataset>> {
+    /// The columns that may be meant as ids, and as values.
+    pub(super) fn names(&self) -> (Vec<String>, Vec<String>) {
         // A list is split only later, since a column's name may hold commas.
         let names = |lists: &[String]| -> Vec<String> {
             let pieces = lists.iter().flat_map(|list| list.split(',')).map(str::to_owned);
             pieces.chain(lists.iter().cloned()).collect()
         };
-        Long::new(input.open_for(&names(&self.id), &names(&self.value))?, &self.options()?)
+        (names(&self.id), names(&self.value))
+    }
+
+    /// Opens the input so that the columns named as ids stay as they were written.
+    pub(super) fn open(&self, input: &InputArgs) -> Result<Long<Dataset>> {
+        let (ids, values) = self.names();
+        let dataset = self.fetch(None)?.map_or_else(|| input.open_for(&ids, &values), Ok)?;
+        Long::new(dataset, &self.options()?)
+    }
+
+    /// The rows from Prometheus, if that is the input. `ids` are those of a saved model.
+    pub(super) fn fetch(&self, ids: Option<&[String]>) -> Result<Option<Dataset>> {
+        self.prometheus.query()?.map(|query| fetch(query, self.range(None)?, ids)).transpose()
+    }
+
+    /// The milliseconds since 1970 after which Prometheus is asked for samples, and up to which.
+    pub(super) fn range(&self, default_since: Option<&str>) -> Result<[i64; 2]> {
+        let (now, zone) = (now(), self.tz.as_deref().map(Zone::parse).transpose()?);
+        let needed = || Error::usage("--prometheus needs --since, as in --since 21d");
+        let since = self.since.as_deref().or(default_since).ok_or_else(needed)?;
+        let until =
+            self.until.as_ref().map(|until| millis_of(until, "--until", now, zone.as_ref()));
+        match [millis_of(since, "--since", now, zone.as_ref())?, until.unwrap_or(Ok(now))?] {
+            [from, to] if from < to => Ok([(from - 1).max(0), to]),
+            _ => Err(Error::usage("--since is no earlier than --until or the present")),
+        }
+    }
+
+    pub(super) fn has_until(&self) -> bool {
+        self.until.is_some()
+    }
+
+    /// The end of that range as `--now` takes it, if Prometheus is the input.
+    pub(super) fn fetched_until(&self) -> Result<Option<String>> {
+        let range = self.prometheus.is_given().then(|| self.range(None)).transpose()?;
+        let end = range.and_then(|[_, to]| jiff::Timestamp::from_millisecond(to).ok());
+        Ok(end.map(|end| end.to_string()))
     }
 }
 

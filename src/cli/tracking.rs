@@ -83,12 +83,13 @@ impl ModelArgs {
                 let named = Model::named(model.as_ref(), options)?;
                 let [ids, values] =
                     [&named.id, &named.value].map(|names| names.clone().unwrap_or_default());
-                Long::new(input.open_batch(&ids, &values)?, &named)?
+                let fetched = series.fetch(Some(&ids))?;
+                Long::new(fetched.map_or_else(|| input.open_batch(&ids, &values), Ok)?, &named)?
             }
             None => series.open(input)?,
         };
         let ignore =
-            self.ignore.as_ref().map(|path| read_ignore(path, input, &source)).transpose()?;
+            self.ignore.as_ref().map(|path| read_ignore(path, input, Some(&source))).transpose()?;
         Ok(Opened { source, model, ignore, _lock })
     }
 
@@ -126,9 +127,17 @@ fn save(model: &Model, path: &Path) -> Result<()> {
     file.commit()
 }
 
-/// Its times and ids stay as they were written, to be read as those of the `rows` are.
-fn read_ignore(path: &Path, input: &InputArgs, rows: &dyn Source) -> Result<RecordBatch> {
-    let own = rows.schema();
+/// Its times and ids stay as they were written, to be read as those of the `rows` are. Before there
+/// are any rows, each of its columns may be an id.
+pub(super) fn read_ignore(
+    path: &Path,
+    input: &InputArgs,
+    rows: Option<&dyn Source>,
+) -> Result<RecordBatch> {
+    let own = rows.map_or_else(
+        || input.open_aside(path, &IGNORE_COLUMNS).map(|own| own.schema()),
+        |rows| Ok(rows.schema()),
+    )?;
     let names = own.fields().iter().map(|field| field.name().as_str()).chain(IGNORE_COLUMNS);
     let table = input.open_aside(path, &names.collect::<Vec<_>>())?;
     let all: Vec<usize> = (0..table.schema().fields().len()).collect();

@@ -1,6 +1,5 @@
-//! Between bytes on disk and Arrow batches, both ways. The library alone only replaces files.
+//! Between bytes on disk and Arrow batches, both ways. The library alone only locks and replaces files.
 
-#[cfg(feature = "cli")]
 mod lock;
 #[cfg(feature = "cli")]
 mod paths;
@@ -13,17 +12,17 @@ mod words;
 #[cfg(feature = "cli")]
 mod write;
 
-#[cfg(feature = "cli")]
 pub(crate) use lock::Lock;
 #[cfg(feature = "cli")]
 pub(crate) use paths::is_same_file;
 #[cfg(feature = "cli")]
 pub(crate) use read::{
-    Dataset, DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role, extension, is_workbook,
-    open, silence_decoder_panics, unpacked,
+    Client, Dataset, DecimalMark, InputFormat, Line, NO_DELIMITER, Parsed, Parser, Query,
+    ReadOptions, Role, Samples, TOKEN_VARIABLE, extension, is_workbook, open, read_lines,
+    silence_decoder_panics, unpacked,
 };
 pub(crate) use scratch::remove_scratch_and_exit;
-pub(crate) use staged::Staged;
+pub(crate) use staged::{Staged, is_device};
 #[cfg(feature = "cli")]
 pub(crate) use words::printable;
 #[cfg(feature = "cli")]

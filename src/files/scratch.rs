@@ -35,6 +35,19 @@ impl Scratch {
         Self::register(|builder| builder.make_in(folder, |path| File::create_new(path)))
     }
 
+    /// The same under a name of the caller's, which it takes over from a run that was killed.
+    pub(super) fn at(path: &Path) -> io::Result<(File, Self)> {
+        let _ = fs::remove_file(path);
+        let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+        Self::register(|builder| {
+            builder
+                .clone()
+                .prefix(name)
+                .rand_bytes(0)
+                .make_in(folder, |path| File::create_new(path))
+        })
+    }
+
     fn register(
         create: impl FnOnce(&tempfile::Builder) -> io::Result<tempfile::NamedTempFile>,
     ) -> io::Result<(File, Self)> {

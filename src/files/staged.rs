@@ -19,19 +19,35 @@ pub(crate) struct Staged {
 impl Staged {
     /// Starts to replace the plain file that `path` leads to, which need not exist.
     pub(crate) fn replacing(path: &Path) -> io::Result<Self> {
+        Self::beside(Self::target(path)?)
+    }
+
+    /// The same by way of `PATH.tmp`, for a run that has the lock: killed runs leave one file at most.
+    pub(crate) fn replacing_locked(path: &Path) -> io::Result<Self> {
+        let target = Self::target(path)?;
+        let mut name = target.clone().into_os_string();
+        name.push(".tmp");
+        Ok(Self::new(Scratch::at(name.as_ref())?, target))
+    }
+
+    /// The plain file that `path` leads to.
+    pub(super) fn target(path: &Path) -> io::Result<PathBuf> {
         match Target::of(path)? {
-            Target::Path(target) if !is_device(path) && !path.is_dir() => Self::beside(target),
+            Target::Path(target) if !is_device(path) && !path.is_dir() => Ok(target),
             _ => Err(io::Error::other("it is not a plain file")),
         }
     }
 
     pub(super) fn beside(target: PathBuf) -> io::Result<Self> {
-        let (file, scratch) = Scratch::within(target.parent().unwrap_or(&target))?;
+        Ok(Self::new(Scratch::within(target.parent().unwrap_or(&target))?, target))
+    }
+
+    fn new((file, scratch): (File, Scratch), target: PathBuf) -> Self {
         if let Ok(earlier) = fs::metadata(&target) {
             // Some file systems have no permissions to set.
             let _ = file.set_permissions(earlier.permissions());
         }
-        Ok(Self { file, scratch, target })
+        Self { file, scratch, target }
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -50,7 +66,7 @@ impl Staged {
 }
 
 /// Devices and pipes are written in place: a rename would put a plain file where they were.
-pub(super) fn is_device(path: &Path) -> bool {
+pub(crate) fn is_device(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 

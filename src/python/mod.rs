@@ -10,6 +10,7 @@ mod options;
 mod plugin;
 mod series;
 mod stream;
+mod watcher;
 mod work;
 
 use pyo3::prelude::*;
@@ -58,6 +59,8 @@ mod _native {
         Explanation, Model, alerts, annotate, annotate_schema, cycles, explain, fit, latest,
         layout, report, scan, scan_order, scan_schema, segment,
     };
+    #[pymodule_export]
+    use super::watcher::Watcher;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

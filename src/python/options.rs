@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::frame::Table;
-use crate::table::{AlertOptions, AnnotateOptions, ScanOptions, parse_memory};
+use crate::table::{AlertOptions, AnnotateOptions, ScanOptions, WatchOptions, parse_memory};
 use crate::{Error, Length, Result};
 
 /// The options for a table of series.
@@ -21,11 +21,12 @@ pub(super) struct Options {
     pub judging: Judging,
 }
 
-/// What counts as an anomaly and as an incident. Neither has yet been told its series.
+/// What counts as an anomaly and as an incident. None has yet been told its series.
 #[derive(Default)]
 pub(super) struct Judging {
     annotate: AnnotateOptions,
     alerts: AlertOptions,
+    watch: WatchOptions,
 }
 
 impl Judging {
@@ -39,6 +40,12 @@ impl Judging {
         self.alerts
     }
 
+    pub(super) fn watching(self, scan: ScanOptions) -> WatchOptions {
+        let mut watch = self.watch.clone();
+        watch.alerts = self.alerting(scan);
+        watch
+    }
+
     pub(super) fn ignored(&self) -> Option<&RecordBatch> {
         self.alerts.ignore.as_ref()
     }
@@ -48,6 +55,7 @@ impl Judging {
         Ok(Self {
             annotate: self.annotate.ignore(table.clone()),
             alerts: self.alerts.ignore(table),
+            ..self
         })
     }
 
@@ -71,6 +79,12 @@ impl Judging {
             "min_change" => self.alerts = self.alerts.min_change(text()?.parse()?),
             "sensitivity" => self.alerts = self.alerts.sensitivity(value.read()?),
             "hold" => self.alerts = self.alerts.hold(length()?),
+            "window" => self.watch = self.watch.window(length()?),
+            "refit" => self.watch = self.watch.refit(length()?),
+            "forget" => self.watch = self.watch.forget(length()?),
+            "max_series" => {
+                self.watch = self.watch.max_series(count(name, value.read()?)?.unwrap_or(0))
+            }
             "now" => self.alerts = self.alerts.now(text()?),
             _ => return Err(Error::usage(format!("there is no option `{name}`")).into()),
         }

@@ -30,9 +30,9 @@ use crate::{Length, Result};
 #[derive(Clone, Debug)]
 pub struct AlertOptions {
     pub(crate) scan: ScanOptions,
-    rules: Rules,
+    pub(super) rules: Rules,
     pub(crate) ignore: Option<RecordBatch>,
-    now: Option<String>,
+    pub(crate) now: Option<String>,
 }
 
 impl Default for AlertOptions {
@@ -289,7 +289,10 @@ impl Job<'_> {
 
 /// A column of ids, followed by more that are given as text. It turns to text if its own type
 /// cannot hold them as they are.
-fn with_ids<'a>(own: &ArrayRef, more: impl Iterator<Item = Option<&'a str>>) -> Result<ArrayRef> {
+pub(super) fn with_ids<'a>(
+    own: &ArrayRef,
+    more: impl Iterator<Item = Option<&'a str>>,
+) -> Result<ArrayRef> {
     let more: ArrayRef = Arc::new(more.collect::<StringArray>());
     if more.is_empty() {
         return Ok(own.clone());
@@ -308,7 +311,10 @@ fn with_ids<'a>(own: &ArrayRef, more: impl Iterator<Item = Option<&'a str>>) -> 
     joined.map_or_else(|| Ok(concat(&[&texts(own), &more])?), Ok)
 }
 
-fn columns(rows: &[(usize, Incident)], layout: &Layout) -> Result<Vec<(&'static str, ArrayRef)>> {
+pub(super) fn columns(
+    rows: &[(usize, Incident)],
+    layout: &Layout,
+) -> Result<Vec<(&'static str, ArrayRef)>> {
     let moments = |time: fn(&Incident) -> Time| {
         rows.iter().map(|row| Some(Moment::at(time(&row.1), layout))).collect()
     };

@@ -35,6 +35,7 @@ mod source;
 #[cfg(test)]
 mod testing;
 mod tracking;
+mod watcher;
 mod window;
 
 pub use crate::alerts::{Change, Direction};
@@ -51,6 +52,7 @@ pub use scan::{scan, scan_schema};
 pub use scan_row::{Scan, q_values};
 pub use segment::segment;
 pub use tracking::Model;
+pub use watcher::{WatchOptions, Watcher};
 
 #[cfg(feature = "python")]
 pub(crate) use alerts::latest;
@@ -74,6 +76,8 @@ pub(crate) use select::Selection;
 #[cfg(feature = "cli")]
 pub(crate) use select::VERDICTS;
 pub(crate) use source::{Batches, Source};
+#[cfg(any(feature = "cli", feature = "python"))]
+pub(crate) use watcher::Feed;
 #[cfg(feature = "python")]
 pub(crate) use window::check_window;
 #[cfg(feature = "cli")]
@@ -81,6 +85,8 @@ pub(crate) use {
     alerts::Alerted,
     annotate::Scored,
     tracking::{IGNORE_COLUMNS, Job},
+    watcher::{added_names, by_kind},
+    window::millis_of,
 };
 #[cfg(feature = "cli")]
 pub(crate) use {cycles::CYCLES, listing::Lister, segment::SEGMENT};

@@ -40,7 +40,7 @@ impl Moment {
 
     /// The time of the sample at this `place`.
     pub(super) fn of(series: &Series<'_>, samples: &Samples, place: usize) -> Self {
-        let row = samples.line.rows[samples.line.at.partition_point(|&at| at < samples.at[place])];
+        let row = samples.row_of(place);
         match series.times {
             Times::Rows => Self::Whole(row as i64),
             Times::Numbers(times) => Self::Number(times[row]),

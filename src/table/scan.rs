@@ -1,7 +1,5 @@
 //! One row of results for each series of a table.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
@@ -93,8 +91,7 @@ impl Item<'_> {
     /// Works on the series. Not even a bug that one series sets off may cost the rest of the batch.
     pub(super) fn guarded<T>(&self, work: impl FnOnce(&Series<'_>) -> Result<T>) -> Result<T> {
         let series = self.series.as_ref().map_err(Error::clone)?;
-        catch_unwind(AssertUnwindSafe(|| work(series)))
-            .unwrap_or_else(|_| Err(Error::data("a bug in periodik stopped this series")))
+        crate::error::guarded(|| work(series))
     }
 }
 

@@ -46,11 +46,11 @@ pub fn segment(
 
 pub(crate) const SEGMENT: Lister = list::<Row>;
 
-struct Row {
-    start: Option<Moment>,
-    end: Option<Moment>,
-    change: Option<Change>,
-    scanned: ScanRow,
+pub(super) struct Row {
+    pub start: Option<Moment>,
+    pub end: Option<Moment>,
+    pub change: Option<Change>,
+    pub scanned: ScanRow,
 }
 
 impl Listed for Row {

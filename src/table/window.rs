@@ -142,6 +142,35 @@ pub(super) fn time(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Resul
     }
 }
 
+/// Reads `--since` or `--until` with no table at hand, as milliseconds since 1970. A duration counts
+/// back from `now`, and a time with no offset is in the `zone`, or else UTC.
+#[cfg(feature = "cli")]
+pub(crate) fn millis_of(text: &str, flag: &str, now: i64, zone: Option<&Zone>) -> Result<i64> {
+    const PER_MILLI: i128 = 1_000_000;
+    let (text, edge) = (text.trim(), if flag == "--until" { Edge::End } else { Edge::Start });
+    let found = back(text)?.or_else(|| instant(text, edge, None));
+    let nanos = match found.or_else(|| year(text, edge == Edge::End)) {
+        Some(Bound::Back(seconds)) => before(i128::from(now) * PER_MILLI, seconds),
+        Some(Bound::Instant { nanos, is_utc }) => {
+            let offset = |zone: &Zone| {
+                let wall = (nanos / i128::from(NANOS)) as i64;
+                zone.offset_at(wall - i64::from(zone.offset_at(wall)))
+            };
+            nanos - i128::from(zone.filter(|_| !is_utc).map_or(0, offset)) * i128::from(NANOS)
+        }
+        _ => return Err(Error::usage(format!("{flag} {text:?} {NEITHER}"))),
+    };
+    Ok(nanos.div_euclid(PER_MILLI).clamp(0, now.into()) as i64)
+}
+
+const NEITHER: &str =
+    "is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d";
+
+fn back(text: &str) -> Result<Option<Bound>> {
+    let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
+    length.map(|length| length.measured_in(PeriodUnit::Seconds).map(Bound::Back)).transpose()
+}
+
 fn bound(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Bound> {
     let refuse = |why: &str| Error::usage(format!("{flag} {text:?} {why}"));
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
@@ -166,14 +195,12 @@ fn bound(text: &str, flag: &str, edge: Edge, layout: &Layout) -> Result<Bound> {
                 let nanos = i128::from(day * DAY_SECONDS) * i128::from(NANOS);
                 return Ok(Bound::Instant { nanos, is_utc: false });
             }
-            let length = text.parse::<Length>().ok().filter(|l| !l.is_bare() && !l.is_in_steps());
-            let back = length.map(|length| length.measured_in(PeriodUnit::Seconds)).transpose()?;
-            let found = back.map(Bound::Back).or_else(|| serial(number?, is_end, layout));
-            let found = found.or_else(|| instant(text, edge, layout));
+            let found = back(text)?.or_else(|| serial(number?, is_end, layout));
+            let found = found.or_else(|| instant(text, edge, layout.date_format()));
             let found = found.or_else(|| year(text, is_end));
             found.or_else(|| epoch(number?, layout)).ok_or_else(|| {
                 refuse(match flag {
-"--since" | "--until" => "is neither a time, such as 2024-03-01 or 2024-03-01T14:30, nor a duration, such as 7d",
+"--since" | "--until" => NEITHER,
 _ => "is not a time; write it as the table's are, or year first, as in 2024-03-01 14:30",
 })
             })
@@ -182,8 +209,8 @@ _ => "is not a time; write it as the table's are, or year first, as in 2024-03-0
 }
 
 /// A time in any usual spelling, or in the column's own.
-fn instant(text: &str, edge: Edge, layout: &Layout) -> Option<Bound> {
-    let own = layout.date_format().and_then(|format| DateFormat::parse(&format).ok());
+fn instant(text: &str, edge: Edge, own: Option<String>) -> Option<Bound> {
+    let own = own.and_then(|format| DateFormat::parse(&format).ok());
     let dated = |format: &DateFormat, written: Written| {
         Some((format.day_number(written.day).filter(|_| written.day != Day::Absent)?, written))
     };

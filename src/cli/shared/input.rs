@@ -11,7 +11,7 @@ use crate::files::{self, Dataset, DecimalMark, InputFormat, ReadOptions, Role};
 #[derive(clap::Args)]
 pub(crate) struct InputArgs {
     /// CSV, TSV, JSON Lines, Parquet, Arrow or Excel files, folders or globs; - for standard input
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", required_unless_present = "prometheus")]
     pub(crate) inputs: Vec<PathBuf>,
 
     #[command(flatten)]
@@ -34,6 +34,11 @@ impl InputArgs {
     /// The same for the next rows of a stream, of which there may be none.
     pub(crate) fn open_batch(&self, ids: &[String], values: &[String]) -> Result<Dataset> {
         self.read.open_with_roles(&self.inputs, roles(ids, values), true)
+    }
+
+    /// How to read a stream with such columns.
+    pub(crate) fn options_for(&self, ids: &[String], values: &[String]) -> ReadOptions {
+        self.read.options(roles(ids, values), true)
     }
 
     /// Opens a second table, which may have no rows, with the named columns as text.
@@ -110,13 +115,8 @@ impl ReadArgs {
         self.open_with_roles(inputs, as_text(columns), false)
     }
 
-    fn open_with_roles(
-        &self,
-        inputs: &[PathBuf],
-        roles: Vec<(String, Role)>,
-        may_lack_rows: bool,
-    ) -> Result<Dataset> {
-        let options = ReadOptions {
+    fn options(&self, roles: Vec<(String, Role)>, may_lack_rows: bool) -> ReadOptions {
+        ReadOptions {
             format: self.input_format,
             sheet: self.sheet.clone(),
             delimiter: self.delimiter,
@@ -127,7 +127,16 @@ impl ReadArgs {
             nulls: self.null.clone(),
             roles,
             may_lack_rows,
-        };
+        }
+    }
+
+    fn open_with_roles(
+        &self,
+        inputs: &[PathBuf],
+        roles: Vec<(String, Role)>,
+        may_lack_rows: bool,
+    ) -> Result<Dataset> {
+        let options = self.options(roles, may_lack_rows);
         let progress = Progress::new("reading", 0);
         let dataset = files::open(inputs, &options, &|done, total| progress.set(done, total))?;
         drop(progress);

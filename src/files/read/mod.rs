@@ -12,7 +12,9 @@ mod lakehouse;
 mod options;
 mod parquet;
 mod partition;
+mod prometheus;
 mod schema;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -30,6 +32,8 @@ use self::find::Input;
 pub(crate) use self::find::{extension, is_workbook};
 pub(crate) use self::guard::silence_decoder_panics;
 pub(crate) use self::options::{DecimalMark, InputFormat, NO_DELIMITER, ReadOptions, Role};
+pub(crate) use self::prometheus::{Client, Query, Samples, TOKEN_VARIABLE};
+pub(crate) use self::stream::{Line, Parsed, Parser, read_lines};
 use super::paths::check_not_output;
 use super::words::counted;
 use crate::table::Batches;

@@ -98,6 +98,11 @@ impl OrderEvidence {
         self.possible().len() <= 1
     }
 
+    /// Whether day and month could be either way round, and it has made no difference.
+    pub(in crate::table) fn is_symmetric(&self) -> bool {
+        self.has_other_marks_than_dots && !self.day_and_month_differ
+    }
+
     fn possible(&self) -> Vec<Order> {
         let open = Order::ALL.into_iter().zip(&self.against);
         let mut orders: Vec<_> = open.filter(|(_, no)| no.is_none()).map(|(o, _)| o).collect();

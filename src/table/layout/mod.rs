@@ -259,9 +259,26 @@ impl Layout {
         self.names(self.values.iter().map(|value| &value.column))
     }
 
-    /// Whether the value column at this place in [`Self::value_names`] is read as states.
-    pub(crate) fn is_text(&self, column: usize) -> bool {
-        self.values.get(column).is_some_and(|value| value.is_states)
+    /// Refuses text as values, for the commands that fit a model.
+    pub(super) fn check_numbers(&self) -> Result<()> {
+        match self.values.iter().position(|value| value.is_states) {
+            Some(text) => Err(Error::usage(format!(
+                "column `{}` holds text, and only numbers can be annotated or watched",
+                self.value_names()[text]
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// A saved model holds its times as floats, and no origin from which they are counted.
+    pub(super) fn check_origin(&self) -> Result<()> {
+        match self.time_origin() {
+            0 => Ok(()),
+            origin => Err(Error::data(format!(
+                "{} holds integers that a model would round; subtract a start from them, such as {origin}",
+                self.describe_time()
+            ))),
+        }
     }
 
     /// Whether each cell holds a whole series.

@@ -34,6 +34,9 @@ pub(in crate::table) struct Time {
     pub are_dates: Option<bool>,
     /// Whether the first column was seen to hold a time other than midnight.
     pub has_time_of_day: bool,
+    /// Whether every date so far reads the same with the month first, so that later ones may not.
+    #[serde(skip)]
+    pub may_be_month_first: bool,
 }
 
 impl Table<'_> {
@@ -229,11 +232,13 @@ impl Table<'_> {
                 ),
             }));
         }
+        let mut may_be_month_first = false;
         let format = match given {
             None if written.iter().any(|cell| matches!(cell.day, Day::Open(_))) => {
-                let order = self.order_evidence(column, zone.as_ref())?.settle();
+                let evidence = self.order_evidence(column, zone.as_ref())?;
+                may_be_month_first = evidence.is_symmetric();
                 let context = |error: Error| error.context(format!("column `{}`", column.name()));
-                DateFormat::Usual(order.map_err(context)?)
+                DateFormat::Usual(evidence.settle().map_err(context)?)
             }
             _ => format,
         };
@@ -245,7 +250,7 @@ impl Table<'_> {
         let has_nanos = written.iter().any(|cell| cell.nanos % (NANOS / MICROS) != 0);
         let per_second = if has_nanos { NANOS } else { MICROS };
         let mut time = Time::new(column, Notation::Text(format), per_second, zoning);
-        time.reader.abbreviations = zone;
+        (time.reader.abbreviations, time.may_be_month_first) = (zone, may_be_month_first);
         Ok(time)
     }
 
@@ -315,6 +320,7 @@ impl Time {
             unit: None,
             are_dates: None,
             has_time_of_day: false,
+            may_be_month_first: false,
         }
     }
 

@@ -14,10 +14,10 @@ pub(crate) const IGNORE_COLUMNS: [&str; 3] = ["start", "end", "date"];
 
 /// The stretches for each set of ids. An id that is `None` stands for any.
 #[derive(Default)]
-pub(super) struct Ignored(AHashMap<Vec<Option<String>>, Vec<[Time; 2]>>);
+pub(in crate::table) struct Ignored(AHashMap<Vec<Option<String>>, Vec<[Time; 2]>>);
 
 impl Ignored {
-    pub(super) fn new(table: Option<&RecordBatch>, layout: &Layout) -> Result<Self> {
+    pub(in crate::table) fn new(table: Option<&RecordBatch>, layout: &Layout) -> Result<Self> {
         let Some(table) = table else { return Ok(Self::default()) };
         let column = |name: &str| {
             let fields = table.schema_ref().fields().iter();
@@ -60,7 +60,7 @@ impl Ignored {
     }
 
     /// The stretches of the series with these ids.
-    pub(super) fn of(&self, ids: &[Option<String>]) -> Vec<[Time; 2]> {
+    pub(in crate::table) fn of(&self, ids: &[Option<String>]) -> Vec<[Time; 2]> {
         let names = |own: &[Option<String>]| {
             own.iter().zip(ids).all(|(own, id)| own.is_none() || own == id)
         };
@@ -73,7 +73,7 @@ impl Ignored {
 }
 
 /// A remark on the columns that are not read, since a misspelt id would silence every series.
-pub(super) fn unused(table: &RecordBatch, layout: &Layout) -> Option<String> {
+pub(in crate::table) fn unused(table: &RecordBatch, layout: &Layout) -> Option<String> {
     let known = [&IGNORE_COLUMNS[..], &layout.id_names()].concat();
     let is_unused =
         |name: &&String| !known.iter().any(|known| name.trim().eq_ignore_ascii_case(known));

@@ -87,14 +87,15 @@ impl<'a> Job<'a> {
             }
             Some((_, layout)) => (layout?, false),
         };
-        if let Some(text) = (0..layout.values.len()).find(|&column| layout.is_text(column)) {
-            return Err(Error::usage(format!(
-                "column `{}` holds text, and only numbers can be annotated or watched",
-                layout.value_names()[text]
-            )));
-        }
+        layout.check_numbers()?;
         let mut search = options.analysis()?;
         if let Some(model) = model {
+            let default = ScanOptions::new().analysis()?;
+            if (axis::Options { zone: None, ..search.clone() }) != default && !is_bare {
+                let remark =
+                    "the periods are the model's, so the search's options are for new series alone";
+                layout.remarks.push(remark.into());
+            }
             search.zone = model.zone()?;
         }
         let own_zone = Model::empty(&layout, options).zone()?;
@@ -133,7 +134,9 @@ impl<'a> Job<'a> {
         on_progress: OnProgress<'_>,
         keep: impl Fn(&Item<'_>, Followed) -> Result<T> + Sync,
     ) -> Result<Run<T>> {
-        self.check_origin(wants.model)?;
+        if wants.model || self.model.is_some() {
+            self.layout.check_origin()?;
+        }
         let mut model = wants.model.then(|| {
             self.model.cloned().unwrap_or_else(|| Model::empty(&self.layout, self.options))
         });
@@ -166,19 +169,6 @@ impl<'a> Job<'a> {
             watches.extend(wants.rules.map(|_| (key, watch.map(|watch| *watch))));
         }
         Ok(Run { ids: outcome.ids, columns: outcome.columns, results, watches, model, remarks })
-    }
-
-    /// A model holds its times as floats, and no origin from which they are counted.
-    fn check_origin(&self, keeps_model: bool) -> Result<()> {
-        match self.layout.time_origin() {
-            origin if origin != 0 && (keeps_model || self.model.is_some()) => {
-                Err(Error::data(format!(
-                    "{} holds integers that a model would round; subtract a start from them, such as {origin}",
-                    self.layout.describe_time()
-                )))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn summarise(&self, item: &Item<'_>, wants: Wants<'_>) -> (Summary, Followed) {

@@ -6,7 +6,11 @@ mod model;
 mod saved;
 
 pub(crate) use ignore::IGNORE_COLUMNS;
+pub(super) use ignore::{Ignored, unused};
 pub(crate) use job::Job;
 pub(super) use job::{Run, Wants};
-pub(super) use model::Key;
 pub use model::Model;
+pub(super) use model::{Table, misfit};
+pub(super) use saved::Heading;
+
+pub(super) use crate::alerts::Key;

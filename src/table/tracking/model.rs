@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::Follower;
+use crate::alerts::{Follower, Key};
 use crate::series::{PeriodUnit, Zone};
 use crate::table::columns::Zoning;
 use crate::table::{InMemory, Layout, ScanOptions, Source};
@@ -36,24 +36,16 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    pub(super) table: Table,
+    pub(in crate::table) table: Table,
     pub(super) series: BTreeMap<Key, Follower>,
-}
-
-/// What names a series.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(in crate::table) struct Key {
-    pub id: Vec<Option<String>>,
-    /// Empty for events.
-    pub column: String,
 }
 
 /// How the history held its series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Table {
+pub(in crate::table) struct Table {
     pub id: Vec<String>,
-    time: Vec<String>,
+    pub time: Vec<String>,
     /// Empty for events.
     pub value: Vec<String>,
     time_unit: Option<String>,
@@ -72,7 +64,13 @@ enum Timestamps {
     Zoned,
 }
 
-pub(super) fn misfit(message: impl Into<String>) -> Error {
+impl Table {
+    pub(in crate::table) fn is_naive(&self) -> bool {
+        self.timestamps == Timestamps::Naive
+    }
+}
+
+pub(in crate::table) fn misfit(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Model, message)
 }
 
@@ -86,7 +84,7 @@ impl Model {
     }
 
     /// A model of no series, for a table with this layout.
-    pub(super) fn empty(layout: &Layout, options: &ScanOptions) -> Self {
+    pub(in crate::table) fn empty(layout: &Layout, options: &ScanOptions) -> Self {
         let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect();
         let (timestamps, own_zone) = timestamps(layout);
         let zone = options.tz.as_deref().and_then(|name| Zone::parse(name).ok()).or(own_zone);
@@ -100,6 +98,11 @@ impl Model {
             timestamps,
             tz: zone.map(|zone| zone.name()),
         };
+        Self::of(table)
+    }
+
+    /// A model of no series.
+    pub(in crate::table) fn of(table: Table) -> Self {
         Self { table, series: BTreeMap::new() }
     }
 
@@ -115,7 +118,7 @@ impl Model {
         self.series.iter()
     }
 
-    pub(super) fn zone(&self) -> Result<Option<Zone>> {
+    pub(in crate::table) fn zone(&self) -> Result<Option<Zone>> {
         self.table.tz.as_deref().map(Zone::parse).transpose()
     }
 
@@ -152,7 +155,7 @@ impl Model {
     }
 
     /// A layout like the history's, for a table that has no rows to tell its own by.
-    pub(super) fn own_layout(&self) -> Result<Layout> {
+    pub(in crate::table) fn own_layout(&self) -> Result<Layout> {
         let table = &self.table;
         let number = || Arc::new(Float64Array::from(vec![0.5])) as ArrayRef;
         let zone = match table.timestamps {
@@ -180,12 +183,16 @@ impl Model {
     }
 
     /// The layout of a table of new rows, if it fits the model.
-    pub(super) fn layout(&self, source: &dyn Source, given: &ScanOptions) -> Result<Layout> {
+    pub(in crate::table) fn layout(
+        &self,
+        source: &dyn Source,
+        given: &ScanOptions,
+    ) -> Result<Layout> {
         let does_not_fit = |cause: &dyn std::fmt::Display| {
             misfit(format!("the model does not fit this table: {cause}"))
         };
         let options = self.options(given)?;
-        let mut layout = Layout::infer(source, &options).or_else(|error| {
+        let layout = Layout::infer(source, &options).or_else(|error| {
             // The same times may now come as timestamps, which need no notation.
             let mut options = options.clone();
             (options.time_unit, options.date_format) = (given.time_unit, given.date_format.clone());
@@ -226,13 +233,6 @@ impl Model {
             return Err(Error::usage(format!(
                 "the model's zone is {own}; fit it again to change --tz"
             )));
-        }
-        let default = ScanOptions::new().analysis()?;
-        if (crate::axis::Options { zone: None, ..search }) != default {
-            layout.remarks.push(
-                "the periods are the model's, so the search's options are for new series alone"
-                    .into(),
-            );
         }
         Ok(layout)
     }

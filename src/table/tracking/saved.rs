@@ -1,7 +1,6 @@
 //! A model's saved form. See "The model file" in `docs/anomalies.md` before changing it.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -21,10 +20,32 @@ const FORMAT: &str = "periodik-model";
 /// a sample under `tests/models/`, and a way to read the old ones.
 const VERSION: u64 = 2;
 
+/// What every saved file starts with.
 #[derive(Deserialize)]
-struct Heading {
+pub(in crate::table) struct Heading {
     format: String,
     version: u64,
+}
+
+impl Heading {
+    /// Refuses JSON of another format, or of a version after the `latest`.
+    pub(in crate::table) fn check(
+        json: &[u8],
+        (format, latest): (&str, u64),
+        damaged: impl Fn(&dyn std::fmt::Display) -> Error,
+    ) -> Result<()> {
+        let heading: Self = serde_json::from_slice(json).map_err(|cause| damaged(&cause))?;
+        match heading.version {
+            _ if heading.format != format => {
+                Err(damaged(&format_args!("its format is not {format}")))
+            }
+            0 => Err(damaged(&"there is no version 0")),
+            version if version > latest => Err(misfit(format!(
+                "it has version {version}, and this release reads up to version {latest}; use a newer periodik"
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A file of either version. What version 1 lacks has a default that keeps its results.
@@ -135,21 +156,10 @@ impl Model {
             misfit(format!("it is damaged, or not a periodik model ({cause})"))
         };
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let heading: Heading = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
-        match (heading.format.as_str(), heading.version) {
-            (FORMAT, 1..=VERSION) => {}
-            (FORMAT, 0) => return Err(damaged(&"there is no version 0")),
-            (FORMAT, version) => {
-                return Err(misfit(format!(
-                    "it has version {version}, and this release reads up to version {VERSION}; \
-                     use a newer periodik"
-                )));
-            }
-            _ => return Err(damaged(&format_args!("its format is not {FORMAT}"))),
-        }
+        Heading::check(bytes, (FORMAT, VERSION), damaged)?;
         let Saved { table, series, .. } =
             serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
-        let mut model = Self { table, series: BTreeMap::new() };
+        let mut model = Self::of(table);
         for (index, (key, follower)) in series.into_iter().map(Entry::into_parts).enumerate() {
             let are_events = model.table.value.is_empty();
             let is_sound = follower.is_sound(are_events, model.table.period_unit)

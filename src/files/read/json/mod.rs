@@ -1,7 +1,6 @@
 //! JSON Lines, by chunks of lines.
 
 mod keys;
-mod prometheus;
 mod tidy;
 
 use std::sync::Arc;
@@ -17,7 +16,9 @@ use super::find::extension;
 use super::schema::{NOT_NUMERIC, tagged};
 use super::text::builder::Builder;
 use super::text::column::{Kind, Nulls};
-use super::{BATCH_VALUES, FileTable, Opened, Opening, ReadOptions, Reading, Role, text};
+use super::{
+    BATCH_VALUES, FileTable, Opened, Opening, ReadOptions, Reading, Role, prometheus, text,
+};
 use crate::files::words::reason;
 use crate::table::Batches;
 use crate::{Error, Result};

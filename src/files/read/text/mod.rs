@@ -144,6 +144,15 @@ fn survey(content: Content, sample: &Sample, opening: &mut Opening) -> Result<Op
     Ok(Some(Box::new(Delimited { content, rules, nulls, fields: fields.into(), columns, chunks })))
 }
 
+/// The cells of a record that lies on one line.
+pub(super) fn cells_of(line: &str, delimiter: u8) -> Result<Vec<String>> {
+    let (dialect, mut cells) =
+        (Dialect { delimiter, newline: b'\n', backslashes: false }, Vec::new());
+    let read = Records::new(line, dialect, 0).next(&mut cells);
+    read.map_err(|_| Error::data("it opens a quote that is not closed"))?;
+    Ok(cells.iter().map(|cell| cell.text().into_owned()).collect())
+}
+
 /// Fails if a file whose sample shows no table has anything else in it.
 fn only_blank_lines(content: &Content, sample: &Sample, dialect: Dialect) -> Result<()> {
     let (mut records, mut cells) = (Records::new(&sample.text, dialect, sample.line), Vec::new());

@@ -1,0 +1,52 @@
+//! The time that a stream's rows show to have passed.
+//!
+//! A series moves the clock only if no other has since its last row, and only by its own step. So
+//! the fastest series leads, another takes over when it ends, and a wrong date moves nothing far.
+
+use serde::{Deserialize, Serialize};
+
+use super::Setting;
+use super::gate::{Gate, LEAP};
+
+/// A row shows the time if it comes within this many steps of the one before.
+const ON_TIME: f64 = 2.0;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Clock {
+    pub(super) elapsed: f64,
+    /// The step of the series that leads, and the time of its latest row.
+    pub(super) step: f64,
+    shown: Option<f64>,
+    /// How many rows have come since silence was last sought.
+    pub(super) rows: usize,
+    /// The latest time that it was told is now.
+    pub told: Option<f64>,
+}
+
+impl Clock {
+    /// Takes in the times of a series' last two rows. The earlier was `heard` when so much had elapsed.
+    pub(super) fn follow(
+        &mut self,
+        [before, at]: [f64; 2],
+        step: f64,
+        heard: f64,
+        setting: &Setting,
+    ) {
+        let leads = heard == self.elapsed;
+        if leads {
+            self.elapsed = (self.elapsed + (at - before).min(LEAP * step)).min(f64::MAX);
+            self.step = step;
+        }
+        // Jobs run hours apart, so a missed one cannot wait for the leader's next run.
+        if (leads || setting.are_events) && at - before <= ON_TIME * step {
+            self.shown = Some(at);
+        }
+    }
+
+    /// How long a series has been silent, by the time that has elapsed and by its own times alike.
+    pub(super) fn wait(&self, heard: f64, gate: &Gate, setting: &Setting) -> f64 {
+        let elapsed = self.elapsed - heard + if setting.are_events { self.step } else { 0.0 };
+        self.shown.map_or(0.0, |now| elapsed.min(now - gate.heard(now, setting.axis)))
+    }
+}
