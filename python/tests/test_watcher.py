@@ -1,5 +1,4 @@
 import json
-import warnings
 
 import pandas as pd
 import polars as pl
@@ -73,8 +72,7 @@ def test_a_silent_series_keeps_a_name_that_the_batch_has_no_category_for(stream,
 
 def test_the_events_of_a_call_that_was_cut_short_come_with_the_next(stream, tmp_path):
     watcher = periodik.Watcher(tmp_path / "state", **NAMES)
-    with warnings.catch_warnings(), pytest.raises(periodik.PeriodikWarning):
-        warnings.simplefilter("error")
+    with pytest.raises(periodik.PeriodikWarning):
         watcher.update(pd.concat([stream, stream[:1]]))
     with pytest.raises(periodik.PeriodikError, match="would lose its events"):
         watcher.save()

@@ -25,15 +25,14 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    /// Takes in the times of a series' last two rows. The earlier was `heard` when so much had elapsed.
+    /// Takes in the times of a series' last two rows. It `leads` if no other has moved the clock since.
     pub(super) fn follow(
         &mut self,
         [before, at]: [f64; 2],
         step: f64,
-        heard: f64,
+        leads: bool,
         setting: &Setting,
     ) {
-        let leads = heard == self.elapsed;
         if leads {
             self.elapsed = (self.elapsed + (at - before).min(LEAP * step)).min(f64::MAX);
             self.step = step;

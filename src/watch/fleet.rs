@@ -125,15 +125,15 @@ impl Fleet {
             self.planned += 1;
         }
         let mut before = rewound.or(before).map(|tick| axis.at(tick));
+        let leads = saved.heard == clock.elapsed;
         for row in leap.into_iter().chain(row) {
             let next = if is_history { Work::Keep(row, step) } else { Work::See(row, step) };
             work.push((self.planned, next));
             self.planned += 1;
             let at = axis.at(row.tick);
             if let Some(before) = before.replace(at) {
-                clock.follow([before, at], step, saved.heard, setting);
+                clock.follow([before, at], step, leads, setting);
             }
-            saved.heard = clock.elapsed;
         }
         saved.heard = clock.elapsed;
         clock.rows += 1;

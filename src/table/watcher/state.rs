@@ -29,7 +29,7 @@ struct Head {
 }
 
 pub(super) fn write(model: Option<&Model>, fleet: &Fleet, mut out: impl Write) -> io::Result<()> {
-    let (table, clock) = (model.map(|model| model.table.clone()), fleet.clock.clone());
+    let (table, clock) = (model.map(|model| model.table.clone()), fleet.clock);
     let (series, forgotten) = (fleet.len(), fleet.forgotten.clone());
     let head = Head { format: FORMAT.0.into(), version: FORMAT.1, table, clock, series, forgotten };
     serde_json::to_writer(&mut out, &head)?;

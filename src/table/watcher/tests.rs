@@ -167,7 +167,7 @@ fn a_gap_is_one_silence_in_a_fleet_and_beside_a_slower_series() {
 fn a_slow_series_with_wrong_times_silences_no_other() {
     for (ahead, from) in [(4, 0), (365 * DAY, 0), (24, 400)] {
         let mut rows = merged([load("a", 0..700, 0..0), load("bb", 0..700, 0..0)]);
-        rows.retain(|row| row.0 == "a" || row.1 % 12 == 0);
+        rows.retain(|row| row.0 == "a" || row.1 % 12 == 0 && row.1 > 200);
         rows.iter_mut().filter(|row| row.0 == "bb" && row.1 >= from).for_each(|row| row.1 += ahead);
         let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
         assert!(!events.iter().any(|event| event.contains(" a ")), "{ahead}: {events:?}");
