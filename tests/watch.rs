@@ -127,6 +127,15 @@ fn a_bad_line_is_reported_and_skipped() {
 }
 
 #[test]
+fn a_cell_that_reads_as_its_column_makes_no_header() {
+    let runs: String = (10..30).map(|day| format!("2024-01-{day} 02:00,job\n")).collect();
+    let (dir, args) =
+        (Sandbox::new(), [&WATCH[..], &["--events", "--id", "job", "--time", "time"]].concat());
+    dir.run_with_stdin(&args, format!("time,job\n{runs}")).ok();
+    assert!(dir.read("state").contains("\"count\":20"));
+}
+
+#[test]
 fn what_cannot_be_watched_is_refused() {
     let dir = Sandbox::new();
     dir.run_with_stdin(&WATCH, format!("Load report\n{}", csv(0..50).replace(' ', "T")))

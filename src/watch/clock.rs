@@ -34,8 +34,9 @@ impl Clock {
         setting: &Setting,
     ) {
         if leads {
-            self.elapsed = (self.elapsed + (at - before).min(LEAP * step)).min(f64::MAX);
-            self.step = step;
+            // A much slower series takes over by degrees, since its step may come of wrong dates.
+            self.step = if self.step > 0.0 { step.min(LEAP * self.step) } else { step };
+            self.elapsed = (self.elapsed + (at - before).min(LEAP * self.step)).min(f64::MAX);
         }
         // Jobs run hours apart, so a missed one cannot wait for the leader's next run.
         if (leads || setting.are_events) && at - before <= ON_TIME * step {

@@ -111,12 +111,14 @@ impl Fleet {
             None => self.insert(Saved::new(key)),
         };
         let (Entry { saved, work, .. }, clock) = (&mut self.entries[place], &mut self.clock);
-        let (axis, before) = (setting.axis, saved.gate.latest);
+        // One gap alone may be a wrong date, and shows no pace.
+        let (axis, before) = (setting.axis, saved.gate.step.and(saved.gate.latest));
         let Passed { leap, row, is_late, had_stray, rewound } = saved.gate.pass(row, setting);
+        if had_stray {
+            self.tally.strays.add(key);
+        }
         if is_late {
             return self.tally.late.add(key);
-        } else if had_stray {
-            self.tally.strays.add(key);
         }
         let step = saved.gate.step.unwrap_or(0.0);
         if let Some(tick) = rewound {
@@ -131,8 +133,8 @@ impl Fleet {
             work.push((self.planned, next));
             self.planned += 1;
             let at = axis.at(row.tick);
-            if let Some(before) = before.replace(at) {
-                clock.follow([before, at], step, leads, setting);
+            if let Some(before) = &mut before {
+                clock.follow([std::mem::replace(before, at), at], step, leads, setting);
             }
         }
         saved.heard = clock.elapsed;
@@ -156,7 +158,7 @@ impl Fleet {
         let unknown = if setting.are_events { WEEK } else { self.clock.step };
         for entry in self.entries.iter_mut().filter(|entry| !entry.is_forgotten) {
             let (wait, step) = (wait(&entry.saved), entry.saved.gate.step.unwrap_or(unknown));
-            if wait <= if setting.are_events { 0.0 } else { step } {
+            if step == 0.0 || wait <= if setting.are_events { 0.0 } else { step } {
                 continue;
             }
             entry.is_forgotten = wait > setting.forget(step);

@@ -22,7 +22,7 @@ pub(super) struct Gate {
     pub step: Option<f64>,
     /// A first row or a leap, which may yet prove a stray.
     pub held: Option<Row>,
-    /// That of the last leap, until as much time has passed again.
+    /// That of the longest recent leap, until as much time has passed again.
     gap: Option<Gap>,
 }
 
@@ -55,10 +55,13 @@ impl Gate {
         let after = |tick: i64| axis.at(row.tick) - axis.at(tick);
         if self.latest.is_some_and(|latest| after(latest) <= 0.0) {
             // Or two strays would bear each other out when the rows between them are replayed.
-            self.held = None;
+            passed.had_stray = self.held.take().is_some();
             passed.rewound = self.doubt(row, axis);
             match passed.rewound {
-                Some(_) => self.latest = passed.rewound,
+                Some(tick) => {
+                    (self.latest, self.step) =
+                        (Some(tick), self.step.map(|step| step.min(after(tick))));
+                }
                 None => return Passed { is_late: true, ..passed },
             }
         }
@@ -66,14 +69,18 @@ impl Gate {
         self.gap = self.gap.filter(is_recent).map(|gap| Gap { rows: 0, ..gap });
         match self.held.take() {
             Some(held) if after(held.tick) > 0.0 => {
-                self.gap = self.latest.map(|from| Gap { from, to: held.tick, rows: 0 });
+                self.note_gap(held.tick, axis);
                 passed.leap = Some(self.believe(held, axis));
             }
             Some(held) if after(held.tick) == 0.0 => {
                 self.held = Some(held);
                 return Passed { is_late: true, ..passed };
             }
-            held => passed.had_stray = held.is_some(),
+            held => passed.had_stray |= held.is_some(),
+        }
+        // A second row is believed whatever its time.
+        if self.step.is_none() {
+            self.note_gap(row.tick, axis);
         }
         // Events keep no pace, so only a gap in which they would be forgotten is a leap.
         let reach = |step| if setting.are_events { setting.forget(step) } else { LEAP * step };
@@ -83,6 +90,12 @@ impl Gate {
             false => self.held = Some(row),
         }
         passed
+    }
+
+    fn note_gap(&mut self, to: i64, axis: Axis) {
+        let length = |gap: &Gap| axis.at(gap.to) - axis.at(gap.from);
+        let both = self.gap.into_iter().chain(self.latest.map(|from| Gap { from, to, rows: 0 }));
+        self.gap = both.max_by(|a, b| length(a).total_cmp(&length(b)));
     }
 
     fn believe(&mut self, row: Row, axis: Axis) -> Row {

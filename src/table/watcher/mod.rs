@@ -290,7 +290,7 @@ impl Watcher {
             self.run(&setting)?;
         }
         if feed.overlaps {
-            self.fleet.tally.late = Default::default();
+            (self.fleet.tally.late, self.fleet.tally.strays) = Default::default();
         }
         Ok(())
     }

@@ -190,6 +190,19 @@ fn a_series_is_judged_again_once_its_clock_has_been_put_right() {
 }
 
 #[test]
+fn wrong_dates_cost_no_other_series_and_do_not_last() {
+    let rows = merged([load("a", 0..700, 0..0), load("bb", 300..700, 650..655)]);
+    for wrong in [301..302, 400..403] {
+        let mut rows = rows.clone();
+        let rows_of_bb = rows.iter_mut().filter(|row| row.0 == "bb" && wrong.contains(&row.1));
+        rows_of_bb.zip(70..).for_each(|(row, years)| row.1 += years * 365 * DAY);
+        let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
+        assert!(events.iter().all(|event| event.contains(" bb ")), "{events:?}");
+        assert!(events.contains(&"raised bb low 650".to_owned()), "{events:?}");
+    }
+}
+
+#[test]
 fn a_slow_cycle_raises_nothing_before_it_is_known_but_its_outage() {
     let value = |(step, x): (i64, f64)| match step {
         900..910 => 0.0,

@@ -190,7 +190,10 @@ impl Parser {
             before.or_else(|| cells.iter().position(|cell| cell == name))
         };
         let named = self.names.iter().filter(|name| cells.contains(name)).count();
-        if 2 * named >= self.names.len() && !cells.iter().any(|cell| is_number(cell)) {
+        let is_data =
+            |cell: &String| is_number(cell) || cell.starts_with(|c: char| c.is_ascii_digit());
+        if named == self.names.len() || 2 * named >= self.names.len() && !cells.iter().any(is_data)
+        {
             self.places = (self.names.iter().zip(&self.places.0).map(place).collect(), cells.len());
             return Ok(None);
         }
