@@ -55,7 +55,7 @@ const NAMED_FAULTS: usize = 10;
 /// let mut events = Vec::new();
 /// for t in 0..600 {
 ///     // The load drops out for twenty rows.
-///     let load = if (400..420).contains(&t) { 0 } else { 50 + t % 12 };
+///     let load = if (400..420).contains(&t) { 0 } else { 50 + t % 4 };
 ///     let row = RecordBatch::try_from_iter([
 ///         ("t", Arc::new(Int64Array::from(vec![i64::from(t)])) as ArrayRef),
 ///         ("load", Arc::new(Float64Array::from(vec![f64::from(load)]))),
