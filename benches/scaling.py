@@ -1,9 +1,9 @@
-"""Measures how a whole scan scales with threads, series, points and the order of the rows.
+"""Measures how `scan`, `annotate` and `alerts` scale with threads, series and points.
 
     python benches/scaling.py target/release/periodik [--large]
 
-Half the series have a daily cycle and half are random walks. `--large` adds two tables of
-200 million rows, which need 4 GB in the temporary folder. Needs numpy and pyarrow, and GNU time.
+Half the series have a daily cycle and half are random walks. `--large` also scans 200 million rows in
+two orders, which need 4 GB in the temporary folder. Needs numpy and pyarrow, and GNU time.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 ROWS_AT_ONCE = 1_000_000
+COMMANDS = ("scan", "annotate", "alerts")
 
 
 def blocks(series: int, points: int, by_time: bool) -> Iterator[pa.Table]:
@@ -46,9 +47,9 @@ def write(path: Path, series: int, points: int, by_time: bool = False) -> None:
             writer.write_table(block, row_group_size=250_000)
 
 
-def scan(label: str, binary: str, table: Path, threads: int = 2, runs: int = 5) -> None:
+def measure(binary: str, job: str, table: Path, threads: int = 2, runs: int = 3) -> None:
     """Prints the median wall time and the peak memory."""
-    command = ["/usr/bin/time", "-f", "%M", binary, "scan", str(table), "--quiet"]
+    command = ["/usr/bin/time", "-f", "%M", binary, job, str(table), "--quiet"]
     command += ["--threads", str(threads), "-o", str(table.with_name("out.parquet"))]
     seconds, peak = [], 0
     for _ in range(runs):
@@ -56,7 +57,8 @@ def scan(label: str, binary: str, table: Path, threads: int = 2, runs: int = 5) 
         done = subprocess.run(command, check=True, capture_output=True, text=True)
         seconds.append(time.perf_counter() - start)
         peak = max(peak, int(done.stderr.split()[-1]))
-    print(f"{label:<40}{statistics.median(seconds):8.3f} s{peak / 1024:7.0f} MiB", flush=True)
+    label = f"  {job} --threads {threads}"
+    print(f"{label:<24}{statistics.median(seconds):8.3f} s{peak / 1024:7.0f} MiB", flush=True)
 
 
 def main() -> None:
@@ -66,13 +68,17 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table.parquet")
-        for series, points in [(40, 10**4), (40, 10**5), (40, 10**6), (2000, 1024), (20_000, 1024)]:
+        for series, points in [(8, 10**5), (8, 10**6), (2000, 1024), (20_000, 1024)]:
+            print(f"{series:,} series of {points:,}")
             write(table, series, points)
-            scan(f"{series:,} series of {points:,}", args.binary, table)
-        scan("the same on one thread", args.binary, table, threads=1)
+            for job in COMMANDS:
+                measure(args.binary, job, table)
+        for job in COMMANDS:
+            measure(args.binary, job, table, threads=1)
         for by_time in (False, True) if args.large else ():
+            print(f"200 million rows by {'time' if by_time else 'id'}")
             write(table, 200_000, 1000, by_time)
-            scan(f"200 million rows by {'time' if by_time else 'id'}", args.binary, table, runs=1)
+            measure(args.binary, "scan", table, runs=1)
 
 
 if __name__ == "__main__":
