@@ -73,7 +73,6 @@ pub(crate) use scan::scan_source;
 pub(crate) use scan_row::{ScanRow, check_names, scan_batch};
 #[cfg(feature = "python")]
 pub(crate) use select::Selection;
-#[cfg(feature = "cli")]
 pub(crate) use select::VERDICTS;
 pub(crate) use source::{Batches, Source};
 #[cfg(any(feature = "cli", feature = "python"))]
