@@ -136,6 +136,20 @@ fn a_cell_that_reads_as_its_column_makes_no_header() {
 }
 
 #[test]
+fn a_rotated_header_may_have_names_that_start_with_digits() {
+    let rows = |days: Range<u32>, cells: &str| -> String {
+        days.map(|day| format!("2024-01-{day},{cells}\n")).collect()
+    };
+    for (header, cells) in [("time,2xx,5xx", "200,500"), ("time,2xx,3xx,5xx", "200,300,500")] {
+        let (before, after) = (rows(10..20, "200,400,500"), rows(20..30, cells));
+        let dir = Sandbox::new();
+        let args = [&WATCH[..], &["--time", "time", "--value", "5xx"]].concat();
+        dir.run_with_stdin(&args, format!("time,2xx,4xx,5xx\n{before}{header}\n{after}")).ok();
+        assert!(dir.read("state").contains("\"count\":20"), "{header}");
+    }
+}
+
+#[test]
 fn what_cannot_be_watched_is_refused() {
     let dir = Sandbox::new();
     dir.run_with_stdin(&WATCH, format!("Load report\n{}", csv(0..50).replace(' ', "T")))

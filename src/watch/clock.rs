@@ -11,6 +11,10 @@ use super::gate::{Gate, LEAP};
 /// A row shows the time if it comes within this many steps of the one before.
 const ON_TIME: f64 = 2.0;
 
+/// A much slower series whose times lie far ahead slows the clock by this factor a row. Its dates
+/// are most likely wrong, but the clock may not stop for good if it is all that is left.
+const WARY_GAIN: f64 = 1.05;
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Clock {
@@ -33,6 +37,12 @@ impl Clock {
         leads: bool,
         setting: &Setting,
     ) {
+        let is_far_ahead = self.shown.is_some_and(|shown| before - shown > setting.forget(step));
+        if is_far_ahead && self.step > 0.0 && step > LEAP * self.step {
+            self.step *= if leads { WARY_GAIN } else { 1.0 };
+            return;
+        }
+        let leads = leads || LEAP * step <= self.step;
         if leads {
             // A much slower series takes over by degrees, since its step may come of wrong dates.
             self.step = if self.step > 0.0 { step.min(LEAP * self.step) } else { step };

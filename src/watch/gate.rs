@@ -13,6 +13,9 @@ const STEP_GAIN: f64 = 1.25;
 /// A leap is undone when this many rows in a row fall into its gap. No replay does that.
 const DOUBTS: u8 = 3;
 
+/// Only so many leaps can be undone: the longest.
+const MOST_GAPS: usize = 8;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Gate {
@@ -22,8 +25,8 @@ pub(super) struct Gate {
     pub step: Option<f64>,
     /// A first row or a leap, which may yet prove a stray.
     pub held: Option<Row>,
-    /// That of the longest recent leap, until as much time has passed again.
-    gap: Option<Gap>,
+    /// Those of the leaps, in order, each until as much time has passed again.
+    gaps: Vec<Gap>,
 }
 
 /// The ticks on both sides of a leap, and how many rows in a row have since fallen between.
@@ -33,6 +36,12 @@ struct Gap {
     from: i64,
     to: i64,
     rows: u8,
+}
+
+impl Gap {
+    fn length(&self, axis: Axis) -> f64 {
+        axis.at(self.to) - axis.at(self.from)
+    }
 }
 
 /// What became of a row, and of the one that was held.
@@ -65,8 +74,8 @@ impl Gate {
                 None => return Passed { is_late: true, ..passed },
             }
         }
-        let is_recent = |gap: &Gap| after(gap.to) < axis.at(gap.to) - axis.at(gap.from);
-        self.gap = self.gap.filter(is_recent).map(|gap| Gap { rows: 0, ..gap });
+        self.gaps.retain(|gap| after(gap.to) < gap.length(axis));
+        self.gaps.iter_mut().for_each(|gap| gap.rows = 0);
         match self.held.take() {
             Some(held) if after(held.tick) > 0.0 => {
                 self.note_gap(held.tick, axis);
@@ -93,9 +102,12 @@ impl Gate {
     }
 
     fn note_gap(&mut self, to: i64, axis: Axis) {
-        let length = |gap: &Gap| axis.at(gap.to) - axis.at(gap.from);
-        let both = self.gap.into_iter().chain(self.latest.map(|from| Gap { from, to, rows: 0 }));
-        self.gap = both.max_by(|a, b| length(a).total_cmp(&length(b)));
+        self.gaps.extend(self.latest.map(|from| Gap { from, to, rows: 0 }));
+        let length = |place: &usize| self.gaps[*place].length(axis);
+        let shortest = (0..self.gaps.len()).min_by(|a, b| length(a).total_cmp(&length(b)));
+        if let Some(shortest) = shortest.filter(|_| self.gaps.len() > MOST_GAPS) {
+            self.gaps.remove(shortest);
+        }
     }
 
     fn believe(&mut self, row: Row, axis: Axis) -> Row {
@@ -113,12 +125,15 @@ impl Gate {
         ticks.map(|tick| axis.at(tick)).filter(|&at| at <= now).reduce(f64::max).unwrap_or(now)
     }
 
-    /// Takes in a late row. Gives the tick to go back to, if it shows that the last leap was wrong.
+    /// Takes in a late row. Gives the tick to go back to, if it shows that a leap was wrong.
     fn doubt(&mut self, row: Row, axis: Axis) -> Option<i64> {
-        let gap = self.gap.as_mut()?;
-        let is_inside = [gap.from, row.tick, gap.to].is_sorted_by(|&a, &b| axis.at(a) < axis.at(b));
-        gap.rows = if is_inside { gap.rows.saturating_add(1) } else { 0 };
-        self.gap.take_if(|gap| gap.rows >= DOUBTS).map(|gap| gap.from)
+        for gap in &mut self.gaps {
+            let ticks = [gap.from, row.tick, gap.to];
+            let is_inside = ticks.is_sorted_by(|&a, &b| axis.at(a) < axis.at(b));
+            gap.rows = if is_inside { gap.rows.saturating_add(1) } else { 0 };
+        }
+        let wrong = self.gaps.iter().position(|gap| gap.rows >= DOUBTS)?;
+        self.gaps.drain(wrong..).next().map(|gap| gap.from)
     }
 
     pub(super) fn is_sound(&self) -> bool {

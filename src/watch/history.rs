@@ -11,6 +11,9 @@ use crate::stats::quantile;
 /// Rows are packed this many at a time.
 const CHUNK: usize = 512;
 
+/// Age is measured from this many rows back, since the latest dates may yet prove wrong.
+const UNSURE_ROWS: usize = CHUNK / 2;
+
 /// No series keeps more, however long its window.
 const MOST_ROWS: usize = 200_000;
 
@@ -110,7 +113,8 @@ impl History {
             let rows = std::mem::take(&mut self.latest);
             self.chunks.push_back(Chunk::new(&rows, decimals(&rows)));
         }
-        let is_old = |chunk: &Chunk| axis.at(row.tick) - axis.at(chunk.last) > window;
+        let now = self.latest.iter().nth_back(UNSURE_ROWS).map(|row| axis.at(row.tick));
+        let is_old = |chunk: &Chunk| now.is_some_and(|now| now - axis.at(chunk.last) > window);
         while self.len() > MOST_ROWS || self.chunks.front().is_some_and(is_old) {
             self.chunks.pop_front();
         }
@@ -215,6 +219,20 @@ mod tests {
         }
         let wide: Vec<f64> = noise(3, 1024).iter().map(|x| (4.0 * x).exp()).collect();
         assert!(read_back(&wide).iter().all(|&value| value > 0.0));
+    }
+
+    #[test]
+    fn rows_from_the_future_push_out_no_others_until_they_are_many() {
+        for rows in [1500, 3 * CHUNK - 1, 3 * CHUNK, 1900] {
+            let mut history = kept(noise(4, rows), f64::MAX);
+            for minute in 0..2 * CHUNK {
+                let row =
+                    Row { tick: (500_000 + minute as i64) * 60_000_000, offset: 0, value: 1.0 };
+                history.push(row, Axis::Utc, 7.0 * 86_400.0);
+                assert!(minute >= UNSURE_ROWS || history.len() == rows + minute + 1);
+            }
+            assert!(history.len() < 3 * CHUNK);
+        }
     }
 
     #[test]

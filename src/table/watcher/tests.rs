@@ -190,6 +190,44 @@ fn a_series_is_judged_again_once_its_clock_has_been_put_right() {
 }
 
 #[test]
+fn an_older_and_longer_gap_does_not_hide_a_wrong_leap() {
+    let mut rows = load("a", 0..1500, 1450..1460);
+    rows[1400..1403].iter_mut().for_each(|row| row.1 += DAY);
+    let after_1970 = [&[("a", -54 * 365 * DAY, 100.0)], &rows[..]].concat();
+    rows.retain(|row| !(800..800 + 3 * DAY).contains(&row.1));
+    for rows in [after_1970, rows] {
+        let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
+        assert!(events.contains(&"raised a low 1450".to_owned()), "{events:?}");
+    }
+}
+
+#[test]
+fn a_series_whose_dates_race_ahead_costs_no_other_its_history() {
+    let (before, after) = (load("a", 0..700, 0..0), load("a", 700..800, 780..790));
+    let racing = |from: i64| (0..60).map(move |week| ("bb", from + 7 * DAY * week, 1.0));
+    let burst: Vec<Cells> = racing(365 * DAY).take(20).chain(after.clone()).collect();
+    // They take turns, and change places once.
+    let turn = |(round, (own, other))| if round < 5 { [own, other] } else { [other, own] };
+    let turns = |from| {
+        let rounds = after.iter().copied().zip(racing(from)).enumerate();
+        rounds.flat_map(turn).chain(after[60..].iter().copied()).collect()
+    };
+    for rows in [burst, turns(365 * DAY), turns(700)] {
+        let events =
+            in_order(&mut Watcher::new(options()).unwrap(), &[&before[..], &rows].concat());
+        assert!(events.contains(&"raised a low 780".to_owned()), "{events:?}");
+    }
+}
+
+#[test]
+fn the_clock_goes_on_when_only_slow_series_far_ahead_are_left() {
+    let daily = |host, days| (0..days).map(move |day| (host, (365 + day) * DAY, 1.0)).collect();
+    let rows = [load("a", 0..700, 0..0), merged([daily("bb", 200), daily("ccc", 180)])].concat();
+    let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
+    assert!(events.contains(&format!("raised ccc silent {}", (365 + 180) * DAY)), "{events:?}");
+}
+
+#[test]
 fn wrong_dates_cost_no_other_series_and_do_not_last() {
     let rows = merged([load("a", 0..700, 0..0), load("bb", 300..700, 650..655)]);
     for wrong in [301..302, 400..403] {

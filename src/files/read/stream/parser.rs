@@ -190,8 +190,13 @@ impl Parser {
             before.or_else(|| cells.iter().position(|cell| cell == name))
         };
         let named = self.names.iter().filter(|name| cells.contains(name)).count();
+        // A date or a time has four digits or more, which a name such as `5xx` has not.
+        let is_time = |cell: &str| {
+            cell.starts_with(|c: char| c.is_ascii_digit())
+                && cell.bytes().filter(u8::is_ascii_digit).count() >= 4
+        };
         let is_data =
-            |cell: &String| is_number(cell) || cell.starts_with(|c: char| c.is_ascii_digit());
+            |cell: &String| !self.names.contains(cell) && (is_number(cell) || is_time(cell));
         if named == self.names.len() || 2 * named >= self.names.len() && !cells.iter().any(is_data)
         {
             self.places = (self.names.iter().zip(&self.places.0).map(place).collect(), cells.len());
