@@ -2,8 +2,8 @@
 
     python benches/scaling.py target/release/periodik [--large]
 
-Half the series have a daily cycle and half are random walks. `--large` also scans 200 million rows in
-two orders, which need 4 GB in the temporary folder. Needs numpy and pyarrow, and GNU time.
+Half the series have a daily cycle and half are random walks. `--large` also scans 200 million
+rows in two orders, which need 4 GB in the temporary folder. Needs numpy and pyarrow, and GNU time.
 """
 
 import argparse
