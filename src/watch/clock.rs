@@ -22,6 +22,8 @@ pub(crate) struct Clock {
     /// The step of the series that leads, and the time of its latest row.
     pub(super) step: f64,
     shown: Option<f64>,
+    /// The furthest time that has been shown, which the rows of an old series cannot take back.
+    reached: Option<f64>,
     /// How many rows have come since silence was last sought.
     pub(super) rows: usize,
     /// The latest time that it was told is now.
@@ -37,20 +39,23 @@ impl Clock {
         leads: bool,
         setting: &Setting,
     ) {
-        let is_far_ahead = self.shown.is_some_and(|shown| before - shown > setting.forget(step));
+        let is_far_ahead = self.reached.is_some_and(|time| before - time > setting.forget(step));
         if is_far_ahead && self.step > 0.0 && step > LEAP * self.step {
             self.step *= if leads { WARY_GAIN } else { 1.0 };
             return;
         }
-        let leads = leads || LEAP * step <= self.step;
+        // A much faster series takes over at once, but only with a row that bears its step out.
+        let is_on_time = at - before <= ON_TIME * step;
+        let leads = leads || is_on_time && LEAP * step <= self.step;
         if leads {
             // A much slower series takes over by degrees, since its step may come of wrong dates.
             self.step = if self.step > 0.0 { step.min(LEAP * self.step) } else { step };
             self.elapsed = (self.elapsed + (at - before).min(LEAP * self.step)).min(f64::MAX);
         }
         // Jobs run hours apart, so a missed one cannot wait for the leader's next run.
-        if (leads || setting.are_events) && at - before <= ON_TIME * step {
+        if (leads || setting.are_events) && is_on_time {
             self.shown = Some(at);
+            self.reached = Some(self.reached.map_or(at, |time| time.max(at)));
         }
     }
 

@@ -228,6 +228,21 @@ fn the_clock_goes_on_when_only_slow_series_far_ahead_are_left() {
 }
 
 #[test]
+fn neither_a_hasty_newcomer_nor_an_old_fast_series_holds_up_a_slow_fleet() {
+    let daily = |host, days: Range<i64>| days.map(|day| (host, day * DAY, 1.0)).collect();
+    let fleet = |days: Range<i64>| {
+        merged([daily("a", days.clone()), daily("bb", days.start..days.end.min(65))])
+    };
+    let hasty = vec![("ccc", 60 * DAY, 1.0), ("ccc", 60 * DAY + 1, 1.0)];
+    let with_newcomer = merged([fleet(0..69), hasty, daily("ccc", 61..69)]);
+    let with_backfill = [fleet(0..60), load("ccc", 0..1000, 0..0), fleet(60..69)].concat();
+    for rows in [with_newcomer, with_backfill] {
+        let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
+        assert!(events.contains(&format!("raised bb silent {}", 65 * DAY)), "{events:?}");
+    }
+}
+
+#[test]
 fn wrong_dates_cost_no_other_series_and_do_not_last() {
     let rows = merged([load("a", 0..700, 0..0), load("bb", 300..700, 650..655)]);
     for wrong in [301..302, 400..403] {
