@@ -234,8 +234,8 @@ fn neither_a_hasty_newcomer_nor_an_old_fast_series_holds_up_a_slow_fleet() {
         merged([daily("a", days.clone()), daily("bb", days.start..days.end.min(65))])
     };
     let hasty = vec![("ccc", 60 * DAY, 1.0), ("ccc", 60 * DAY + 1, 1.0)];
-    let with_newcomer = merged([fleet(0..69), hasty, daily("ccc", 61..69)]);
-    let with_backfill = [fleet(0..60), load("ccc", 0..1000, 0..0), fleet(60..69)].concat();
+    let with_newcomer = merged([fleet(0..72), hasty, daily("ccc", 61..72)]);
+    let with_backfill = [fleet(0..60), load("ccc", 0..1000, 0..0), fleet(60..72)].concat();
     for rows in [with_newcomer, with_backfill] {
         let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
         assert!(events.contains(&format!("raised bb silent {}", 65 * DAY)), "{events:?}");
