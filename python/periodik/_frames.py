@@ -76,14 +76,21 @@ class PolarsFrame(Frame):
         super().__init__(frame.collect() if self.is_lazy else frame)
 
     def to_arrow(self) -> Any:
-        return self.frame.with_columns([portable(series) for series in self.frame.get_columns()])
+        import polars as pl
+
+        # An Enum would come back with a null for a known series that is none of its categories.
+        return self.frame.with_columns(
+            series.cast(pl.Categorical) if series.dtype == pl.Enum else portable(series)
+            for series in self.frame.get_columns()
+        )
 
     def like(self, results: Table, id_columns: int = 0, after: int = 0) -> Any:
         import polars as pl
 
         frame, own = pl.DataFrame(results), self.frame.schema
         names = frame.columns[after : after + id_columns]
-        ids = [name for name in names if own.get(name, pl.Object) != pl.Object]
+        ids = {name for name in names if own.get(name, pl.Object) != pl.Object}
+        ids |= {n for n in own if own[n] == pl.Enum and frame.schema.get(n) == pl.Categorical}
         # A series that has no rows in this frame may be missing from its Enum.
         cast = [frame[name].cast(own[name], strict=False) for name in ids]
         frame = frame.with_columns(c for c in cast if c.null_count() == frame[c.name].null_count())

@@ -351,3 +351,13 @@ def test_ctrl_c_in_a_python_reader_is_still_ctrl_c(raised, caught):
 
     with pytest.raises(caught):
         periodik.scan(pa.RecordBatchReader.from_batches(batch.schema, batches()))
+
+
+def test_an_enum_of_ids_keeps_its_type_unless_a_silent_series_is_not_in_it(metrics):
+    rows = pl.from_pandas(metrics).filter(pl.col("host").is_in(["daily", "flat"]))
+    hosts, is_new = pl.Enum(["flat", "daily"]), pl.col("ts") >= datetime(2024, 1, 20)
+    found = periodik.scan(rows.cast({"host": hosts}))["host"]
+    assert (found.dtype, found.to_list()) == (hosts, ["daily", "flat"])
+    new = rows.filter(is_new, host="flat").cast({"host": pl.Enum(["flat"])})
+    incidents = periodik.fit(rows.filter(~is_new)).alerts(new)
+    assert incidents.select("host", "kind").rows() == [("daily", "silent")]

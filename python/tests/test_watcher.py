@@ -82,7 +82,7 @@ def test_the_events_of_a_call_that_was_cut_short_come_with_the_next(stream, tmp_
 
 def test_a_replay_and_a_series_too_many_are_warned_of(stream):
     watcher = periodik.Watcher(**NAMES, max_series=1)
-    with pytest.warns(periodik.PeriodikWarning, match="refused, since max_series is 1"):
+    with pytest.warns(periodik.PeriodikWarning, match="refused, since --max-series is 1"):
         watcher.update(stream)
     with pytest.warns(periodik.PeriodikWarning, match="passed over"):
         assert watcher.update(stream[stream.host == "daily"]).empty
