@@ -76,7 +76,11 @@ class Namespace:
 
         The arguments are those of `detect`, and `threshold`.
         """
-        return _call("annotate", [self._expr, *_columns(time)], prepare(AnnotateOptions, options))
+        inputs, given = [self._expr, *_columns(time)], prepare(AnnotateOptions, options)
+        if len(inputs) == 1 or not _fit_a_struct(inputs):
+            return _call("annotate", inputs, given)
+        # Polars shares the groups among its threads only for a function of one column.
+        return _call("annotate", [pl.struct(inputs)], given, in_struct=True)
 
     def q_value(self) -> pl.Expr:
         """Adjusts a column of p-values for their number, as `periodik.scan` does."""
@@ -95,6 +99,12 @@ def _in_shares(inputs: list[pl.Expr], names: list[str], given: dict[str, Any]) -
     shares = [_call("detect", fields, given, (k, count), is_elementwise=True) for k in range(count)]
     found = _call("unpack", shares, given, is_elementwise=True)
     return lists.struct.with_fields(found=found).struct.field("found").alias(names[0])
+
+
+def _fit_a_struct(inputs: list[pl.Expr]) -> bool:
+    """Whether the names are known and distinct, and no time is a scalar that would be repeated."""
+    names = {_name(column) for column in inputs} - {None}
+    return len(names) == len(inputs) and all(time.meta.is_column() for time in inputs[1:])
 
 
 def _name(column: pl.Expr) -> str | None:
@@ -118,6 +128,7 @@ def _call(
     inputs: list[pl.Expr],
     given: dict[str, Any],
     share: tuple[int, int] | None = None,
+    in_struct: bool = False,
     **kind: bool,
 ) -> pl.Expr:
     # The options are pickled, and only Python's own types can be read back from that.
@@ -126,7 +137,7 @@ def _call(
         plugin_path=_native.__file__,
         function_name=name,
         args=inputs,
-        kwargs={"options": plain, "share": share},
+        kwargs={"options": plain, "share": share, "in_struct": in_struct},
         pass_name_to_apply=True,
         **kind,
     )

@@ -103,6 +103,26 @@ def test_every_type_is_read_as_scan_reads_it(frame, change, time, options):
     assert_same(scanned(frame, LOAD.detect(time, **options)), expected)
 
 
+@pytest.mark.parametrize(
+    ("change", "time"),
+    [
+        (pl.col("ts").dt.replace_time_zone("Asia/Tokyo"), "ts"),
+        (pl.col("ts").cast(pl.String), "ts"),
+        (pl.col("ts").cast(pl.String).cast(pl.Categorical), "ts"),
+        ([pl.col("ts").dt.date().alias("day"), pl.col("ts").dt.time()], ["day", "ts"]),
+        (pl.col("load").cast(pl.Int128), "ts"),
+        (pl.lit(None).alias("load"), "ts"),
+    ],
+)
+def test_every_type_is_read_as_annotate_reads_it(frame, change, time):
+    frame = frame.sort("ts").with_columns(change)[5:]
+    found = frame.with_columns(found=LOAD.annotate(time).over("host")).unnest("found")
+    assert_same(found, periodik.annotate(frame, "host", time, "load"))
+    one = frame.filter(host="daily")[5:]
+    found = one.with_columns(found=LOAD.annotate(time)).unnest("found")
+    assert_same(found, periodik.annotate(one, "host", time, "load"))
+
+
 def test_events_are_the_expression_itself(frame):
     jobs = frame.filter(pl.col("load") > 2.5).drop("load")
     expected = periodik.scan(jobs, id="host", time="ts", events=True)
@@ -149,7 +169,8 @@ def test_the_inputs_may_have_any_names():
     values = (pl.col("score") % 6).periodik
     assert saw.select(values.detect("score").struct.field("period")).item() == 6
     assert saw.select(values.detect("a,b").struct.field("period")).item() == 6
-    assert saw.select(values.annotate().struct.field("score")).height == 90
+    for time in (None, "score", "a,b"):
+        assert saw.select(values.annotate(time).struct.field("score")).height == 90
 
 
 @pytest.mark.parametrize(
@@ -159,6 +180,7 @@ def test_the_inputs_may_have_any_names():
         (LOAD.detect("ts", alpha="low"), "alpha: invalid type"),
         (LOAD.detect("host"), "in column `host` as a time"),
         (LOAD.detect(pl.col("ts").head(3)), "each value needs one time"),
+        (LOAD.annotate(pl.col("ts").head(1)), "each value needs one time"),
         (LOAD.annotate("ts", threshold=0), "the threshold must be a number above 0"),
         (pl.col("host").periodik.annotate("ts"), "only numbers can be annotated"),
         (pl.col("ts").periodik.detect(), "neither numbers nor text"),

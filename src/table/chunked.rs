@@ -9,6 +9,9 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 
 use crate::{Error, Result};
 
+/// The type in which a column of nothing but nulls is read.
+const NULLS: DataType = DataType::Float64;
+
 /// One column.
 pub(crate) struct Chunked {
     pub field: Field,
@@ -19,7 +22,7 @@ impl Chunked {
     /// A column with no rows, of the type in which `schema` is read.
     pub(crate) fn empty(schema: &FFI_ArrowSchema) -> Result<Self> {
         let name = schema.name().unwrap_or_default();
-        let kind = data_type(schema).map_err(|cause| unreadable(name, cause))?;
+        let kind = data_type(schema, &NULLS).map_err(|cause| unreadable(name, cause))?;
         Ok(Self { field: Field::new(name, kind, true), chunks: Vec::new() })
     }
 
@@ -37,13 +40,21 @@ impl Chunked {
             // Polars gives an array of nulls one empty buffer. Arrow refuses that, but for a struct.
             let data = match schema.format() {
                 "n" => Ok(ArrayData::new_null(kind, array.len())),
-                "+L" if schema.child(0).format() == "n" => {
-                    let items = ArrayData::new_null(&DataType::Float64, array.child(0).len());
-                    let structs = DataType::new_large_list(DataType::Struct(Fields::empty()), true);
+                "+L" | "+s" if schema.children().any(|child| child.format() == "n") => {
+                    let stand_in = DataType::Struct(Fields::empty());
+                    let mend = |(cells, child): (&ArrayData, &FFI_ArrowSchema)| match child.format()
+                    {
+                        "n" => ArrayData::new_null(&NULLS, cells.len()),
+                        _ => cells.clone(),
+                    };
                     // SAFETY: as below; a struct with no fields has only that buffer.
-                    unsafe { from_ffi_and_data_type(array, structs) }.and_then(|lists| {
-                        lists.into_builder().data_type(kind.clone()).child_data(vec![items]).build()
-                    })
+                    data_type(schema, &stand_in)
+                        .and_then(|layout| unsafe { from_ffi_and_data_type(array, layout) })
+                        .and_then(|data| {
+                            let children = data.child_data().iter().zip(schema.children());
+                            let children = children.map(mend).collect();
+                            data.into_builder().data_type(kind.clone()).child_data(children).build()
+                        })
                 }
                 // SAFETY: the caller vouches for the array, and `kind` has the layout of `schema`.
                 _ => unsafe { from_ffi_and_data_type(array, kind.clone()) },
@@ -59,16 +70,20 @@ impl Chunked {
     }
 }
 
-/// The types that are Polars' own are read in a column, or in its lists, and no deeper.
-fn data_type(schema: &FFI_ArrowSchema) -> Result<DataType, ArrowError> {
+/// The types that are Polars' own are read in a column, or in its lists or fields, and no deeper.
+fn data_type(schema: &FFI_ArrowSchema, nulls: &DataType) -> Result<DataType, ArrowError> {
     let of_cells = |schema: &FFI_ArrowSchema| match schema.format() {
-        "n" => Ok(DataType::Float64),
+        "n" => Ok(nulls.clone()),
         // 128-bit integers lie in memory as decimals do.
         "_pli128" => Ok(DataType::Decimal128(38, 0)),
         _ => DataType::try_from(schema),
     };
+    let field = |child: &FFI_ArrowSchema| {
+        of_cells(child).map(|kind| Field::new(child.name().unwrap_or_default(), kind, true))
+    };
     match schema.format() {
         "+L" => Ok(DataType::new_large_list(of_cells(schema.child(0))?, true)),
+        "+s" => schema.children().map(field).collect::<Result<_, _>>().map(DataType::Struct),
         _ => of_cells(schema),
     }
 }

@@ -28,6 +28,8 @@ struct Arguments {
     options: Map<String, Value>,
     /// With a list for each group: which share of them to judge, and how many shares there are.
     share: Option<(usize, NonZero<usize>)>,
+    /// Whether the columns come as the fields of one struct.
+    in_struct: bool,
 }
 
 impl Arguments {
@@ -52,8 +54,9 @@ enum Function {
 impl Function {
     /// The type of the result, under the name of the first input.
     fn field(self, columns: Vec<Chunked>, arguments: &[u8]) -> Result<Field> {
-        let (name, options) =
-            (name_of(&columns)?, Options::from_values(&Arguments::read(arguments)?.options)?);
+        let Arguments { options, in_struct, .. } = Arguments::read(arguments)?;
+        let columns = if in_struct { fields_of(&columns) } else { columns };
+        let (name, options) = (name_of(&columns)?, Options::from_values(&options)?);
         let kind = match self {
             Self::Detect => DataType::BinaryView,
             Self::Unpack => packed::unpack([].into_iter(), &options.scan)?.data_type().clone(),
@@ -68,7 +71,8 @@ impl Function {
     }
 
     fn cells(self, columns: Vec<Chunked>, arguments: &[u8]) -> Result<(Field, ArrayRef)> {
-        let Arguments { options, share } = Arguments::read(arguments)?;
+        let Arguments { options, share, in_struct } = Arguments::read(arguments)?;
+        let columns = if in_struct { fields_of(&columns) } else { columns };
         let (name, options) = (name_of(&columns)?, Options::from_values(&options)?);
         stay_on_this_thread()?;
         let cells: ArrayRef = match self {
@@ -97,6 +101,17 @@ impl Function {
         };
         Ok((Field::new(name, cells.data_type().clone(), true), cells))
     }
+}
+
+/// The fields of the first column, if it is a struct.
+fn fields_of(columns: &[Chunked]) -> Vec<Chunked> {
+    let Some(Chunked { field, chunks }) = columns.first() else { return Vec::new() };
+    let DataType::Struct(fields) = field.data_type() else { return Vec::new() };
+    let column = |(place, field): (usize, &Arc<Field>)| Chunked {
+        field: Field::clone(field),
+        chunks: chunks.iter().map(|chunk| chunk.as_struct().column(place).clone()).collect(),
+    };
+    fields.iter().enumerate().map(column).collect()
 }
 
 fn name_of(columns: &[Chunked]) -> Result<String> {
