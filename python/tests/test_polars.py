@@ -110,7 +110,7 @@ def test_every_type_is_read_as_scan_reads_it(frame, change, time, options):
         (pl.col("ts").cast(pl.String), "ts"),
         (pl.col("ts").cast(pl.String).cast(pl.Categorical), "ts"),
         ([pl.col("ts").dt.date().alias("day"), pl.col("ts").dt.time()], ["day", "ts"]),
-        (pl.col("load").cast(pl.Int128), "ts"),
+        (pl.col("load").mul(1000).cast(pl.Int128), "ts"),
         (pl.lit(None).alias("load"), "ts"),
     ],
 )
