@@ -102,9 +102,9 @@ def _in_shares(inputs: list[pl.Expr], names: list[str], given: dict[str, Any]) -
 
 
 def _fit_a_struct(inputs: list[pl.Expr]) -> bool:
-    """Whether the names are known and distinct, and no time is a scalar that would be repeated."""
-    names = {_name(column) for column in inputs} - {None}
-    return len(names) == len(inputs) and all(time.meta.is_column() for time in inputs[1:])
+    """Whether they are distinct plain columns. A struct would hide that lengths are unequal."""
+    names = {_name(column) for column in inputs if column.meta.is_column()} - {None}
+    return len(names) == len(inputs)
 
 
 def _name(column: pl.Expr) -> str | None:

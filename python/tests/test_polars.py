@@ -181,6 +181,7 @@ def test_the_inputs_may_have_any_names():
         (LOAD.detect("host"), "in column `host` as a time"),
         (LOAD.detect(pl.col("ts").head(3)), "each value needs one time"),
         (LOAD.annotate(pl.col("ts").head(1)), "each value needs one time"),
+        (pl.col("load").head(1).periodik.annotate("ts"), "each value needs one time"),
         (LOAD.annotate("ts", threshold=0), "the threshold must be a number above 0"),
         (pl.col("host").periodik.annotate("ts"), "only numbers can be annotated"),
         (pl.col("ts").periodik.detect(), "neither numbers nor text"),

@@ -22,7 +22,7 @@ pub(crate) struct Clock {
     /// The step of the series that leads, and the time of its latest row.
     pub(super) step: f64,
     shown: Option<f64>,
-    /// The furthest time that has been shown, which the rows of an old series cannot take back.
+    /// The furthest time that has been shown, where the fleet resumes after an old series' rows.
     reached: Option<f64>,
     /// How many rows have come since silence was last sought.
     pub(super) rows: usize,
@@ -39,7 +39,9 @@ impl Clock {
         leads: bool,
         setting: &Setting,
     ) {
-        let is_far_ahead = self.reached.is_some_and(|time| before - time > setting.forget(step));
+        let reach = setting.forget(step);
+        let resumes = self.reached.is_some_and(|time| (before - time).abs() <= reach);
+        let is_far_ahead = !resumes && self.shown.is_some_and(|shown| before - shown > reach);
         if is_far_ahead && self.step > 0.0 && step > LEAP * self.step {
             self.step *= if leads { WARY_GAIN } else { 1.0 };
             return;

@@ -212,10 +212,19 @@ fn a_series_whose_dates_race_ahead_costs_no_other_its_history() {
         let rounds = after.iter().copied().zip(racing(from)).enumerate();
         rounds.flat_map(turn).chain(after[60..].iter().copied()).collect()
     };
-    for rows in [burst, turns(365 * DAY), turns(700)] {
+    let mut once_wrong = before.clone();
+    once_wrong[600..604].iter_mut().for_each(|row| row.1 += 3650 * DAY);
+    let streams = [
+        (&before, burst.clone()),
+        (&before, turns(365 * DAY)),
+        (&before, turns(700)),
+        (&once_wrong, burst),
+    ];
+    for (before, rows) in streams {
         let events =
             in_order(&mut Watcher::new(options()).unwrap(), &[&before[..], &rows].concat());
         assert!(events.contains(&"raised a low 780".to_owned()), "{events:?}");
+        assert!(events.contains(&"resolved a low 780".to_owned()), "{events:?}");
     }
 }
 
