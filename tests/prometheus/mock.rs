@@ -83,8 +83,10 @@ impl Mock {
 
 /// A sample each second for the last ten minutes, with a period of 20 s. It is zero after `down`.
 fn answer(down: i64, warnings: &[&str]) -> String {
+    // It does not repeat within the answer, so it adds no period of its own.
+    let noise = |second: i64| (second % 1009).pow(3) % 1009 % 11;
     let load =
-        |second: i64| if second > down { 0 } else { 500 + 10 * (second % 20) + second * 7 % 11 };
+        |second: i64| if second > down { 0 } else { 500 + 10 * (second % 20) + noise(second) };
     let values: Vec<_> =
         (now() - 600..=now()).map(|second| json!([second, load(second).to_string()])).collect();
     let result = json!([{"metric": {"__name__": "load", "severity": "page"}, "values": values}]);
