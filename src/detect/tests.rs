@@ -148,3 +148,16 @@ fn pulses_that_fall_in_gaps_leave_the_ring_whole() {
     (values[17], values[24]) = (f64::NAN, f64::NAN);
     assert_eq!(detect(&values).period(), Some(7.0));
 }
+
+#[test]
+fn where_the_tracked_beats_start_does_not_change_the_map() {
+    let jitter = noise(1, 540);
+    let values: Vec<f64> = (0..540).map(|i| (i % 20) as f64 + 0.3 * jitter[i]).collect();
+    let (coverage, values) = (Coverage::of(&values), values.iter().map(|&v| v as f32));
+    for start in (0..80).map(|eightieths| f64::from(eightieths) / 80.0) {
+        let track = Some((0..540).map(|i| start + i as f64 / 20.0 + 0.002 * jitter[i]).collect());
+        let (values, coverage) = (values.clone().collect(), coverage.clone());
+        let tracked = Observations::Even { values, coverage, period: 20.0, harmonics: 10, track };
+        assert_eq!(ungated(&tracked).regularity, 1.0, "{start}");
+    }
+}

@@ -3,6 +3,10 @@
 mod phase;
 mod words;
 
+use std::f64::consts::TAU;
+
+use rustfft::num_complex::Complex;
+
 use super::map::{Lap, Reading, StateKind};
 use crate::series::{Cells, Coverage};
 use crate::stats::bin_of;
@@ -145,9 +149,15 @@ fn fold_even(
     let mut marks = cycle.repeat(cells.values.len().div_ceil(bins));
     marks.truncate(cells.values.len());
     if let Some(track) = track {
+        let phase = |cell: usize| {
+            track[(((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1)]
+        };
+        // Beats start anywhere. Half a state from the clock, even steady ones would flit between two.
+        let lead = |cell: usize| Complex::cis(TAU * (phase(cell) - cell as f64 / bins as f64));
+        let leads: Complex<f64> = (0..marks.len()).step_by(bins + 1).map(lead).sum();
+        let usual = leads.arg() / TAU;
         for (cell, mark) in marks.iter_mut().enumerate() {
-            let middle = (((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1);
-            mark.shape_bin = bin_of(track[middle], bins) as u16;
+            mark.shape_bin = bin_of(phase(cell) - usual, bins) as u16;
         }
     }
     let (mut shape, share) = (vec![0.0; bins], bins as f32 / marks.len() as f32);
