@@ -5,7 +5,7 @@ mod words;
 
 use std::f64::consts::TAU;
 
-use rustfft::num_complex::Complex;
+use rustfft::num_complex::Complex64;
 
 use super::map::{Lap, Reading, StateKind};
 use crate::series::{Cells, Coverage};
@@ -152,10 +152,8 @@ fn fold_even(
         let phase = |cell: usize| {
             track[(((cell as f64 + 0.5) * cells.width) as usize).min(track.len() - 1)]
         };
-        // Beats start anywhere. Half a state from the clock, even steady ones would flit between two.
-        let lead = |cell: usize| Complex::cis(TAU * (phase(cell) - cell as f64 / bins as f64));
-        let leads: Complex<f64> = (0..marks.len()).step_by(bins + 1).map(lead).sum();
-        let usual = leads.arg() / TAU;
+        let lead = |cell: usize| phase(cell) - cell as f64 / bins as f64;
+        let usual = steady_lead((0..marks.len()).step_by(bins + 1).map(lead)).unwrap_or(0.0);
         for (cell, mark) in marks.iter_mut().enumerate() {
             mark.shape_bin = bin_of(phase(cell) - usual, bins) as u16;
         }
@@ -167,6 +165,15 @@ fn fold_even(
     cells.whiten(&marks.iter().map(|mark| shape[usize::from(mark.shape_bin)]).collect::<Vec<_>>());
     marks.iter_mut().zip(cells.values).for_each(|(mark, value)| mark.weight = value);
     Folded { marks, run: bins, bins, state_count, smoothing: 0, is_mean: false }
+}
+
+/// The mean of the beats' leads over the clock, in cycles, if they keep within about half a state of it.
+///
+/// A track starts anywhere, and steady beats on the border of two states would flit between them.
+fn steady_lead(leads: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
+    let count = leads.len() as f64;
+    let mean = leads.map(|lead| Complex64::cis(TAU * lead)).sum::<Complex64>() / count;
+    (mean.norm() > (TAU / (2 * STATES) as f64).cos()).then(|| mean.arg() / TAU)
 }
 
 fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
