@@ -171,6 +171,8 @@ def test_the_inputs_may_have_any_names():
     assert saw.select(values.detect("a,b").struct.field("period")).item() == 6
     for time in (None, "score", "a,b"):
         assert saw.select(values.annotate(time).struct.field("score")).height == 90
+    plain = saw.with_columns(pl.col("score") % 6).select(pl.col("score").periodik.annotate("a,b"))
+    assert_same(plain, saw.select(values.annotate("a,b")))
 
 
 @pytest.mark.parametrize(
