@@ -29,6 +29,9 @@
 pub use {arrow, ndarray};
 
 mod alerts;
+// A program has one allocator, and with `cli` the binary chooses it.
+#[cfg(all(feature = "python", not(feature = "cli")))]
+mod allocator;
 mod axis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -1,10 +1,8 @@
 //! The `periodik` command.
 
-use std::process::ExitCode;
+mod allocator;
 
-// Readers and workers free each other's buffers, which the system allocator handles slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use std::process::ExitCode;
 
 fn main() -> ExitCode {
     periodik::cli::main()

@@ -10,6 +10,7 @@ use crate::axis::{self, Analysis, Samples};
 use crate::detect::Verdict;
 use crate::model::{Fit, Scores, Tracker};
 use crate::series::{PeriodUnit, Series, Spans, Time, Values, Zone, ordered_rows};
+use crate::stats::fft;
 
 /// What is asked of a series.
 #[derive(Clone, Copy)]
@@ -63,12 +64,14 @@ impl Follower {
             Values::Numbers(values) if !task.ignored.is_empty() => {
                 let (line, mut kept) = (sampled().line, values.to_vec());
                 let ignored = Spans::new(task.ignored, &line.base(series));
-                let rows = line.rows.into_iter().zip(line.at);
+                let rows = line.rows.iter().zip(line.at.iter().copied());
                 rows.filter(|row| ignored.holds(row.1)).for_each(|row| kept[row.0] = f64::NAN);
+                drop(line);
                 axis::analyse(&Series { values: Values::Numbers(&kept), ..*series }, task.search)?
             }
             _ => axis::analyse(series, task.search)?,
         };
+        fft::forget_long_plan();
         // Only now, so that they do not add to the memory that the search takes.
         let samples = sampled();
         let (mut follower, mut followed) = Self::of(series, &samples, &analysis, task)?;

@@ -38,7 +38,7 @@ pub(crate) struct Watch {
 /// One series' history, with what was found in it.
 #[derive(Clone, Copy)]
 pub(super) struct History<'a> {
-    pub samples: &'a Samples,
+    pub samples: &'a Samples<'a>,
     pub analysis: &'a Analysis,
     pub base: &'a TimeBase,
     pub ignored: &'a Spans,
@@ -62,7 +62,7 @@ impl Watch {
     /// Learns the gaps of a history, and finds its silences. `None` if it has under two values.
     fn of(history: History<'_>, task: &Task<'_>) -> Option<(Self, Vec<Incident<f64>>)> {
         let History { samples, base, ignored, .. } = history;
-        let times = samples.at.iter().zip(&samples.values).filter(|row| row.1.is_finite());
+        let times = samples.at.iter().zip(samples.values.iter()).filter(|row| row.1.is_finite());
         let times: Vec<f64> = times.map(|row| *row.0).collect();
         let step =
             Some(samples.typical_gap()).filter(|step| step.is_normal() && times.len() > 1)?;
@@ -289,7 +289,7 @@ fn waveform(History { samples, analysis, base, ignored }: History<'_>) -> Option
     }
     let is_seen = |row: &(&f64, &f64)| row.1.is_finite() && !ignored.holds(*row.0);
     let values: Vec<f64> =
-        samples.at.iter().zip(&samples.values).filter(is_seen).map(|row| *row.1).collect();
+        samples.at.iter().zip(samples.values.iter()).filter(is_seen).map(|row| *row.1).collect();
     // Dated rows that are a second or more apart are those of a metric.
     Waveform::of(&values, !base.is_dated || samples.typical_gap() < 1.0)
 }

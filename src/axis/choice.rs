@@ -73,7 +73,7 @@ fn has_blank_weekday(values: &[f64]) -> bool {
 
 /// A series whose times need work.
 struct Task<'a> {
-    samples: Samples,
+    samples: Samples<'a>,
     values: Values<'a>,
     unit: PeriodUnit,
     options: &'a Options,
@@ -201,7 +201,7 @@ impl Task<'_> {
             let searched = if Counter::of(values, self.options.is_counter).is_some() {
                 &increments(values)
             } else {
-                values
+                &values[..]
             };
             clocks::follows_wall_clock(calendar, at, searched, lattice.step)
         };
@@ -242,8 +242,11 @@ impl Task<'_> {
         daily: Lattice,
     ) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
-        let first =
-            at.iter().zip(values).find(|pair| pair.1.is_finite()).map_or(0.0, |pair| *pair.0);
+        let first = at
+            .iter()
+            .zip(values.iter())
+            .find(|pair| pair.1.is_finite())
+            .map_or(0.0, |pair| *pair.0);
         let (closed, step) = (Clock::Workdays(workdays), WEEK / f64::from(workdays.count()));
         let start = line.calendar.read(closed, first) + step * 1e-6;
         let answer = self.search_grid(closed, Lattice { start, step, ..daily }, self.options)?;
@@ -271,6 +274,7 @@ impl Task<'_> {
         let mut values = fill_grid(&slots, values, merge_for(self.values));
         values.truncate(values.iter().rposition(|v| v.is_finite()).map_or(0, |last| last + 1));
         let times = (!lattice.is_exact).then(|| fill_grid(&slots, at, Merge::Mean));
+        drop(slots);
         let grid = Grid { values: Cow::Owned(values), times, lattice, clock, calendar, unit };
         match self.values {
             Values::States(_) => grid.search_states(options),
@@ -281,7 +285,7 @@ impl Task<'_> {
     fn search_uneven(&self) -> Result<Answer> {
         let Samples { at, values, line, .. } = &self.samples;
         let counter = Counter::of(values, self.options.is_counter);
-        let searched = if counter.is_some() { &self.samples.rates() } else { values };
+        let searched = if counter.is_some() { &self.samples.rates() } else { &values[..] };
         let prefers_wall = || {
             at.len() > 1
                 && clocks::follows_wall_clock(
@@ -310,7 +314,7 @@ impl Task<'_> {
     /// States at uneven times are a sequence of steps, whose period is the mean time round it.
     fn search_sequence(&self, states: &[Option<u32>]) -> Result<Answer> {
         let Timeline { rows, at, .. } = &self.samples.line;
-        let sequence: Vec<_> = rows.iter().map(|&row| states[row]).collect();
+        let sequence: Vec<_> = rows.iter().map(|row| states[row]).collect();
         let step = match at.as_slice() {
             [first, .., last] if last > first => (last - first) / (at.len() - 1) as f64,
             [_, _, ..] => return Err(Error::data("all its rows have the same time")),

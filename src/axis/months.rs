@@ -1,5 +1,7 @@
 //! The last step for any numbers on a grid: cycles that follow the calendar's unequal months.
 
+use std::ops::Range;
+
 use super::alpha::{RARE, USUAL, on_share};
 use super::grid::Grid;
 use super::naming::matching;
@@ -46,16 +48,19 @@ pub(super) fn search(
     let Some(days) = Days::of(grid) else { return grid.search(values, options) };
     let on_grid = |values: &[f64]| on_share(options, USUAL, |options| grid.search(values, options));
     let (plain, axis) = on_grid(values)?;
-    let weekly = days.weekly_cycle(values);
-    let rest: Vec<f64> = values.iter().zip(&weekly).map(|(value, cycle)| value - cycle).collect();
-    let Some((clock, slots)) = days.best_month_clock(&rest) else { return Ok((plain, axis)) };
+    let rest = days.without_weeks(values);
+    let Some((clock, starts)) = days.best_month_clock(&rest) else { return Ok((plain, axis)) };
 
     let short = || plain.periods().filter(|period| period.length < ABOUT_A_WEEK);
-    let searched = if short().next().is_some() { &rest } else { values };
-    let (known, kept): (Vec<usize>, Vec<f64>) =
-        slots.iter().zip(searched).filter_map(|(slot, value)| Some(((*slot)?, *value))).unzip();
+    let by_month = {
+        let searched =
+            days.places(&starts).zip(if short().next().is_some() { &rest } else { values });
+        let (known, kept): (Vec<usize>, Vec<f64>) =
+            searched.filter_map(|(slot, value)| Some((slot?, *value))).unzip();
+        fill_grid(&known, &kept, Merge::Mean)
+    };
+    drop(rest);
     let step = MONTH / (MONTH_SLOTS * days.per_day) as f64;
-    let by_month = fill_grid(&known, &kept, Merge::Mean);
     let (mut monthly, month_axis) = on_share(options, RARE, |options| {
         let findings = numbers::find(&options.detector(grid.unit, step)?, &by_month);
         Ok((findings.rescaled(step), Axis { month_clock: Some(clock), ..axis }))
@@ -71,7 +76,7 @@ pub(super) fn search(
 
     // The other periods are those that the grid shows once the monthly shape is taken out.
     let bins = (length.max(MONTH) / step).round() as usize;
-    let shape = mean_shape(&by_month, bins, &slots);
+    let shape = mean_shape(by_month, bins, days.places(&starts));
     let without =
         without.insert(values.iter().zip(shape).map(|(value, mean)| value - mean).collect());
     let (mut others, _) = on_grid(without)?;
@@ -87,19 +92,25 @@ pub(super) fn search(
 }
 
 /// The mean cycle of `bins` places on a month clock, at each of a grid's `slots`.
-fn mean_shape(by_month: &[f64], bins: usize, slots: &[Option<usize>]) -> Vec<f64> {
-    let shape = Fold::new(bins, (0..bins).cycle().zip(detrended(by_month, bins)));
+fn mean_shape(
+    by_month: Vec<f64>,
+    bins: usize,
+    slots: impl Iterator<Item = Option<usize>>,
+) -> impl Iterator<Item = f64> {
+    let shape = Fold::new(bins, (0..bins).cycle().zip(detrended(&by_month, bins)));
     // Days off have no place on the clock, and are taken to be ordinary days.
     let means = (0..bins).map(|bin| shape.mean(bin)).filter(|mean| mean.is_finite());
     let ordinary = median(&mut means.collect::<Vec<_>>());
-    slots.iter().map(|slot| slot.map_or(ordinary, |slot| shape.mean(slot % bins))).collect()
+    slots.map(move |slot| slot.map_or(ordinary, |slot| shape.mean(slot % bins)))
 }
 
 /// The dates of a grid's slots.
 struct Days {
     per_day: usize,
-    /// Each slot's day since 1970, and its place in that day.
-    slots: Vec<(i64, usize)>,
+    /// Each day that has a slot, counted from 1970.
+    days: Vec<i64>,
+    /// Which of those days' slots the grid has.
+    slots: Range<usize>,
     workdays: Option<Weekdays>,
 }
 
@@ -110,10 +121,10 @@ impl Days {
             return None;
         }
         if let Clock::Workdays(workdays) = grid.clock {
-            let slots =
+            let days =
                 (workdays.day((start / step).floor() as i64)..).filter(|&d| workdays.holds(d));
-            let slots = slots.map(|day| (day, 0)).take(count).collect();
-            return Some(Self { per_day: 1, slots, workdays: Some(workdays) });
+            let days = days.take(count).collect();
+            return Some(Self { per_day: 1, days, slots: 0..count, workdays: Some(workdays) });
         }
         let per_day = (DAY / step).round();
         if (per_day * step / DAY - 1.0).abs() > 1e-6 {
@@ -123,50 +134,57 @@ impl Days {
         let wall = start + offset + step * 0.01;
         let (first, passed) = (grid.calendar.day(wall), (wall.rem_euclid(DAY) / step) as usize);
         let per_day = per_day as usize;
-        let slots = (first..).flat_map(|day| (0..per_day).map(move |place| (day, place)));
-        Some(Self { per_day, slots: slots.skip(passed).take(count).collect(), workdays: None })
+        let days = (first..).take((passed + count).div_ceil(per_day)).collect();
+        Some(Self { per_day, days, slots: passed..passed + count, workdays: None })
     }
 
-    /// The mean weekly cycle, at each slot.
-    fn weekly_cycle(&self, values: &[f64]) -> Vec<f64> {
-        let bin = |&(day, place): &(i64, usize)| day.rem_euclid(7) as usize * self.per_day + place;
+    /// Each slot's place on a clock, from that of each day's start; `None` for a day off.
+    fn places(&self, starts: &[Option<usize>]) -> impl Iterator<Item = Option<usize>> {
+        let of_day = |start: Option<usize>| (0..self.per_day).map(move |slot| Some(start? + slot));
+        starts.iter().copied().flat_map(of_day).skip(self.slots.start).take(self.slots.len())
+    }
+
+    /// The values less their mean weekly cycle.
+    fn without_weeks(&self, values: &[f64]) -> Vec<f64> {
+        let start = |day: &i64| Some(day.rem_euclid(7) as usize * self.per_day);
+        let starts: Vec<_> = self.days.iter().map(start).collect();
+        let bins = || self.places(&starts).flatten();
         let per_week = self.workdays.map_or(7, Weekdays::count) as usize * self.per_day;
-        let level = detrended(values, per_week);
-        let fold = Fold::new(7 * self.per_day, self.slots.iter().map(bin).zip(level));
-        self.slots.iter().map(|slot| fold.mean(bin(slot))).collect()
+        let fold = Fold::new(7 * self.per_day, bins().zip(detrended(values, per_week)));
+        let mut rest = values.to_vec();
+        rest.iter_mut().zip(bins()).for_each(|(value, bin)| *value -= fold.mean(bin));
+        rest
     }
 
-    /// The month clock on which the values change most alike from month to month, and each
-    /// slot's place on it. `None` if they do on none.
+    /// The month clock on which the values change most alike from month to month, and where each
+    /// day starts on it. `None` if they do on none.
     fn best_month_clock(&self, values: &[f64]) -> Option<(Clock, Vec<Option<usize>>)> {
         let per_month = MONTH_SLOTS * self.per_day;
         // A trend changes alike in every month too, and jumps where a month clock skips days.
         let changes: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let changes = detrended(&changes, per_month);
+        let changes = detrended(&{ changes }, per_month);
         let tried = Clock::monthly(self.workdays).map(|clock| {
-            let places = self.places(clock);
-            let placed = places.iter().skip(1).zip(&changes);
-            let binned = placed.filter_map(|(at, &change)| Some(((*at)? % per_month, change)));
-            (Fold::new(per_month, binned).prominence(), clock, places)
+            let starts = self.starts(clock);
+            let in_month: Vec<_> = starts.iter().map(|&at| Some(at? % per_month)).collect();
+            let placed = self.places(&in_month).skip(1).zip(&changes);
+            let binned = placed.filter_map(|(at, &change)| Some((at?, change)));
+            (Fold::new(per_month, binned).prominence(), clock, starts)
         });
         let best = tried.into_iter().reduce(|a, b| if b.0 > a.0 { b } else { a })?;
         (best.0 > PROMINENT).then_some((best.1, best.2))
     }
 
-    /// Each slot's place on a month clock, counted from the first; `None` for a day off.
-    fn places(&self, clock: Clock) -> Vec<Option<usize>> {
+    /// The slot at which each day starts on a month clock, counted from the first; `None` for a day off.
+    fn starts(&self, clock: Clock) -> Vec<Option<usize>> {
         let is_off = |day| matches!(clock, Clock::MonthWorkdays(workdays) if !workdays.holds(day));
-        let (mut places, mut first) = (Vec::with_capacity(self.slots.len()), None);
-        let mut month = Month::holding(self.slots[0].0);
-        for slots in self.slots.chunk_by(|a, b| a.0 == b.0) {
-            let day = slots[0].0;
+        let (mut month, mut first) = (Month::holding(self.days[0]), None);
+        let start = |&day: &i64| {
             if day >= month.end {
                 month = Month::holding(day);
             }
-            let day = (!is_off(day)).then(|| clock.month_day(month, day));
-            let passed = day.map(|day| (day - *first.get_or_insert(day)).max(0) as usize);
-            places.extend(slots.iter().map(|slot| Some(passed? * self.per_day + slot.1)));
-        }
-        places
+            let day = (!is_off(day)).then(|| clock.month_day(month, day))?;
+            Some((day - *first.get_or_insert(day)).max(0) as usize * self.per_day)
+        };
+        self.days.iter().map(start).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The mean shape of a series' strongest cycle: how far it swings, and when it peaks.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::peak::{Peak, start_of};
 use super::{Axis, Samples};
@@ -34,7 +35,7 @@ pub(crate) struct Profile {
 struct Course<'a> {
     values: Cow<'a, [f64]>,
     /// The times, unless they are `first` and each step after it.
-    at: Option<Vec<f64>>,
+    at: Option<Arc<Vec<f64>>>,
     first: f64,
     calendar: Calendar,
 }
@@ -56,7 +57,7 @@ impl<'a> Course<'a> {
             false => samples.values,
         };
         let first = samples.at.first().copied().unwrap_or(0.0);
-        Self { values: values.into(), at: Some(samples.at), first, calendar: samples.line.calendar }
+        Self { values, at: Some(samples.at), first, calendar: samples.line.calendar }
     }
 }
 

@@ -1,34 +1,43 @@
 //! A series' distinct times, each with one value.
 
-use crate::series::{Fillers, Merge, Series, Timeline, Values, Zone, increments};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::series::{Fillers, Merge, Order, Series, Timeline, Values, Zone, increments};
 use crate::stats::median;
 
-/// A series in time order, with rows of one time merged.
+/// A series in time order, with rows of one time merged. One that is so already is not copied.
 #[derive(Clone, Debug)]
-pub(crate) struct Samples {
+pub(crate) struct Samples<'a> {
     pub line: Timeline,
     /// The distinct times, ascending.
-    pub at: Vec<f64>,
+    pub at: Arc<Vec<f64>>,
     /// The number or the state's code at each; NaN where there is none, and 1 for an event.
-    pub values: Vec<f64>,
+    pub values: Cow<'a, [f64]>,
     /// How many rows repeat a time with another value than the row before.
     pub conflicts: usize,
     /// What was taken as gaps.
     pub notes: Vec<String>,
 }
 
-impl Samples {
-    pub(crate) fn new(series: &Series<'_>, zone: Option<&Zone>) -> Self {
+impl<'a> Samples<'a> {
+    pub(crate) fn new(series: &Series<'a>, zone: Option<&Zone>) -> Self {
         Self::on(Timeline::new(series, zone), series.values)
     }
 
-    pub(super) fn on(line: Timeline, values: Values<'_>) -> Self {
-        let mut ordered: Vec<f64> = line.rows.iter().map(|&row| value_of(values, row)).collect();
+    pub(super) fn on(line: Timeline, values: Values<'a>) -> Self {
+        let mut ordered: Cow<'a, [f64]> = match (values, &line.rows) {
+            (Values::Numbers(numbers), Order::InTurn(rows)) => numbers[rows.clone()].into(),
+            _ => line.rows.iter().map(|row| value_of(values, row)).collect(),
+        };
         let fillers = matches!(values, Values::Numbers(_)).then(|| Fillers::find(&ordered));
         let notes =
-            fillers.flatten().map(|fillers| fillers.blank(&mut ordered)).unwrap_or_default();
+            fillers.flatten().map(|fillers| fillers.blank(ordered.to_mut())).unwrap_or_default();
+        if line.at.is_sorted_by(|a, b| a < b) && !ordered.iter().any(|value| value.is_infinite()) {
+            return Self { at: line.at.clone(), line, values: ordered, conflicts: 0, notes };
+        }
         let (mut at, mut merged) = (Vec::with_capacity(ordered.len()), Vec::new());
-        let (mut rest, mut conflicts) = (ordered.as_slice(), 0);
+        let (mut rest, mut conflicts) = (&ordered[..], 0);
         for times in line.at.chunk_by(|a, b| a == b) {
             let (run, later) = rest.split_at(times.len());
             rest = later;
@@ -36,11 +45,16 @@ impl Samples {
             merged.push(merge_for(values).of(run));
             conflicts += run.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > 0.0).count();
         }
-        Self { line, at, values: merged, conflicts, notes }
+        Self { line, at: Arc::new(at), values: merged.into(), conflicts, notes }
+    }
+
+    pub(crate) fn into_owned(self) -> Samples<'static> {
+        let Self { line, at, values, conflicts, notes } = self;
+        Samples { line, at, values: values.into_owned().into(), conflicts, notes }
     }
 
     /// The samples from `first` to `last`, both included.
-    pub(super) fn between(&self, first: f64, last: f64, values: Values<'_>) -> Self {
+    pub(super) fn between(&self, first: f64, last: f64, values: Values<'a>) -> Self {
         let mut line = self.line.clone();
         line.keep(line.at.partition_point(|&t| t < first)..line.at.partition_point(|&t| t <= last));
         Self::on(line, values)
@@ -48,7 +62,7 @@ impl Samples {
 
     /// The series' first row that has the time of the sample at this `place`.
     pub(crate) fn row_of(&self, place: usize) -> usize {
-        self.line.rows[self.line.at.partition_point(|&at| at < self.at[place])]
+        self.line.rows.row(self.line.at.partition_point(|&at| at < self.at[place]))
     }
 
     /// How many rows repeat the time of another.

@@ -164,7 +164,7 @@ impl Course<'_> {
 
 /// Each of up to `N` drifts, with the negative log-likelihood of the values. Their filters run side
 /// by side, in little more time than one would take.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn costs<const N: usize>(course: &Course<'_>, drifts: &[Drift], floor: f64) -> Vec<(Drift, f64)> {
     /// One logarithm serves for this many factors.
     const FACTORS: usize = 8;

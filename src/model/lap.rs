@@ -141,7 +141,9 @@ pub(super) fn lay(cycle: usize, turns: &[f64], values: &[f64], laps: &[(usize, u
             costs: vec![0.0; knots],
         };
         let (mut noise, mut cost) = (noise_of(&phases, &known, &shape), 0.0);
+        drop(known);
         for _ in 0..ROUNDS {
+            drop(phases);
             (phases, cost) = lap.path(turns, &heights, &shape, noise);
             shape = shape_of(&phases, &heights, knots);
             noise = noise_of(&phases, &heights, &shape);

@@ -3,6 +3,8 @@
 //! These types are the saved form of a series: see `docs/anomalies.md` before changing one.
 //! What version 1 lacks has a default that keeps its results.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::beat::{Beat, Moment};
@@ -182,7 +184,7 @@ impl Tracker {
     pub(crate) fn timeline(&self, series: &Series<'_>, zone: Option<&Zone>) -> Timeline {
         let mut line = Timeline::anchored(series, zone, self.anchor);
         if matches!(series.times, Times::Rows) {
-            line.at.iter_mut().for_each(|at| *at += self.rows as f64);
+            Arc::make_mut(&mut line.at).iter_mut().for_each(|at| *at += self.rows as f64);
         }
         line
     }
@@ -220,7 +222,7 @@ impl Tracker {
         let mut state = self.state.clone();
         let (mut past, mut beyond, mut unconfirmed) = (None, Vec::new(), Vec::new());
         let mut valued = Valued::default();
-        for (&row, &at) in line.rows.iter().zip(&line.at) {
+        for (row, &at) in line.rows.iter().zip(line.at.iter()) {
             let is_late = at < state.at;
             let from = if is_late {
                 scores.late += 1;

@@ -13,7 +13,7 @@ const PIECE: usize = 1 << 15;
 
 /// Lets each state be reached for a `toll` from the one that is `ahead` places further round and
 /// cost so much `before`, if that is cheaper. `sources` then has that one.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn relax(
     costs: &mut [f64],
     sources: &mut [u8],
@@ -44,7 +44,7 @@ pub(super) fn charge(costs: &mut [f64], heights: &[f64], x: f64, noise: f64) {
 }
 
 /// The same to four decimals, with no call for a logarithm.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn charge_roughly(costs: &mut [f64], heights: &[f64], x: f64, noise: f64) {
     if x.is_finite() {
         let inverse = 1.0 / noise;
@@ -57,7 +57,7 @@ pub(super) fn charge_roughly(costs: &mut [f64], heights: &[f64], x: f64, noise: 
 }
 
 /// Takes the least cost off them all, and returns it.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn settle(costs: &mut [f64]) -> f64 {
     let least = least(costs);
     for cost in costs {

@@ -20,7 +20,7 @@ pub(super) enum Quantity {
 /// Each list has an entry for every distinct time, which is NaN where there is nothing to say.
 pub(super) struct Course {
     pub quantity: Quantity,
-    pub samples: Samples,
+    pub samples: Samples<'static>,
     /// For instants, the wall clock's seconds since `origin`.
     pub times: Vec<f64>,
     /// Seconds since 1970, if the times are instants.
@@ -75,14 +75,13 @@ impl Course {
         let (mut fitted, mut first) = (Vec::with_capacity(at.len()), 0);
         let mut scores = Vec::with_capacity(at.len());
         for repeats in line.at.chunk_by(|a, b| a == b) {
-            let members =
-                line.rows[first..first + repeats.len()].iter().filter_map(|&r| rows.get(r));
+            let members = (first..first + repeats.len()).filter_map(|i| rows.get(line.rows.row(i)));
             fitted.push(members.clone().next().copied().unwrap_or(Row::BLANK));
             scores.push(members.map(|row| row.score.abs()).fold(f64::NAN, f64::max));
             first += repeats.len();
         }
 
-        let mut values = samples.values.clone();
+        let mut values = samples.values.to_vec();
         let mut expected: Vec<f64> = fitted.iter().map(Row::expected).collect();
         let mut trend: Vec<f64> = fitted.iter().map(|row| row.trend).collect();
         if quantity == Quantity::Rise {
@@ -106,7 +105,7 @@ impl Course {
             scores,
             phases: fitted.iter().map(|row| row.phase).collect(),
             incidents,
-            samples,
+            samples: samples.into_owned(),
         }
     }
 

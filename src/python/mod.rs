@@ -17,11 +17,6 @@ use pyo3::prelude::*;
 
 use crate::{Error, ErrorKind};
 
-// A program has one allocator, and with `cli` the binary chooses it.
-#[cfg(not(feature = "cli"))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 pyo3::import_exception!(periodik._errors, DataError);
 pyo3::import_exception!(periodik._errors, FileError);
 pyo3::import_exception!(periodik._errors, ModelError);

@@ -92,8 +92,11 @@ impl Totals {
         let mut values: Vec<f32> = means.iter().map(held).collect();
 
         let lap = lap / width as f64;
+        let is_known: Vec<bool> = means.iter().map(|mean| mean.is_finite()).collect();
+        drop(means);
         let fast = heights(&values, 2.0 * lap);
         let unit = (vector::dot(&fast, &fast) / count as f32).sqrt();
+        drop(fast);
         // Anything less is the rounding of a straight line.
         const FLAT: f32 = 1e-6;
         if unit.is_nan() || unit <= FLAT {
@@ -102,12 +105,11 @@ impl Totals {
         for (index, value) in values.iter_mut().enumerate() {
             *value = *value / unit + DITHER * scatter(index);
         }
-        let heights = heights(&values, 3.0 * lap);
-        let frame = |((terms, height), mean): (([f32; TERMS], f32), &f64)| match mean.is_finite() {
-            true => Frame { terms, height, is_first: false },
-            false => Frame { terms: [0.0; TERMS], height: 0.0, is_first: false },
-        };
-        Some(terms(&values).into_iter().zip(heights).zip(&means).map(frame).collect())
+        let mut frames = with_terms(&values, heights(&values, 3.0 * lap));
+        for (frame, _) in frames.iter_mut().zip(is_known).filter(|pair| !pair.1) {
+            (frame.terms, frame.height) = ([0.0; TERMS], 0.0);
+        }
+        Some(frames)
     }
 }
 
@@ -152,10 +154,10 @@ fn bounds_beyond((low, high): (f64, f64), (least, most): (f64, f64)) -> (f64, f6
     }
 }
 
-/// Each value's terms, about their means.
-fn terms(values: &[f32]) -> Vec<[f32; TERMS]> {
+/// The frame of each value and height, with its terms about their means.
+fn with_terms(values: &[f32], heights: Vec<f32>) -> Vec<Frame> {
     let (mut lags, mut means, mut sums) = ([values[0]; 4], [values[0]; 3], [0.0; TERMS]);
-    let of_value = |(index, &value): (usize, &f32)| {
+    let of_value = |(index, (&value, height)): (usize, (&f32, f32))| {
         let ([a, b, c, d], [fast, slow, level]) = (lags, means);
         let terms = [a, b, c, d, fast, slow, value, level].map(|term| term - level);
         lags = [value, a, b, c];
@@ -163,11 +165,11 @@ fn terms(values: &[f32]) -> Vec<[f32; TERMS]> {
             *mean += (value - *mean) / span.min((index + 1) as f32);
         }
         sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += f64::from(term));
-        terms
+        Frame { terms, height, is_first: false }
     };
-    let mut all: Vec<[f32; TERMS]> = values.iter().enumerate().map(of_value).collect();
+    let mut all: Vec<Frame> = values.iter().zip(heights).enumerate().map(of_value).collect();
     let centre = sums.map(|sum| (sum / values.len() as f64) as f32);
-    for terms in &mut all {
+    for Frame { terms, .. } in &mut all {
         *terms = std::array::from_fn(|i| terms[i] - centre[i]);
         terms[TERMS - 1] = 1.0;
     }

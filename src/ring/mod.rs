@@ -44,17 +44,18 @@ const LEAST_EXPLAINED: f64 = 0.3;
 const STAGES: usize = 4;
 
 /// A series as it is cut up for laps of about one length.
-pub(crate) struct Scale {
+pub(crate) struct Scale<'a> {
+    totals: &'a Totals,
     width: usize,
-    /// In frames.
+    /// In samples.
     lap: f64,
-    frames: Vec<Frame>,
+    /// All the frames would take too much memory, so only the best scale's are made again.
     trained: Vec<Frame>,
 }
 
-impl Scale {
+impl<'a> Scale<'a> {
     /// The scales on each side of each of `laps`.
-    pub(crate) fn around(totals: &Totals, laps: &[f64]) -> Vec<Self> {
+    pub(crate) fn around(totals: &'a Totals, laps: &[f64]) -> Vec<Self> {
         let is_near =
             |scale: &f64| laps.iter().any(|lap| (lap / scale).max(scale / lap) < SCALE_RATIO);
         std::iter::successors(Some(SHORTEST_LAP), |lap| Some(lap * SCALE_RATIO))
@@ -64,19 +65,25 @@ impl Scale {
             .collect()
     }
 
-    fn new(totals: &Totals, lap: f64) -> Option<Self> {
+    fn new(totals: &'a Totals, lap: f64) -> Option<Self> {
         let width = frame_width(lap);
         let frames = totals.frames(width, lap)?;
         let whole = 0..frames.len();
         let trained = excerpt(&frames, &thinned(&[whole], MOST_TRAINED));
-        Some(Self { width, lap: lap / width as f64, frames, trained })
+        Some(Self { totals, width, lap, trained })
+    }
+
+    fn frame_count(&self) -> usize {
+        self.totals.len() / self.width
     }
 }
 
 /// The ring that suits a series best.
 pub(crate) struct Ring<'a> {
-    scale: &'a Scale,
+    scale: &'a Scale<'a>,
     fit: Fit<'a>,
+    /// The share of the variance that it explains in all the frames.
+    explained: f64,
     /// The state of each frame.
     path: Vec<u8>,
     pub laps: Laps,
@@ -86,12 +93,12 @@ impl<'a> Ring<'a> {
     /// The best of the rings at `scales` whose usual lap, in samples, is in `range`, and whose
     /// log-likelihood leads that of a plain regression by `least_lead`.
     pub(crate) fn best(
-        scales: &'a [Scale],
+        scales: &'a [Scale<'a>],
         range: RangeInclusive<f64>,
         least_lead: f64,
     ) -> Option<Self> {
-        let fitted = |scale: &'a Scale| {
-            let fit = Fit::new(&scale.trained, scale.lap, least_lead)?;
+        let fitted = |scale: &'a Scale<'a>| {
+            let fit = Fit::new(&scale.trained, scale.lap / scale.width as f64, least_lead)?;
             let is_fit = fit.explained >= LEAST_EXPLAINED
                 && fit.laps.whole().count() >= FEWEST_LAPS
                 && range.contains(&(fit.laps.usual().0 * scale.width as f64));
@@ -99,16 +106,21 @@ impl<'a> Ring<'a> {
         };
         // A finer scale has more frames to lead on, so the share explained must count too.
         let merit = |(scale, fit): &(&Scale, Fit<'_>)| {
-            let untrained = scale.frames.len() as f64 / scale.trained.len() as f64;
+            let untrained = scale.frame_count() as f64 / scale.trained.len() as f64;
             (fit.ring.likelihood - fit.flat.likelihood) * untrained * fit.explained.powi(2)
         };
         let fits = scales.iter().filter_map(fitted);
         let (scale, fit) = fits.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
-        let is_all_trained = scale.frames.len() == scale.trained.len();
-        let path =
-            if is_all_trained { fit.path.clone() } else { fit.ring.chain.path(&scale.frames) };
-        let laps = Laps::new(&scale.frames, &path, fit.ring.chain.states, fit.gate);
-        (laps.whole().count() >= FEWEST_LAPS).then_some(Self { scale, fit, path, laps })
+        let (path, laps, explained) = if scale.frame_count() == scale.trained.len() {
+            (fit.path.clone(), fit.laps.clone(), fit.explained)
+        } else {
+            let (frames, chain) = (scale.totals.frames(scale.width, scale.lap)?, &fit.ring.chain);
+            let path = chain.path(&frames);
+            let explained = fit::explained(&frames, &path, chain);
+            let laps = Laps::new(&frames, &path, chain.states, fit.gate);
+            (path, laps, explained)
+        };
+        (laps.whole().count() >= FEWEST_LAPS).then_some(Self { scale, fit, explained, path, laps })
     }
 
     /// The samples in a frame.
@@ -130,8 +142,7 @@ impl<'a> Ring<'a> {
     /// The chance that noise with no cycle gives so good a ring.
     pub(crate) fn p_value(&self) -> f64 {
         // What was trained on stands for the whole series only as far as the ring explains that too.
-        let explained = fit::explained(&self.scale.frames, &self.path, &self.fit.ring.chain);
-        self.fit.p_value(explained.min(self.fit.explained))
+        self.fit.p_value(self.explained.min(self.fit.explained))
     }
 
     /// A state's place in the lap.

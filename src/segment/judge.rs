@@ -12,7 +12,7 @@ const NEAR: f64 = 1.3;
 
 pub(super) struct Judge<'a> {
     pub series: &'a Series<'a>,
-    pub samples: &'a Samples,
+    pub samples: &'a Samples<'a>,
     pub spaced: &'a Spaced,
     pub options: &'a Options,
 }
@@ -56,7 +56,7 @@ impl Judge<'_> {
             Some(&time) => line.at.partition_point(|&at| at < time),
             None => line.at.len(),
         };
-        let rows = &line.rows[place(slots.start)..place(slots.end)];
+        let rows = &line.rows.within(place(slots.start)..place(slots.end));
         self.series.picked(rows, &|_| false, |series| analyse(&series, options))
     }
 }

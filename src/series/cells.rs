@@ -32,14 +32,16 @@ impl Cells {
     }
 
     /// Whitens the cells by the lag-1 autocorrelation of what `fitted` leaves of them.
-    pub fn whiten(&mut self, fitted: &[f32]) {
-        let residual = vector::combine(&self.values, fitted, |value, fit| value - fit);
-        let correlation =
-            vector::dot(&residual, &residual[1..]) / vector::dot(&residual, &residual);
+    pub fn whiten(&mut self, fitted: Vec<f32>) {
+        let mut rest = fitted;
+        rest.iter_mut().zip(&self.values).for_each(|(fit, value)| *fit = value - *fit);
+        let correlation = vector::dot(&rest, &rest[1..]) / vector::dot(&rest, &rest);
         if correlation > LEAST_WHITENED {
-            let a = correlation.min(MOST_WHITENED);
-            let steps = self.values.windows(2).map(|pair| pair[1] - a * pair[0]);
-            self.values = std::iter::once(0.0).chain(steps).collect();
+            let (a, pairs) =
+                (correlation.min(MOST_WHITENED), self.values.iter().zip(&self.values[1..]));
+            rest[0] = 0.0;
+            rest[1..].iter_mut().zip(pairs).for_each(|(step, (last, now))| *step = now - a * last);
+            self.values = rest;
         }
     }
 }

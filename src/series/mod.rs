@@ -7,6 +7,7 @@ mod coverage;
 mod fillers;
 mod lattice;
 mod length;
+mod order;
 mod picked;
 mod strays;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use length::Length;
 pub(crate) use length::{
     DAY, HOUR, MONTH, PeriodUnit, WEEK, YEAR, label_in_months, steps_as_duration,
 };
+pub(crate) use order::Order;
 pub(crate) use strays::{note_on_strays, without_strays};
 pub(crate) use time::{Spans, Time, TimeBase};
 pub(crate) use timeline::{Anchor, Regular, Timeline, ordered_rows};

@@ -1,12 +1,13 @@
 //! A series' rows in the order of their times.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::strays::without_strays;
-use super::{Calendar, DAY, NO_TIME, Series, Stamps, TimeBase, Times, Zone};
+use super::{Calendar, DAY, NO_TIME, Order, Series, Stamps, TimeBase, Times, Zone};
 
 /// How timestamps are tied to the zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,9 +33,9 @@ pub(crate) struct Anchor {
 #[derive(Clone, Debug)]
 pub(crate) struct Timeline {
     /// Their places in the series. Rows of one time keep their order.
-    pub rows: Vec<usize>,
+    pub rows: Order,
     /// Their elapsed times: seconds from the origin, plain numbers, or row numbers.
-    pub at: Vec<f64>,
+    pub at: Arc<Vec<f64>>,
     pub anchor: Anchor,
     pub calendar: Calendar,
     /// How many rows were left out for lying far from the rest.
@@ -80,22 +81,23 @@ impl Timeline {
 
     /// Keeps only a stretch of the rows.
     pub(crate) fn keep(&mut self, stretch: Range<usize>) {
-        self.rows.truncate(stretch.end);
-        self.at.truncate(stretch.end);
-        self.rows.drain(..stretch.start);
-        self.at.drain(..stretch.start);
+        if stretch.len() < self.at.len() {
+            self.at = Arc::new(self.at[stretch.clone()].to_vec());
+            self.rows = self.rows.within(stretch).into();
+        }
     }
 
     fn unzoned(series: &Series<'_>, rows: Vec<usize>, origin: i64) -> Self {
-        let at = match series.times {
+        let at = Arc::new(match series.times {
             Times::Rows => rows.iter().map(|&row| row as f64).collect(),
             Times::Numbers(times) => rows.iter().map(|&row| times[row]).collect(),
             Times::Instants { ticks, per_second, .. } => {
                 rows.iter().map(|&row| seconds_from(origin, ticks[row], per_second)).collect()
             }
-        };
+        });
         let anchor = Anchor { origin, reading: Reading::Plain };
-        Self { rows, at, anchor, calendar: Calendar { origin, offsets: Vec::new() }, strays: 0 }
+        let calendar = Calendar { origin, offsets: Vec::new() };
+        Self { rows: rows.into(), at, anchor, calendar, strays: 0 }
     }
 
     fn ends(&self) -> (f64, f64) {
@@ -112,7 +114,7 @@ impl Timeline {
                 zone_offsets(zone, self.anchor.origin, first - margin, last + margin)
             }
             (None, Stamps::Offsets(written)) => {
-                let offsets = self.rows.iter().map(|&row| f64::from(written[row]));
+                let offsets = self.rows.iter().map(|row| f64::from(written[row]));
                 let mut changes: Vec<_> = self.at.iter().copied().zip(offsets).collect();
                 changes.dedup_by_key(|change| change.1);
                 changes
@@ -171,9 +173,10 @@ impl Timeline {
             let is_twin = std::mem::replace(&mut previous, wall) == wall;
             if shows(late) && (is_twin || !shows(early)) { late } else { early }
         };
-        let mut pairs: Vec<_> = self.at.iter().map(unwind).zip(self.rows.iter().copied()).collect();
+        let mut pairs: Vec<_> = self.at.iter().map(unwind).zip(self.rows.iter()).collect();
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (self.at, self.rows) = pairs.into_iter().unzip();
+        let (at, rows): (_, Vec<_>) = pairs.into_iter().unzip();
+        (self.at, self.rows) = (Arc::new(at), rows.into());
     }
 }
 

@@ -13,53 +13,61 @@ use rustfft::{Fft, FftPlanner};
 
 use super::vector::filled;
 
+/// The plan for more complex values than this takes so much memory that a thread keeps only one,
+/// and no scratch.
+const LONG: usize = 1 << 17;
+
 struct Plan {
     forward: Arc<dyn Fft<f32>>,
-    inverse: Arc<dyn Fft<f32>>,
     /// (1 − i·exp(−2πik / size)) / 2, for each k up to the Nyquist frequency.
     twiddles: Vec<Complex32>,
-    scratch_len: usize,
 }
 
+#[derive(Default)]
 struct Workshop {
-    planner: FftPlanner<f32>,
     /// Sorted by size. [`quick_size`] allows only four sizes an octave, so there are few.
     plans: Vec<Plan>,
     buffer: Vec<Complex32>,
 }
 
 thread_local! {
-    static WORKSHOP: RefCell<Workshop> =
-        RefCell::new(Workshop { planner: FftPlanner::new(), plans: Vec::new(), buffer: Vec::new() });
+    static WORKSHOP: RefCell<Workshop> = RefCell::default();
 }
 
 impl Plan {
-    fn new(planner: &mut FftPlanner<f32>, half: usize) -> Self {
+    fn new(half: usize) -> Self {
         let twiddle = |k: usize| {
             let (sin, cos) = (PI * k as f64 / half as f64).sin_cos();
             Complex32::new((0.5 - 0.5 * sin) as f32, (-0.5 * cos) as f32)
         };
-        let (forward, inverse) = (planner.plan_fft_forward(half), planner.plan_fft_inverse(half));
-        let scratch_len = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
-        Self { forward, inverse, twiddles: (0..=half).map(twiddle).collect(), scratch_len }
+        let mut twiddles = Vec::with_capacity(half + 1);
+        twiddles.extend((0..=half / 2).map(twiddle));
+        (half / 2 + 1..=half).for_each(|k| twiddles.push(twiddles[half - k].conj()));
+        // A planner keeps all that it has made.
+        Self { forward: FftPlanner::new().plan_fft_forward(half), twiddles }
+    }
+
+    fn half(&self) -> usize {
+        self.twiddles.len() - 1
     }
 }
 
-/// Calls `work` with the plan for `half` complex values, room for them and one more, and scratch.
-fn with_plan<T>(
-    half: usize,
-    work: impl FnOnce(&Plan, &mut [Complex32], &mut [Complex32]) -> T,
-) -> T {
-    WORKSHOP.with_borrow_mut(|Workshop { planner, plans, buffer }| {
-        let found = plans.binary_search_by_key(&(half + 1), |plan| plan.twiddles.len());
-        let at = found.unwrap_or_else(|at| {
-            let plan = Plan::new(planner, half);
-            buffer.resize(buffer.len().max(half + 1 + plan.scratch_len), Complex32::ZERO);
-            plans.insert(at, plan);
+/// Frees this thread's plan for a long series.
+pub(crate) fn forget_long_plan() {
+    WORKSHOP.with_borrow_mut(|shop| shop.plans.retain(|plan| plan.half() <= LONG));
+}
+
+/// Calls `work` with the plan for `half` complex values, and a buffer.
+fn with_plan<T>(half: usize, work: impl FnOnce(&Plan, &mut Vec<Complex32>) -> T) -> T {
+    WORKSHOP.with_borrow_mut(|Workshop { plans, buffer }| {
+        if half > LONG {
+            plans.retain(|plan| plan.half() <= LONG || plan.half() == half);
+        }
+        let at = plans.binary_search_by_key(&half, Plan::half).unwrap_or_else(|at| {
+            plans.insert(at, Plan::new(half));
             at
         });
-        let (scratch, packed) = buffer.split_at_mut(plans[at].scratch_len);
-        work(&plans[at], &mut packed[..=half], scratch)
+        if half > LONG { work(&plans[at], &mut Vec::new()) } else { work(&plans[at], buffer) }
     })
 }
 
@@ -71,17 +79,15 @@ pub(crate) fn quick_size(n: usize) -> usize {
 
 /// The DFT of a series of even length, up to the Nyquist frequency.
 pub(crate) fn forward(values: &[f32]) -> Vec<Complex32> {
-    with_plan(values.len() / 2, |plan, packed, scratch| {
-        transform(plan, values, packed, scratch);
-        unpacked(packed, &plan.twiddles)
+    with_plan(values.len() / 2, |plan, buffer| {
+        unpacked(transform(plan, values, buffer), &plan.twiddles)
     })
 }
 
 /// |DFT|² / `count` + `floor`, after padding to an even `size`.
 pub(crate) fn power_spectrum(values: &[f32], size: usize, count: usize, floor: f32) -> Vec<f32> {
-    with_plan(size / 2, |plan, packed, scratch| {
-        transform(plan, values, packed, scratch);
-        unpacked_power(packed, &plan.twiddles, 1.0 / count as f32, floor)
+    with_plan(size / 2, |plan, buffer| {
+        unpacked_power(transform(plan, values, buffer), &plan.twiddles, 1.0 / count as f32, floor)
     })
 }
 
@@ -89,22 +95,37 @@ pub(crate) fn power_spectrum(values: &[f32], size: usize, count: usize, floor: f
 pub(crate) fn inverse(mut spectrum: Vec<Complex32>) -> Vec<f32> {
     let half = spectrum.len() - 1;
     (spectrum[0].im, spectrum[half].im) = (0.0, 0.0);
-    with_plan(half, |plan, packed, scratch| {
-        let packed = &mut packed[..half];
+    with_plan(half, |plan, buffer| {
+        let packed = room(buffer, half);
         pack(&spectrum, &plan.twiddles, packed);
-        plan.inverse.process_with_scratch(packed, scratch);
-        filled(half, packed.iter().map(|z| [z.re, z.im])).into_flattened()
+        // The conjugate's forward transform is the conjugate of the inverse, so one plan serves.
+        let scratch = room(&mut spectrum, plan.forward.get_inplace_scratch_len());
+        plan.forward.process_with_scratch(packed, scratch);
+        drop(spectrum);
+        filled(half, packed.iter().map(|z| [z.re, -z.im])).into_flattened()
     })
 }
 
-/// Leaves in `packed` the DFT of the values taken in pairs, and then its first term again.
-fn transform(plan: &Plan, values: &[f32], packed: &mut [Complex32], scratch: &mut [Complex32]) {
-    let ((pairs, odd), half) = (values.as_chunks::<2>(), packed.len() - 1);
+/// The first `len` of a buffer, which grows to that if need be.
+fn room(buffer: &mut Vec<Complex32>, len: usize) -> &mut [Complex32] {
+    if buffer.len() < len {
+        *buffer = Vec::new();
+        buffer.resize(len, Complex32::ZERO);
+    }
+    &mut buffer[..len]
+}
+
+/// The DFT of the values taken in pairs, and then its first term again.
+fn transform<'a>(plan: &Plan, values: &[f32], buffer: &'a mut Vec<Complex32>) -> &'a [Complex32] {
+    let ((pairs, odd), half) = (values.as_chunks::<2>(), plan.half());
+    let scratch_len = plan.forward.get_inplace_scratch_len();
+    let (scratch, packed) = room(buffer, scratch_len + half + 1).split_at_mut(scratch_len);
     packed.iter_mut().zip(pairs).for_each(|(z, &[re, im])| *z = Complex32::new(re, im));
     packed[pairs.len()..].fill(Complex32::ZERO);
     packed[pairs.len()].re = odd.first().copied().unwrap_or(0.0);
     plan.forward.process_with_scratch(&mut packed[..half], scratch);
     packed[half] = packed[0];
+    packed
 }
 
 /// Each term of the one spectrum, from a term of the other and its mirror image.
@@ -137,7 +158,7 @@ fn unpacked_power(
 fn pack(spectrum: &[Complex32], twiddles: &[Complex32], packed: &mut [Complex32]) {
     let terms = butterflies(spectrum, twiddles.iter().map(Complex32::conj));
     for (out, z) in packed.iter_mut().zip(terms) {
-        *out = z + z;
+        *out = (z + z).conj();
     }
 }
 
@@ -168,5 +189,22 @@ mod tests {
             assert_eq!(back.len(), size);
             assert!(back.iter().zip(padded).all(|(own, y)| (own / size as f32 - y).abs() < 1e-5));
         }
+    }
+
+    #[test]
+    fn a_thread_keeps_one_long_plan_and_no_long_buffer() {
+        let kept = || -> Vec<usize> {
+            WORKSHOP.with_borrow(|shop| {
+                assert!(shop.buffer.len() < LONG);
+                shop.plans.iter().map(Plan::half).filter(|&half| half == 8 || half > LONG).collect()
+            })
+        };
+        for half in [8, 4 * LONG, 2 * LONG] {
+            let power = power_spectrum(&[0.0, 2.0], 2 * half, 1, 0.0);
+            assert!(power.iter().all(|power| (power - 4.0).abs() < 1e-3));
+        }
+        assert_eq!(kept(), [8, 2 * LONG]);
+        forget_long_plan();
+        assert_eq!(kept(), [8]);
     }
 }

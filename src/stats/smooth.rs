@@ -6,22 +6,23 @@ use super::quantile;
 /// the ends, so that a cycle of that length stays out of the mean.
 pub(crate) fn detrended(values: &[f64], width: usize) -> Vec<f64> {
     let base = values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
-    let mut totals = Vec::with_capacity(values.len() + 1);
-    let mut total = (0.0, 0.0);
-    totals.push(total);
-    for value in values {
-        if value.is_finite() {
-            total = (total.0 + (value - base), total.1 + 1.0);
-        }
-        totals.push(total);
-    }
+    let term = |value: f64| if value.is_finite() { (value - base, 1.0) } else { (0.0, 0.0) };
+    let add = |(sum, count): (f64, f64), &value: &f64| (sum + term(value).0, count + term(value).1);
     let width = width.max(1).min(values.len());
-    let rest = |(i, value): (usize, &f64)| {
-        let from = i.saturating_sub(width / 2).min(values.len() - width);
-        let (before, after) = (totals[from], totals[from + width]);
-        value - base - (after.0 - before.0) / (after.1 - before.1)
-    };
-    values.iter().enumerate().map(rest).collect()
+    // The totals up to each end of the window. Unlike one sliding sum, they cancel exactly in a gap.
+    let (mut before, mut after) = ((0.0, 0.0), values[..width].iter().fold((0.0, 0.0), add));
+    let mut mean = after.0 / after.1;
+    let (early, later) = values.split_at((width / 2 + 1).min(values.len()));
+    let mut rest = Vec::with_capacity(values.len());
+    rest.extend(early.iter().map(|value| value - base - mean));
+    rest.extend(values.iter().zip(&values[width..]).zip(later).map(|((old, new), value)| {
+        (before, after) = (add(before, old), add(after, new));
+        mean = (after.0 - before.0) / (after.1 - before.1);
+        value - base - mean
+    }));
+    let done = rest.len();
+    rest.extend(values[done..].iter().map(|value| value - base - mean));
+    rest
 }
 
 /// Shrinks the largest values, so that one outlier does not outweigh a cycle of spikes.
@@ -37,11 +38,32 @@ pub(crate) fn tamed(mut values: Vec<f64>) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::series::testing::noise;
 
     #[test]
     fn detrending_keeps_a_cycle_and_its_gaps() {
         let rest = detrended(&[11.0, 9.0, 11.0, 9.0, 11.0, 9.0, f64::NAN], 2);
         assert_eq!(rest[..6], [1.0, -1.0, 1.0, -1.0, 1.0, -1.0]);
         assert!(rest[6].is_nan());
+    }
+
+    #[test]
+    fn the_trend_is_the_plain_mean_of_each_window() {
+        let mut values = noise(1, 40);
+        values[10..16].fill(f64::NAN);
+        for width in [0, 1, 2, 5, 8, 39, 40, 100] {
+            let (own, width) = (detrended(&values, width), width.clamp(1, 40));
+            assert_eq!(own.len(), 40);
+            for (i, own) in own.into_iter().enumerate() {
+                let window = &values[i.saturating_sub(width / 2).min(40 - width)..][..width];
+                let known = || window.iter().filter(|value| value.is_finite());
+                let plain = values[i] - known().sum::<f64>() / known().count() as f64;
+                assert!(
+                    (own - plain).abs() < 1e-12 || own.is_nan() && plain.is_nan(),
+                    "{width} {i}"
+                );
+            }
+        }
+        assert!(detrended(&[], 3).is_empty());
     }
 }

@@ -44,7 +44,7 @@ pub(super) trait Listed: Sized + Send {
 
 pub(super) struct Judged<'a> {
     pub series: &'a Series<'a>,
-    pub samples: &'a Samples,
+    pub samples: &'a Samples<'a>,
     pub analysis: Analysis,
     pub options: &'a axis::Options,
 }

@@ -162,7 +162,7 @@ fn fold_even(
     for (mark, value) in marks.iter().zip(&cells.values) {
         shape[usize::from(mark.shape_bin)] += share * value;
     }
-    cells.whiten(&marks.iter().map(|mark| shape[usize::from(mark.shape_bin)]).collect::<Vec<_>>());
+    cells.whiten(marks.iter().map(|mark| shape[usize::from(mark.shape_bin)]).collect());
     marks.iter_mut().zip(cells.values).for_each(|(mark, value)| mark.weight = value);
     Folded { marks, run: bins, bins, state_count, smoothing: 0, is_mean: false }
 }
@@ -194,5 +194,17 @@ fn fold_symbols(symbols: &[Option<u32>], period: f64) -> Folded {
         state_count,
         smoothing: 0,
         is_mean: true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_leads_within_half_a_state_are_steady() {
+        let lead = |swing: f64| steady_lead([3.3 - swing, 0.3 + swing].into_iter());
+        assert!((lead(0.12).unwrap() - 0.3).abs() < 1e-9);
+        assert_eq!(lead(0.13), None);
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Fit<'a> {
     /// Fits the `samples` of `series`. Those that are `ignored` teach it nothing.
     pub(crate) fn new(
         series: &Series<'a>,
-        samples: &'a Samples,
+        samples: &'a Samples<'a>,
         analysis: &'a Analysis,
         ignored: &'a Spans,
     ) -> Result<Self> {
@@ -69,10 +69,10 @@ impl<'a> Fit<'a> {
             measure: fit.noise.measure,
             states: history.states(),
         };
-        let mut members = samples.line.rows.iter().zip(&samples.line.at).peekable();
+        let mut members = samples.line.rows.iter().zip(samples.line.at.iter()).peekable();
         for (i, at) in samples.at.iter().enumerate() {
             let expectation = history.expectation(fit, timing, i).within(bounds);
-            while let Some((&row, _)) = members.next_if(|member| member.1 == at) {
+            while let Some((row, _)) = members.next_if(|member| member.1 == at) {
                 // A code for "missing" is a gap here as it was in the search.
                 let value = if samples.values[i].is_nan() { f64::NAN } else { self.values[row] };
                 scores.set(row, scale, &expectation, value, history.ignored.holds(*at));
@@ -101,7 +101,7 @@ enum Timing {
 
 /// A series' observations, one for each distinct time.
 struct History<'a> {
-    samples: &'a Samples,
+    samples: &'a Samples<'a>,
     analysis: &'a Analysis,
     ignored: &'a Spans,
     sampling: Sampling,
@@ -120,7 +120,7 @@ struct History<'a> {
 
 impl<'a> History<'a> {
     fn new(
-        samples: &'a Samples,
+        samples: &'a Samples<'a>,
         analysis: &'a Analysis,
         ignored: &'a Spans,
         is_counter: bool,
@@ -141,7 +141,7 @@ impl<'a> History<'a> {
             basis
         };
         let bases: Vec<Basis> = match is_counter {
-            true => at.iter().zip(&samples.values).map(basis).collect(),
+            true => at.iter().zip(samples.values.iter()).map(basis).collect(),
             false => Vec::new(),
         };
         let quantity = |i: usize| {
@@ -152,7 +152,7 @@ impl<'a> History<'a> {
         let are_plain =
             !is_counter && ignored.is_empty() && !samples.values.iter().any(|x| x.is_infinite());
         let mut quantities = if are_plain {
-            Cow::from(&samples.values)
+            Cow::from(&samples.values[..])
         } else {
             (0..at.len()).map(quantity).collect()
         };

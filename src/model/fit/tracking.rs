@@ -42,17 +42,23 @@ impl History<'_> {
             let (mut tracker, rows) = (start.clone(), self.samples.at.len());
             let (mut state, mut valued) = (tracker.state.clone(), Valued::default());
             let (mut deviations, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-            let phases = self.samples.at.iter().zip(&self.samples.values).map(|(&at, &value)| {
-                valued.before(&state, value);
-                let seen =
-                    tracker.step(&mut state, self.calendar(), at, value, self.ignored.holds(at));
-                // A shape that held still has nothing to learn from rows that it was fitted to.
-                tracker.learn_shapes(&seen, changes);
-                seen.sighting.iter().for_each(&mut *on_row);
-                levels.push(state.trend.level);
-                deviations.push((seen.deviation * widening) as f32);
-                seen.expectation.phase.unwrap_or(0.0)
-            });
+            let phases =
+                self.samples.at.iter().zip(self.samples.values.iter()).map(|(&at, &value)| {
+                    valued.before(&state, value);
+                    let seen = tracker.step(
+                        &mut state,
+                        self.calendar(),
+                        at,
+                        value,
+                        self.ignored.holds(at),
+                    );
+                    // A shape that held still has nothing to learn from rows that it was fitted to.
+                    tracker.learn_shapes(&seen, changes);
+                    seen.sighting.iter().for_each(&mut *on_row);
+                    levels.push(state.trend.level);
+                    deviations.push((seen.deviation * widening) as f32);
+                    seen.expectation.phase.unwrap_or(0.0)
+                });
             match parts.first_mut() {
                 Some(strongest) => strongest.places = Places::new(strongest.places.knots(), phases),
                 None => phases.for_each(drop),

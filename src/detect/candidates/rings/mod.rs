@@ -52,7 +52,9 @@ pub(super) fn add(
     if laps.is_empty() {
         return;
     }
-    let scales = Scale::around(&Totals::new(values), &laps);
+    drop(rises);
+    let totals = Totals::new(values);
+    let scales = Scale::around(&totals, &laps);
     let Some(ring) = Ring::best(&scales, 0.0..=f64::INFINITY, LEAST_GAIN) else { return };
     let (length, error) = ring.usual_lap();
     let starts: Vec<f64> =

@@ -46,12 +46,13 @@ pub(super) fn find(
         matches!(openings.as_slice(), [plain, robust] if plain.is_better_than(robust));
     let Opening { mut search, first } =
         openings.swap_remove(if is_plain_better { 0 } else { views.len() - 1 });
+    drop(openings);
     if let Some(first) = first {
         search.accept(first);
         search.exhaust();
     }
     if detector.periods.is_empty()
-        && let Some(cycle) = wandering::wandering_cycle(&search, views.len() > 1)
+        && let Some(cycle) = wandering::wandering_cycle(&mut search, views.len() > 1)
     {
         search.restart(cycle);
         search.exhaust();

@@ -213,9 +213,8 @@ impl JsonLines {
                 return array.clone();
             };
             let mut builder = Builder::new(kind, array.len());
-            for text in array.as_string::<i32>() {
-                builder.push(text.unwrap_or_default().trim(), &self.nulls);
-            }
+            let texts = array.as_string::<i32>().iter();
+            builder.extend(texts.map(|text| text.unwrap_or_default().trim()), &self.nulls);
             builder.finish()
         };
         unnamed_batch(batch.columns().iter().zip(columns).map(typed).collect(), rows)

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, NullArray, StringBuilder,
-};
+use arrow::array::{ArrayRef, BooleanBuilder, Float64Array, Int64Builder, NullArray, StringArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 
 use super::column::{Kind, Nulls};
 use super::measure::Suffixes;
@@ -16,8 +15,10 @@ pub(crate) enum Builder {
     Empty(usize),
     Boolean(BooleanBuilder),
     Integer(Int64Builder),
-    Float(Float64Builder, DecimalMark, Option<Suffixes>),
-    Text(StringBuilder),
+    /// NaN is a null.
+    Float(Vec<f64>, DecimalMark, Option<Suffixes>),
+    /// The cells end to end, and where each starts and the last ends. An empty one is a null.
+    Text(Vec<u8>, Vec<i32>),
 }
 
 impl Builder {
@@ -26,28 +27,33 @@ impl Builder {
             Kind::Empty => Self::Empty(0),
             Kind::Boolean => Self::Boolean(BooleanBuilder::with_capacity(rows)),
             Kind::Integer => Self::Integer(Int64Builder::with_capacity(rows)),
-            Kind::Float(mark, suffixes) => {
-                Self::Float(Float64Builder::with_capacity(rows), mark, suffixes)
+            Kind::Float(mark, suffixes) => Self::Float(Vec::with_capacity(rows), mark, suffixes),
+            Kind::Text => {
+                let mut offsets = Vec::with_capacity(rows + 1);
+                offsets.push(0);
+                Self::Text(Vec::with_capacity(20 * rows), offsets)
             }
-            Kind::Text => Self::Text(StringBuilder::with_capacity(rows, 20 * rows)),
         }
     }
 
-    /// Unless the column is text, `cell` has no spaces around it.
+    /// Unless the column is text, the `cells` have no spaces around them. A chunk is under 2 GiB.
     #[inline(always)]
-    pub(crate) fn push(&mut self, cell: &str, nulls: &Nulls) {
+    pub(crate) fn extend(&mut self, cells: impl Iterator<Item: AsRef<str>>, nulls: &Nulls) {
         match self {
-            Self::Empty(rows) => *rows += 1,
-            Self::Text(texts) if cell.is_empty() => texts.append_null(),
-            Self::Text(texts) => texts.append_value(cell),
-            Self::Boolean(flags) => flags.append_option(number::boolean(cell)),
-            Self::Integer(numbers) => {
-                numbers.append_option(cell.parse().ok().filter(|_| !nulls.has(cell)));
-            }
-            Self::Float(numbers, mark, suffixes) => {
+            Self::Empty(rows) => *rows += cells.count(),
+            Self::Text(bytes, offsets) => offsets.extend(cells.map(|cell| {
+                bytes.extend_from_slice(cell.as_ref().as_bytes());
+                bytes.len() as i32
+            })),
+            Self::Boolean(flags) => flags.extend(cells.map(|cell| number::boolean(cell.as_ref()))),
+            Self::Integer(numbers) => numbers.extend(
+                cells.map(|cell| cell.as_ref().parse().ok().filter(|_| !nulls.has(cell.as_ref()))),
+            ),
+            Self::Float(numbers, mark, suffixes) => numbers.extend(cells.map(|cell| {
+                let cell = cell.as_ref();
                 let number = number::value(cell, *mark).or_else(|| (*suffixes)?.value(cell, *mark));
-                numbers.append_option(number.filter(|_| !nulls.has(cell)));
-            }
+                number.filter(|_| !nulls.has(cell)).unwrap_or(f64::NAN)
+            })),
         }
     }
 
@@ -56,8 +62,20 @@ impl Builder {
             Self::Empty(rows) => Arc::new(NullArray::new(rows)),
             Self::Boolean(mut flags) => Arc::new(flags.finish()),
             Self::Integer(mut numbers) => Arc::new(numbers.finish()),
-            Self::Float(mut numbers, ..) => Arc::new(numbers.finish()),
-            Self::Text(mut texts) => Arc::new(texts.finish()),
+            Self::Float(numbers, ..) => {
+                let nulls = nulls_of(numbers.iter().map(|number| !number.is_nan()));
+                Arc::new(Float64Array::new(numbers.into(), nulls))
+            }
+            Self::Text(bytes, offsets) => {
+                let nulls = nulls_of(offsets.iter().zip(&offsets[1..]).map(|(from, to)| from < to));
+                Arc::new(StringArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls))
+            }
         }
     }
+}
+
+/// `None` if every cell is valid. That check has no early exit, so that it vectorises.
+fn nulls_of(valid: impl Iterator<Item = bool> + Clone) -> Option<NullBuffer> {
+    let is_whole = valid.clone().fold(true, |all, is_valid| all & is_valid);
+    (!is_whole).then(|| valid.collect::<BooleanBuffer>().into())
 }

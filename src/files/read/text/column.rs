@@ -2,6 +2,8 @@
 
 use super::measure::{Measure, Measures, Neighbours, Suffixes};
 use super::number::{self, Form};
+use super::records::Cell;
+use super::short_decimal::ShortDecimal;
 use crate::files::words::excerpt;
 use crate::files::{DecimalMark, Role};
 use crate::{Error, Result};
@@ -27,12 +29,15 @@ impl Nulls {
         Self { words: words.to_vec(), numbers }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has(&self, cell: &str) -> bool {
-        !self.words.is_empty()
-            && (self.words.iter().any(|word| word == cell)
-                || number::value(cell, DecimalMark::Point)
-                    .is_some_and(|n| self.numbers.contains(&n)))
+        !self.words.is_empty() && self.lists(cell)
+    }
+
+    #[inline(never)]
+    fn lists(&self, cell: &str) -> bool {
+        self.words.iter().any(|word| word == cell)
+            || number::value(cell, DecimalMark::Point).is_some_and(|n| self.numbers.contains(&n))
     }
 }
 
@@ -66,6 +71,39 @@ impl Tally {
             self.keep_example(cell, line, form);
         }
         self.counts[form as usize] += 1;
+    }
+
+    /// The same for many cells, each with its line. The commonest forms are counted in registers.
+    #[inline(always)]
+    pub(super) fn observe_all<'a>(
+        &mut self,
+        cells: impl Iterator<Item = (Cell<'a>, &'a u64)>,
+        nulls: &Nulls,
+    ) {
+        // The first of a form may be kept as an example.
+        let is_known = |form: Form| nulls.words.is_empty() && self.counts[form as usize] > 0;
+        let knows_words = self.has_several_words && is_known(Form::Word);
+        let (knows_points, knows_either) = (is_known(Form::Point), is_known(Form::EitherWithPoint));
+        let (mut words, mut decimals, mut either) = (0, 0, 0);
+        for (cell, &line) in cells {
+            let text = cell.trimmed();
+            if cell.is_padded(text) {
+                self.padded += 1;
+            }
+            if knows_words && is_id_or_date(text) {
+                words += 1;
+            } else if knows_points
+                && let Some(short) = ShortDecimal::of(text, b'.')
+                && knows_either | !short.could_group()
+            {
+                (decimals, either) = (decimals + 1, either + u64::from(short.could_group()));
+            } else {
+                self.observe(text, line, nulls);
+            }
+        }
+        self.counts[Form::Word as usize] += words;
+        self.counts[Form::Point as usize] += decimals - either;
+        self.counts[Form::EitherWithPoint as usize] += either;
     }
 
     /// Sets a word aside if it is a measure.
@@ -277,6 +315,18 @@ impl Tally {
     }
 }
 
+/// Whether it is written as most ids and dates are, and so is a word and no measure.
+#[inline(always)]
+fn is_id_or_date(cell: &str) -> bool {
+    match *cell.as_bytes() {
+        [first, .., b'0'..=b'9'] if first.is_ascii_alphabetic() => true,
+        [a, b, c, d, b'-', .., b'0'..=b'9', b'0'..=b'9'] => {
+            [a, b, c, d].iter().fold(true, |all, byte| all & byte.is_ascii_digit())
+        }
+        _ => false,
+    }
+}
+
 /// What a column's cells are read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -285,4 +335,34 @@ pub(crate) enum Kind {
     Integer,
     Float(DecimalMark, Option<Suffixes>),
     Text,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_in_bulk_are_tallied_as_they_are_one_by_one() {
+        let kinds = "host-1|web|e5|x1.5|nan|2024-03-01|2024-03-01 10:00|2024-1m3|2024-5 m2|1e10-12|\
+            20x4-11|1234-5|1234-56|12.5| 12.5|-0.125|1.234|12,5|007.5|5 kg|7||NA|true";
+        let kinds: Vec<_> = kinds.split('|').map(Cell::bare).collect();
+        for nulls in [vec![], vec!["12.5".to_owned(), "host-1".to_owned()]] {
+            for first in 0..kinds.len() {
+                let cells: Vec<_> = kinds.iter().copied().cycle().skip(first).take(90).collect();
+                let (lines, nulls): (Vec<u64>, _) = ((1..=90).collect(), Nulls::new(&nulls));
+                let (mut plain, mut own) = (Tally::default(), Tally::default());
+                for (cell, &line) in cells.iter().zip(&lines) {
+                    plain.observe(cell.trimmed(), line, &nulls);
+                }
+                for (cells, lines) in cells.chunks(4).zip(lines.chunks(4)) {
+                    own.observe_all(cells.iter().copied().zip(lines), &nulls);
+                }
+                assert_eq!((own.counts, own.examples), (plain.counts, plain.examples));
+                assert_eq!(
+                    own.padded,
+                    cells.iter().filter(|c| c.text() != c.verbatim()).count() as u64
+                );
+            }
+        }
+    }
 }

@@ -102,13 +102,7 @@ fn survey(content: Content, sample: &Sample, opening: &mut Opening) -> Result<Op
         let rows = rules.each_batch(text, span.line, &mut oddities, &mut |batch| {
             batch.rows().zip(&batch.lines).for_each(|(cells, &line)| watch.observe(cells, line));
             for (place, tally) in tallies.iter_mut().enumerate() {
-                for (cell, &line) in batch.column(place).zip(&batch.lines) {
-                    let trimmed = cell.trimmed();
-                    if cell.is_padded(trimmed) {
-                        tally.padded += 1;
-                    }
-                    tally.observe(trimmed, line, &nulls);
-                }
+                tally.observe_all(batch.column(place).zip(&batch.lines), &nulls);
             }
         });
         watch.finish()?;
@@ -189,13 +183,9 @@ impl FileTable for Delimited {
                 for (place, reading, builder) in &mut builders {
                     let (cells, nulls) = (batch.column(*place), &self.nulls);
                     match reading {
-                        Reading::Typed => {
-                            cells.for_each(|cell| builder.push(cell.trimmed(), nulls))
-                        }
-                        Reading::Text => cells.for_each(|cell| builder.push(&cell.text(), nulls)),
-                        Reading::Verbatim => {
-                            cells.for_each(|cell| builder.push(&cell.verbatim(), nulls))
-                        }
+                        Reading::Typed => builder.extend(cells.map(Cell::trimmed), nulls),
+                        Reading::Text => builder.extend(cells.map(Cell::text), nulls),
+                        Reading::Verbatim => builder.extend(cells.map(Cell::verbatim), nulls),
                     }
                 }
             })?;

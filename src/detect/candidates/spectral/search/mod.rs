@@ -98,6 +98,13 @@ impl<'a> SpectralSearch<'a> {
         self.original.as_ref().unwrap_or(&self.periodogram)
     }
 
+    /// Frees the residual's periodogram, and puts the view's own in its place.
+    pub fn rewind(&mut self) {
+        if let Some(original) = self.original.take() {
+            self.periodogram = original;
+        }
+    }
+
     fn passes(&self, surprisal: f64) -> bool {
         p_value(surprisal) <= self.detector.alpha
     }
@@ -233,8 +240,9 @@ impl<'a> SpectralSearch<'a> {
     fn subtract(&mut self, cycle: Cycle) {
         self.residual.iter_mut().zip(&cycle.wave).for_each(|(value, wave)| *value -= wave);
         self.coverage.bridge(&mut self.residual);
+        self.rewind();
         let next = Periodogram::new(&self.residual, self.view.floor, self.coverage);
-        self.original.get_or_insert(std::mem::replace(&mut self.periodogram, next));
+        self.original = Some(std::mem::replace(&mut self.periodogram, next));
         self.cycles.push(cycle);
         self.cycles.iter().for_each(|cycle| cycle.mask(&mut self.periodogram));
     }

@@ -51,12 +51,13 @@ pub(crate) fn follow(values: &[f32], coverage: &Coverage, period: f64) -> Option
             break;
         }
         if pass == 0 {
-            let phases = phases(&beats, cells.values.len());
-            cells.whiten(&refit(&cells.values, &phases, per_cycle).1);
+            let (_, fitted) = refit(&cells.values, &phases(&beats, cells.values.len()), per_cycle);
+            cells.whiten(fitted);
         }
         shape = mean_beat(&cells.values, &beats, per_cycle);
     }
     let beats: Vec<f64> = beats.into_iter().map(|beat| beat * cells.width - 0.5).collect();
+    drop(cells);
     Some(cycle(values, coverage, &beats))
 }
 
@@ -240,18 +241,27 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
     // For the values between each bin and the next: their sum and weight in each of the two, and
     // the product of those weights.
     let (mut between, mut overlaps) = (vec![[0.0f32; 4]; bins], vec![0.0; bins]);
-    let mut parts =
+    let mut places =
         vector::combine(phases, phases, |phase, _| (phase - phase.floor()) as f32 * bins as f32);
-    let (mut places, top) = (vec![0; values.len()], bins as f32 - 1.0);
-    for (place, part) in places.iter_mut().zip(&mut parts) {
-        let bin = if *part < top { part.floor() } else { top };
-        (*place, *part) = (vector::whole(bin), *part - bin);
-    }
-    for ((&bin, &part), &value) in places.iter().zip(&parts).zip(values) {
-        let sums = &mut between[bin as usize];
-        let terms = [value * (1.0 - part), value * part, 1.0 - part, part];
-        *sums = std::array::from_fn(|k| sums[k] + terms[k]);
-        overlaps[bin as usize] += part * (1.0 - part);
+    let top = bins as f32 - 1.0;
+    let split = |place: f32| {
+        let bin = if place < top { place.floor() } else { top };
+        (vector::whole(bin), place - bin)
+    };
+    // The terms of a block are made at once, which vectorises as their sums cannot.
+    let (mut firsts, mut terms) = ([0; BLOCK], [[0.0f32; 4]; BLOCK]);
+    for (places, values) in places.chunks(BLOCK).zip(values.chunks(BLOCK)) {
+        for ((first, terms), (&place, &value)) in
+            firsts.iter_mut().zip(&mut terms).zip(places.iter().zip(values))
+        {
+            let (bin, part) = split(place);
+            (*first, *terms) = (bin, [value * (1.0 - part), value * part, 1.0 - part, part]);
+        }
+        for (&bin, terms) in firsts[..places.len()].iter().zip(&terms) {
+            let sums = &mut between[bin as usize];
+            *sums = std::array::from_fn(|k| sums[k] + terms[k]);
+            overlaps[bin as usize] += terms[3] * terms[2];
+        }
     }
     let last = |bin: usize| if bin == 0 { bins - 1 } else { bin - 1 };
     let next = |bin: usize| if bin + 1 == bins { 0 } else { bin + 1 };
@@ -265,11 +275,12 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
         own + (overlaps[bin] * above + overlaps[last(bin)] * below + EMPTY * own) / weight(bin)
     };
     let mut shape: Vec<f32> = (0..bins).chain([0]).map(sharpened).collect();
-    let fitted = vector::combine(&places, &parts, |bin, part| {
-        shape[bin as usize] * (1.0 - part) + shape[bin as usize + 1] * part
-    });
+    for place in &mut places {
+        let (bin, part) = split(*place);
+        *place = shape[bin as usize] * (1.0 - part) + shape[bin as usize + 1] * part;
+    }
     shape.pop();
-    (shape, fitted)
+    (shape, places)
 }
 
 #[cfg(test)]

@@ -96,7 +96,7 @@ fn excess(ratios: &[f32], step: usize) -> Vec<f32> {
         return vector::combine(ratios, ratios, |ratio, _| soft(ratio));
     }
     let pairs = ratios.as_chunks::<2>().0;
-    let mut excess = vector::combine(pairs, pairs, |pair, _| soft(pair[0]));
+    let mut excess = vector::filled(pairs.len() + 1, pairs.iter().map(|pair| soft(pair[0])));
     excess.push(soft(ratios[ratios.len() - 1]));
     excess
 }

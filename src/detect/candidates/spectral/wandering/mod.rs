@@ -35,9 +35,11 @@ const WIDEST_SMEAR: f64 = 0.2;
 const LAG_TRIALS: (f64, f64) = (4.0, 2000.0);
 
 /// The wandering cycle, if any, of the view in which `search` has found the strict ones.
-pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option<Cycle> {
+/// It is left rewound.
+pub(crate) fn wandering_cycle(search: &mut SpectralSearch, is_spiky: bool) -> Option<Cycle> {
     let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
     let lags = Lags::new(&search.periodogram, &search.periodogram.ratios, 1);
+    search.rewind();
     let leftover = lags.strongest();
     let pulses = is_spiky
         .then(|| regular_pulses(&search.residual))
@@ -69,6 +71,7 @@ pub(crate) fn wandering_cycle(search: &SpectralSearch, is_spiky: bool) -> Option
     if !search.has_leftovers && pulses.is_none() {
         periods.retain(|&period| lags.near(period, SAME_BEAT).z > WEAKEST_Z);
     }
+    drop(lags);
     let followed =
         periods.into_iter().filter_map(|period| follow_fundamental(values, coverage, period));
     let mut best = followed.reduce(|a, b| {
@@ -124,7 +127,8 @@ fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -
 fn echo_p_value(periodogram: &Periodogram, period: f64) -> f64 {
     let Periodogram { bands, null, background, .. } = periodogram;
     let noise = vector::combine(&bands.spread(null), &bands.spread(background), f32::max);
-    let lags = Lags::new(periodogram, &quotients(&periodogram.power, &noise), 2);
+    let ratios = quotients(&periodogram.power, &{ noise });
+    let lags = Lags::new(periodogram, &ratios, 2);
     let [Echo { z: first, .. }, Echo { z: second, .. }] =
         [1.0, 2.0].map(|m| lags.near(m * period, SMEAR));
     // A few spikes resemble each other at whatever lags happen to part them.
