@@ -61,7 +61,12 @@ def main() -> None:
         return few.with_columns(found=y.annotate("ds").over("id")).unnest("found")
 
     named = frame.with_columns(pl.format("host-{}", "id").alias("id"))
-    tables = {"by id": frame, "by id, as text": named, "by time": frame.sort("ds")}
+    tables = {
+        "by id": frame,
+        "by id, as text": named,
+        "sorted by text": named.sort("id", maintain_order=True),
+        "by time": frame.sort("ds"),
+    }
     for order, table in tables.items():
         jobs = {
             f"scan, rows {order}": lambda table=table: periodik.scan(table, **NAMES),

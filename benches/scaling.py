@@ -47,18 +47,20 @@ def write(path: Path, series: int, points: int, by_time: bool = False) -> None:
             writer.write_table(block, row_group_size=250_000)
 
 
-def measure(binary: str, job: str, table: Path, threads: int = 2, runs: int = 3) -> None:
-    """Prints the median wall time and the peak memory."""
+def run(binary: str, job: str, table: Path, threads: int = 2) -> tuple[float, int]:
+    """The wall time, and the peak memory in bytes."""
     command = ["/usr/bin/time", "-f", "%M", binary, job, str(table), "--quiet"]
     command += ["--threads", str(threads), "-o", str(table.with_name("out.parquet"))]
-    seconds, peak = [], 0
-    for _ in range(runs):
-        start = time.perf_counter()
-        done = subprocess.run(command, check=True, capture_output=True, text=True)
-        seconds.append(time.perf_counter() - start)
-        peak = max(peak, int(done.stderr.split()[-1]))
+    start = time.perf_counter()
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    return time.perf_counter() - start, 1024 * int(done.stderr.split()[-1])
+
+
+def measure(binary: str, job: str, table: Path, threads: int = 2, runs: int = 3) -> None:
+    """Prints the median wall time and the peak memory."""
+    seconds, peaks = zip(*(run(binary, job, table, threads) for _ in range(runs)), strict=True)
     label = f"  {job} --threads {threads}"
-    print(f"{label:<24}{statistics.median(seconds):8.3f} s{peak / 1024:7.0f} MiB", flush=True)
+    print(f"{label:<24}{statistics.median(seconds):8.3f} s{max(peaks) >> 20:7} MiB", flush=True)
 
 
 def main() -> None:

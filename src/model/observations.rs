@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::axis::Samples;
 use crate::series::{Calendar, Clock};
 
 /// How a series was sampled.
@@ -64,5 +65,30 @@ impl Basis {
     pub(super) fn quantity(self, value: f64) -> f64 {
         let quantity = (value - self.base) / self.steps;
         if quantity.is_finite() { quantity } else { f64::NAN }
+    }
+}
+
+/// The basis of each sample, kept as the place of the last total before it. Empty for a gauge.
+#[derive(Default)]
+pub(super) struct Bases(Vec<u32>);
+
+impl Bases {
+    const NONE: u32 = u32::MAX;
+
+    pub(super) fn of_counter(samples: &Samples) -> Self {
+        let mut last = Self::NONE;
+        let before = |(value, place): (&f64, u32)| {
+            let next = if value.is_finite() { place } else { last };
+            std::mem::replace(&mut last, next)
+        };
+        Self(samples.values.iter().zip(0..Self::NONE).map(before).collect())
+    }
+
+    #[inline]
+    pub(super) fn get(&self, i: usize, samples: &Samples, sampling: &Sampling) -> Basis {
+        let Some(&last) = self.0.get(i) else { return Basis::PLAIN };
+        let total = |i: usize| Total { at: samples.at[i], value: samples.values[i] };
+        let last = (last != Self::NONE).then(|| total(last as usize));
+        Basis::of_counter(last, total(i), sampling, &samples.line.calendar)
     }
 }

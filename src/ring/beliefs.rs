@@ -7,8 +7,9 @@ use multiversion::multiversion;
 use ndarray::Array2;
 
 use super::chain::{Chain, LEAST_CHANCE, LN_PEAK, density, trust};
-use super::strands::{self, Across, Step, Table, rows_mut};
+use super::strands::{self, Across, Step, Table};
 use crate::stats::lanes::{LANES, Lanes, by_lanes};
+use crate::stats::matrix::rows_mut;
 use crate::stats::vector::quick_ln;
 
 /// A ring's moves: a stay, a step and a skip.

@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 use super::chain::Chain;
 use super::frames::Frame;
 use super::laps::Laps;
-use super::strands::{Across, rows};
+use super::strands::Across;
 use super::training::{Order, Training};
 use crate::stats::lanes::{LANES, Lanes, by_lanes};
+use crate::stats::matrix::rows;
 use crate::stats::{Fold, vector};
 
 /// A lap is cut into about this many frames.

@@ -6,6 +6,7 @@ use ndarray::Array2;
 
 use super::frames::{Frame, TERMS};
 use crate::stats::lanes::{Lanes, Vector, by_lanes};
+use crate::stats::matrix::rows_mut;
 
 const STRANDS: usize = 8;
 
@@ -67,19 +68,6 @@ pub(super) fn table(
 pub(super) fn at(table: &Table, frame: usize) -> Lanes {
     let (step, strand) = (frame % table.nrows(), frame / table.nrows());
     Lanes::of(table.ncols(), |state| table[[step, state]][strand])
-}
-
-#[inline(always)]
-pub(super) fn rows(table: &Table) -> impl Iterator<Item = &[Across]> {
-    table.as_slice().unwrap_or_default().chunks_exact(table.ncols())
-}
-
-#[inline(always)]
-pub(super) fn rows_mut(
-    table: &mut Table,
-) -> impl DoubleEndedIterator<Item = &mut [Across]> + ExactSizeIterator {
-    let states = table.ncols();
-    table.as_slice_mut().unwrap_or_default().chunks_exact_mut(states)
 }
 
 /// Each strand's number, handed to the strand after it.

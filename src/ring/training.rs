@@ -8,8 +8,9 @@ use ndarray::{Array1, Array2, Axis};
 use super::beliefs::{Beliefs, RING_REACH, residuals};
 use super::chain::{Chain, LEAST_CHANCE};
 use super::frames::{Frame, REGRESSORS, TERMS};
-use super::strands::{self, Across, Step, Table, rows};
+use super::strands::{self, Across, Step, Table};
 use crate::stats::lanes::{LANES, Lanes, by_lanes};
+use crate::stats::matrix::rows;
 
 /// No state's noise is under this share of the frames' spread.
 pub(super) const LEAST_NOISE: f32 = 0.03;

@@ -5,6 +5,7 @@ pub(crate) mod fft;
 mod fold;
 mod gram;
 pub(crate) mod lanes;
+pub(crate) mod matrix;
 pub(crate) mod nufft;
 pub(crate) mod peaks;
 mod smooth;

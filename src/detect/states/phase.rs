@@ -5,8 +5,10 @@
 //! that offset, so only windows that agree on the offset step round a ring.
 
 use multiversion::multiversion;
+use ndarray::{Array2, Axis};
 
 use crate::stats::lanes::{LANES as WINDOWS, Lanes, by_lanes};
+use crate::stats::matrix::{rows, rows_mut};
 
 /// Scores this close, as a share of the best, differ only by rounding.
 const TIE: f32 = 1e-4;
@@ -91,19 +93,19 @@ impl Folded {
         let channels =
             self.marks.iter().map(|mark| usize::from(mark.channel) + 1).max().unwrap_or(1);
         // A row of sums by bin for each channel, and then one of counts if means are needed.
-        let rows = channels + usize::from(self.is_mean);
-        let add = |table: &mut [f64], bin: u16, mark: &Mark, sign: f64| {
-            let bin = usize::from(bin);
-            table[usize::from(mark.channel) * self.bins + bin] += sign * f64::from(mark.weight);
+        let height = channels + usize::from(self.is_mean);
+        let add = |table: &mut Array2<f64>, bin: u16, mark: &Mark, sign: f64| {
+            table[[mark.channel.into(), bin.into()]] += sign * f64::from(mark.weight);
             if self.is_mean {
-                table[channels * self.bins + bin] += sign;
+                table[[channels, bin.into()]] += sign;
             }
         };
-        let (mut inside, mut outside) = (vec![0.0; rows * self.bins], vec![0.0; rows * self.bins]);
+        let [mut inside, mut outside] = [(); 2].map(|()| Array2::zeros((height, self.bins)));
         self.marks.iter().for_each(|mark| add(&mut outside, mark.shape_bin, mark, 1.0));
 
         let lanes = self.bins.next_multiple_of(LANES);
-        let (mut shape, mut scores) = (vec![0.0; rows * (self.bins + lanes)], vec![0.0; lanes]);
+        let (mut shape, mut scores) =
+            (Array2::zeros((height, self.bins + lanes)), vec![0.0; lanes]);
         let (mut readings, offsets) = (Vec::new(), self.offsets());
         for slide in self.slides(window) {
             for (marks, sign) in slide {
@@ -120,9 +122,9 @@ impl Folded {
     }
 
     /// Writes each row of the shape, with its start repeated so that any rotation is one slice.
-    fn learn_shape(&self, sums: &[f64], shape: &mut [f32]) {
-        let (bins, width) = (self.bins, self.bins + self.bins.next_multiple_of(LANES));
-        for (row, sums) in shape.chunks_exact_mut(width).zip(sums.chunks_exact(bins)) {
+    fn learn_shape(&self, sums: &Array2<f64>, shape: &mut Array2<f32>) {
+        let bins = self.bins;
+        for (row, sums) in rows_mut(shape).zip(rows(sums)) {
             row.iter_mut().zip(sums).for_each(|(cell, &sum)| *cell = sum as f32);
             for distance in 1..=self.smoothing {
                 let share = 1.0 - distance as f64 / (self.smoothing + 1) as f64;
@@ -138,16 +140,16 @@ impl Folded {
             /// A bin that only the edge of a mark reaches is shrunk towards zero.
             const LEAST_COUNT: f32 = 0.25;
             // The row of counts becomes −½ Σ mean², which makes the match one of least squares.
-            let (means, last) = shape.split_at_mut(shape.len() - width);
-            for bin in 0..bins {
-                let count = std::mem::take(&mut last[bin]).max(LEAST_COUNT);
-                for mean in means[bin..].iter_mut().step_by(width) {
-                    *mean /= count;
-                    last[bin] -= 0.5 * *mean * *mean;
+            let last = shape.nrows() - 1;
+            for mut column in shape.axis_iter_mut(Axis(1)).take(bins) {
+                let count = std::mem::take(&mut column[last]).max(LEAST_COUNT);
+                for channel in 0..last {
+                    column[channel] /= count;
+                    column[last] -= 0.5 * column[channel] * column[channel];
                 }
             }
         }
-        for row in shape.chunks_exact_mut(width) {
+        for row in rows_mut(shape) {
             // A row's mean adds the same to every score, and would swamp a narrow pulse in rounding.
             let mean = row[..bins].iter().sum::<f32>() / bins as f32;
             row[..bins].iter_mut().for_each(|cell| *cell -= mean);
@@ -156,11 +158,10 @@ impl Folded {
     }
 
     /// The circular correlation of a window's sums with the shape.
-    fn score_rotations(&self, sums: &[f64], shape: &[f32], scores: &mut [f32]) {
-        let width = self.bins + scores.len();
+    fn score_rotations(&self, sums: &Array2<f64>, shape: &Array2<f32>, scores: &mut [f32]) {
         for (block, out) in scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
             let mut totals = [0.0; LANES];
-            for (sums, row) in sums.chunks_exact(self.bins).zip(shape.chunks_exact(width)) {
+            for (sums, row) in rows(sums).zip(rows(shape)) {
                 for (&sum, turned) in sums.iter().zip(row[LANES * block..].windows(LANES)) {
                     for (total, turned) in totals.iter_mut().zip(turned) {
                         *total += sum as f32 * turned;

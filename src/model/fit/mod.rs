@@ -12,7 +12,7 @@ use super::decompose::{Decomposition, Problem};
 use super::expectation::{Expectation, Scale, weaker};
 use super::lap::Lap;
 use super::noise::{Measure, loss, robust_scale};
-use super::observations::{Basis, Sampling, Total};
+use super::observations::{Bases, Basis, Sampling};
 use super::outlook::Extent;
 use super::part::{Part, without_trend};
 use super::places::Places;
@@ -108,7 +108,7 @@ struct History<'a> {
     is_counter: bool,
     gaps: Vec<f32>,
     /// Empty unless it is a counter.
-    bases: Vec<Basis>,
+    bases: Bases,
     /// The values, or a counter's rises; NaN where they would mislead the fit.
     quantities: Cow<'a, [f64]>,
     extent: Extent,
@@ -134,18 +134,9 @@ impl<'a> History<'a> {
         let gap = |i: usize| {
             (sampling.steps_between(calendar, at[i.saturating_sub(1)], at[i]) as f32).min(f32::MAX)
         };
-        let mut last = None;
-        let basis = |(&at, &value): (&f64, &f64)| {
-            let basis = Basis::of_counter(last, Total { at, value }, &sampling, calendar);
-            last = value.is_finite().then_some(Total { at, value }).or(last);
-            basis
-        };
-        let bases: Vec<Basis> = match is_counter {
-            true => at.iter().zip(samples.values.iter()).map(basis).collect(),
-            false => Vec::new(),
-        };
+        let bases = if is_counter { Bases::of_counter(samples) } else { Bases::default() };
         let quantity = |i: usize| {
-            let basis = bases.get(i).unwrap_or(&Basis::PLAIN);
+            let basis = bases.get(i, samples, &sampling);
             let misleads = basis.steps > 1.5 && axis.step.is_some() || ignored.holds(at[i]);
             if misleads { f64::NAN } else { basis.quantity(samples.values[i]) }
         };
@@ -180,10 +171,15 @@ impl<'a> History<'a> {
         &self.samples.line.calendar
     }
 
+    fn basis(&self, i: usize) -> Basis {
+        self.bases.get(i, self.samples, &self.sampling)
+    }
+
     /// Whether what passed for a counter is noise on a trend so steep that it never falls. Noise in
     /// one value then shows in two rises, with opposite signs.
     fn is_steep_trend(&self, fit: &Decomposition) -> bool {
-        if !self.is_counter || self.bases.iter().filter(|basis| basis.steps == 0.0).count() > 1 {
+        let mut starts = (0..self.gaps.len()).filter(|&i| self.basis(i).steps == 0.0);
+        if !self.is_counter || starts.nth(1).is_some() {
             return false;
         }
         let residual = |(i, &quantity): (usize, &f64)| {
@@ -413,7 +409,7 @@ impl<'a> History<'a> {
     }
 
     fn expectation(&self, fit: &Decomposition, timing: &Timing, i: usize) -> Expectation {
-        let basis = self.bases.get(i).copied().unwrap_or(Basis::PLAIN);
+        let basis = self.basis(i);
         // Between knots, a clock tells the phase more exactly than the fit has kept it.
         let phase = |Part { cycle, places, .. }: &Part| match timing {
             Timing::Clocks if !cycle.is_stepped => {

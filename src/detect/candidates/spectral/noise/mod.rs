@@ -132,6 +132,16 @@ impl<'a> Periodogram<'a> {
         self.ratios[bins].fill(1.0);
     }
 
+    /// Frees `noise` and `ratios`, once the search has moved on to a residual.
+    pub fn retired(self) -> Self {
+        Self { noise: Vec::new(), ratios: Vec::new(), ..self }
+    }
+
+    /// `ratios` with no bin masked, even if it has been retired.
+    pub fn unmasked_ratios(&self) -> Vec<f32> {
+        quotients(&self.power, &self.bands.spread(&self.background))
+    }
+
     /// The periodogram and the drift model, with the whitening undone.
     pub fn spectrum(&self) -> Spectrum {
         let bins = || self.bands.edges[0]..self.power.len();

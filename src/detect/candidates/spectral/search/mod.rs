@@ -50,7 +50,7 @@ pub(crate) struct SpectralSearch<'a> {
     /// The series less the cycles found, and its periodogram.
     pub residual: Vec<f32>,
     pub periodogram: Periodogram<'a>,
-    /// The view's own periodogram, once a cycle has been taken out.
+    /// The view's own periodogram, retired once a cycle has been taken out.
     original: Option<Periodogram<'a>>,
     pub cycles: Vec<Cycle>,
     pub rejected: Vec<Candidate>,
@@ -98,7 +98,8 @@ impl<'a> SpectralSearch<'a> {
         self.original.as_ref().unwrap_or(&self.periodogram)
     }
 
-    /// Frees the residual's periodogram, and puts the view's own in its place.
+    /// Frees the residual's periodogram, and puts the view's own in its place. The search can then
+    /// go on only by a restart.
     pub fn rewind(&mut self) {
         if let Some(original) = self.original.take() {
             self.periodogram = original;
@@ -242,7 +243,7 @@ impl<'a> SpectralSearch<'a> {
         self.coverage.bridge(&mut self.residual);
         self.rewind();
         let next = Periodogram::new(&self.residual, self.view.floor, self.coverage);
-        self.original = Some(std::mem::replace(&mut self.periodogram, next));
+        self.original = Some(std::mem::replace(&mut self.periodogram, next).retired());
         self.cycles.push(cycle);
         self.cycles.iter().for_each(|cycle| cycle.mask(&mut self.periodogram));
     }

@@ -52,7 +52,7 @@ pub(crate) fn wandering_cycle(search: &mut SpectralSearch, is_spiky: bool) -> Op
     let periodogram = search.original();
     let echo = match search.cycles.is_empty() {
         true => leftover,
-        false => Lags::new(periodogram, &periodogram.ratios, 1).strongest(),
+        false => Lags::new(periodogram, &periodogram.unmasked_ratios(), 1).strongest(),
     };
 
     let strongest = search.cycles.iter().max_by(|a, b| a.variance().total_cmp(&b.variance()));
