@@ -247,6 +247,7 @@ impl Windows {
     }
 
     /// To the nearest window that does not overlap this one, which starts at row `first`.
+    /// Windows that share a block with an overlapping one are skipped too.
     fn distance(&self, window: &[f32; MEANS], first: u64, length: usize) -> f32 {
         let before =
             self.firsts.partition_point(|&other| other.saturating_add(length as u64) <= first);
@@ -275,4 +276,36 @@ fn least_square(blocks: &[[[f32; LANES]; MEANS]], window: &[f32; MEANS]) -> f32 
         }
     }
     least.into_iter().fold(f32::MAX, f32::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    #[test]
+    fn the_distance_is_the_least_of_those_taken_one_by_one() {
+        const LENGTH: usize = 32;
+        let codes: Vec<i16> = noise(1, 400).iter().map(|y| (50.0 * y) as i16).collect();
+        let at = |first: usize| scaled(&codes[first..][..LENGTH], 10.0);
+        for count in [0, 1, 16, 37, 90] {
+            // Two stretches, with room between them for a window that overlaps neither.
+            let firsts: Vec<usize> =
+                (0..count).map(|i| 2 * i + if i < 53 { 40 } else { 140 }).collect();
+            let mut windows = Windows::default();
+            firsts.iter().for_each(|&first| windows.push(first as u64, at(first)));
+            for first in 0..=codes.len() - LENGTH {
+                let window = at(first);
+                let square = |&other: &usize| -> f32 {
+                    at(other).iter().zip(window).map(|(a, b)| (a - b).powi(2)).sum()
+                };
+                let is_clear =
+                    |block: &&[usize]| block.iter().all(|other| other.abs_diff(first) >= LENGTH);
+                let clear = firsts.chunks(LANES).filter(is_clear).flatten();
+                let plain = clear.map(|other| square(other).sqrt()).fold(Windows::FAR, f32::min);
+                let own = windows.distance(&window, first as u64, LENGTH);
+                assert!((own - plain).abs() < 1e-5, "row {first}, among {count}");
+            }
+        }
+    }
 }

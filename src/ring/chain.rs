@@ -142,3 +142,101 @@ fn viterbi(chain: &Chain, frames: &[Frame]) -> Vec<u8> {
     }
     path
 }
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::series::testing::singles;
+
+    /// A random chain with some moves barred, and random frames with a gap and a break.
+    pub(in crate::ring) fn example(states: usize, len: usize) -> (Chain, Vec<Frame>) {
+        let (draws, terms) = (singles(1, 3 * LANES), singles(2, len * TERMS));
+        let weights =
+            Array2::from_shape_vec((states, states), singles(3, states * states)).unwrap();
+        let mut moves = weights.mapv(|weight| weight.max(0.0)) + Array2::<f32>::eye(states);
+        for mut row in moves.outer_iter_mut() {
+            let total = row.sum();
+            row /= total;
+        }
+        let chain = Chain {
+            states,
+            slopes: std::array::from_fn(|i| 0.5 * draws[i]),
+            levels: Lanes::of(states, |s| draws[LANES + s]),
+            precisions: Lanes::of(states, |s| 1.0 + draws[2 * LANES + s].abs()),
+            moves,
+        };
+        let frame = |(t, &(mut terms)): (usize, &[f32; TERMS])| {
+            terms[TERMS - 1] = 1.0;
+            let terms = if (11..14).contains(&t) { [0.0; TERMS] } else { terms };
+            Frame { terms, height: 0.0, is_first: t % 10 == 7 }
+        };
+        (chain, terms.as_chunks().0.iter().enumerate().map(frame).collect())
+    }
+
+    /// How far what the regression leaves of a frame lies from a state's level.
+    pub(in crate::ring) fn miss(chain: &Chain, frame: &Frame, state: usize) -> f64 {
+        let parts =
+            chain.slopes.iter().zip(frame.terms).map(|(slope, term)| f64::from(slope * term));
+        parts.sum::<f64>() - f64::from(chain.levels[state])
+    }
+
+    /// Student's density with seven degrees of freedom; 1 in a gap.
+    fn student(chain: &Chain, frame: &Frame, state: usize) -> f64 {
+        let peak = 16.0 / (5.0 * std::f64::consts::PI * 7f64.sqrt());
+        let precision = f64::from(chain.precisions[state]);
+        let shape = (1.0 + (miss(chain, frame, state) * precision).powi(2) / 7.0).powi(-4);
+        if frame.is_known() { peak * precision * (shape + f64::from(LEAST_CHANCE)) } else { 1.0 }
+    }
+
+    /// The chance of a move into a frame.
+    fn chance(chain: &Chain, frame: &Frame, from: usize, to: usize) -> f64 {
+        if frame.is_first { 1.0 / chain.states as f64 } else { chain.moves[[from, to]].into() }
+    }
+
+    #[test]
+    fn densities_are_those_of_a_plain_forward_pass() {
+        for (states, len) in [(1, 61), (2, 1), (5, 61), (LANES, 43)] {
+            let (chain, frames) = example(states, len);
+            let (logs, mut shares) =
+                (chain.ln_densities(&frames), vec![1.0 / states as f64; states]);
+            assert_eq!(logs.len(), len);
+            for (frame, own) in frames.iter().zip(logs) {
+                let joint = |to: usize| {
+                    let ahead =
+                        (0..states).map(|from| shares[from] * chance(&chain, frame, from, to));
+                    (ahead.sum::<f64>() + f64::from(JUMP)) * student(&chain, frame, to)
+                };
+                let joint: Vec<f64> = (0..states).map(joint).collect();
+                let total: f64 = joint.iter().sum();
+                let plain = if frame.is_known() { total.ln() } else { 0.0 };
+                assert!((f64::from(own) - plain).abs() < 1e-4, "{own} for {plain}");
+                shares = joint.iter().map(|joint| joint / total).collect();
+            }
+        }
+    }
+
+    #[test]
+    fn the_path_is_as_likely_as_the_best_of_a_plain_search() {
+        for (states, len) in [(1, 20), (2, 1), (5, 61), (LANES, 43)] {
+            let (chain, frames) = example(states, len);
+            // Paths can tie in a gap, so it is their chances that are compared.
+            let best = |is_allowed: &dyn Fn(usize, usize) -> bool| {
+                let mut chances = vec![1.0; states];
+                for (t, frame) in frames.iter().enumerate() {
+                    let reach = |to: usize| {
+                        let ways =
+                            (0..states).map(|from| chances[from] * chance(&chain, frame, from, to));
+                        ways.fold(0.0, f64::max)
+                            * student(&chain, frame, to)
+                            * f64::from(is_allowed(t, to))
+                    };
+                    chances = (0..states).map(reach).collect();
+                }
+                chances.into_iter().fold(0.0, f64::max)
+            };
+            let path = chain.path(&frames);
+            let ratio = best(&|t, state| state == usize::from(path[t])) / best(&|_, _| true);
+            assert!(path.len() == len && ratio > 0.9999, "{ratio} with {states} states");
+        }
+    }
+}

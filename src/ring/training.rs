@@ -209,3 +209,72 @@ fn size_noise(chain: &mut Chain, steps: &[Step], beliefs: &Beliefs) {
     let variances = (squares + SHRINKAGE * pooled) / (counts + SHRINKAGE) + floor;
     chain.precisions = Lanes::of(chain.states, |s| variances[s].sqrt().recip());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ring::chain::tests::{example, miss};
+
+    /// States and frames. All but 64 frames leave the last strands short or empty.
+    const SIZES: [(usize, usize); 4] = [(1, 5), (3, 41), (5, 64), (LANES, 203)];
+
+    fn share(t: usize, state: usize) -> f32 {
+        (1 + (3 * t + 5 * state) % 11) as f32 / 11.0
+    }
+
+    fn weight(frames: &[Frame], t: usize, state: usize) -> f32 {
+        share(t + 1, 2 * state) * frames[t].presence()
+    }
+
+    fn beliefs(frames: &[Frame], steps: &[Step], states: usize) -> Beliefs {
+        let mut beliefs =
+            Beliefs::new(steps, states, (0..).map(|t| Lanes::of(states, |s| share(t, s))));
+        let weights = (0..frames.len()).map(|t| Lanes::of(states, |s| weight(frames, t, s)));
+        beliefs.weights = strands::table(steps.len(), states, weights);
+        beliefs
+    }
+
+    #[test]
+    fn moments_are_plain_sums_over_the_frames() {
+        for (states, len) in SIZES {
+            let (chain, frames) = example(states, len);
+            let (steps, trust) = (strands::steps(&frames), chain.precisions);
+            let (products, sums) =
+                moments(&steps, &beliefs(&frames, &steps, states).weights, &trust);
+            let total = |s: usize, term: &dyn Fn([f32; TERMS]) -> f32| -> f64 {
+                (0..len).map(|t| f64::from(weight(&frames, t, s) * term(frames[t].terms))).sum()
+            };
+            let plain_sums = Array2::from_shape_fn((states, TERMS), |(s, j)| total(s, &|x| x[j]));
+            let plain_products = Array2::from_shape_fn((REGRESSORS, TERMS), |(i, j)| {
+                (0..states).map(|s| total(s, &|x| trust[s] * x[i] * x[j])).sum::<f64>()
+            });
+            for misses in [sums - plain_sums, products - plain_products] {
+                assert!(misses.iter().all(|miss| miss.abs() < 1e-5 * len as f64), "{misses}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_noise_is_sized_by_plain_sums_over_the_frames() {
+        let (floor, shrinkage) = (f64::from(LEAST_NOISE).powi(2), f64::from(SHRINKAGE));
+        for (states, len) in SIZES {
+            let (mut chain, frames) = example(states, len);
+            let (mut squares, mut counts) =
+                (Array1::<f64>::zeros(states), Array1::<f64>::zeros(states));
+            for (t, frame) in frames.iter().enumerate().filter(|(_, frame)| frame.is_known()) {
+                for s in 0..states {
+                    squares[s] += f64::from(weight(&frames, t, s)) * miss(&chain, frame, s).powi(2);
+                    counts[s] += f64::from(share(t, s));
+                }
+            }
+            let pooled =
+                ((&squares / &counts + floor).mapv(f64::ln).dot(&counts) / counts.sum()).exp();
+            let variances = (squares + shrinkage * pooled) / (counts + shrinkage) + floor;
+            let steps = strands::steps(&frames);
+            size_noise(&mut chain, &steps, &beliefs(&frames, &steps, states));
+            for (own, variance) in chain.precisions.0.into_iter().zip(variances) {
+                assert!((f64::from(own) * variance.sqrt() - 1.0).abs() < 1e-5, "{states} states");
+            }
+        }
+    }
+}

@@ -77,3 +77,46 @@ fn level_off(mut cells: Vec<f32>, per_cycle: usize) -> Vec<f32> {
     end.iter_mut().for_each(|cell| *cell -= last);
     cells
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::singles;
+
+    #[test]
+    fn means_weigh_each_sample_by_its_overlap_with_the_cell() {
+        // The last case's 21st cell ends past the series, by rounding alone.
+        for (n, width, count) in [
+            (3, 4.5, 0),
+            (10, 0.3, 33),
+            (37, 1.0, 37),
+            (103, 2.7, 38),
+            (50, 50.000_000_1 / 21.0, 21),
+        ] {
+            let values = singles(1, n);
+            let cells = means(&values, width);
+            assert_eq!(cells.len(), count);
+            for (cell, own) in cells.into_iter().enumerate() {
+                let (start, end) = (cell as f64 * width, (cell + 1) as f64 * width);
+                let overlap = |i: usize| (end.min(i as f64 + 1.0) - start.max(i as f64)).max(0.0);
+                let total: f64 = (0..n).map(|i| overlap(i) * f64::from(values[i])).sum();
+                assert!((f64::from(own) - total / width).abs() < 1e-5, "{cell} at width {width}");
+            }
+        }
+    }
+
+    #[test]
+    fn levelling_takes_off_a_plain_mean_over_a_cycle() {
+        for (n, per_cycle) in [(7, 7), (8, 8), (9, 8), (103, 1), (103, 7), (103, 16)] {
+            let cells = singles(1, n);
+            let levelled = level_off(cells.clone(), per_cycle);
+            assert_eq!(levelled.len(), n);
+            for (i, own) in levelled.into_iter().enumerate() {
+                let start = i.saturating_sub(per_cycle / 2).min(n - per_cycle);
+                let mean = cells[start..][..per_cycle].iter().sum::<f32>() / per_cycle as f32;
+                assert!((own - (cells[i] - mean)).abs() < 1e-5, "{i} of {n}, by {per_cycle}");
+            }
+        }
+        assert_eq!(level_off(singles(1, 7), 8), singles(1, 7));
+    }
+}

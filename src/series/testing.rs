@@ -22,6 +22,21 @@ pub fn noise(seed: u64, len: usize) -> Vec<f64> {
     rng(seed).sample_iter(StandardNormal).take(len).collect()
 }
 
+/// The same in single precision.
+pub fn singles(seed: u64, len: usize) -> Vec<f32> {
+    noise(seed, len).into_iter().map(|value| value as f32).collect()
+}
+
+/// The values less their least-squares line, and its slope.
+pub fn less_line(values: &[f64]) -> (Vec<f64>, f64) {
+    let n = values.len() as f64;
+    let points = || values.iter().enumerate().map(|(i, y)| (i as f64 - (n - 1.0) / 2.0, y));
+    let mean = values.iter().sum::<f64>() / n;
+    let slope =
+        points().map(|(t, y)| t * y).sum::<f64>() / points().map(|(t, _)| t * t).sum::<f64>();
+    (points().map(|(t, y)| y - mean - slope * t).collect(), slope)
+}
+
 pub fn wave(at: f64, period: f64) -> f64 {
     (TAU * at / period).sin()
 }

@@ -78,3 +78,25 @@ fn fold(values: &[f32], period: f64, bins: usize) -> Vec<f32> {
     }
     sums
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::{less_line, noise};
+
+    #[test]
+    fn values_about_their_line_are_those_of_a_plain_fit() {
+        for (n, gap) in [(2, 0..0), (9, 4..5), (64, 0..0), (203, 0..0), (203, 30..47)] {
+            let mut values: Vec<f64> =
+                noise(1, n).iter().enumerate().map(|(i, y)| 1e6 + 0.1 * i as f64 + y).collect();
+            values[gap].fill(f64::NAN);
+            let mut bridged = values.clone();
+            Coverage::of(&values).bridge(&mut bridged);
+            let (rest, (plain, _)) = (about_line(&values), less_line(&bridged));
+            assert_eq!(rest.len(), n);
+            for (own, plain) in rest.into_iter().zip(plain) {
+                assert!((f64::from(own) * size(&values) - plain).abs() < 1e-4, "{n} values");
+            }
+        }
+    }
+}

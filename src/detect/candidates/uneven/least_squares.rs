@@ -168,6 +168,8 @@ mod tests {
     use std::f64::consts::TAU;
 
     use super::*;
+    use crate::detect::candidates::uneven::noise::RedNoise;
+    use crate::series::testing;
 
     #[test]
     fn a_line_and_three_harmonics_are_taken_apart() {
@@ -181,6 +183,35 @@ mod tests {
         for (i, line) in fit.line(&times).enumerate() {
             assert!((line - (4.0 - 2.0 * times[i])).abs() < 1e-8);
             assert!((cycle[i] - cycle[0] - (wave(times[i]) - wave(0.0))).abs() < 1e-8);
+        }
+    }
+
+    #[test]
+    fn products_in_red_noise_are_those_of_whole_whitened_columns() {
+        for (n, order, harmonics) in
+            [(5, 1, 0), (ROWS, 2, 1), (ROWS + 1, 1, 3), (150, 2, MOST_HARMONICS)]
+        {
+            let times: Vec<f64> = (0..n).map(|i| (i as f64 / (n - 1) as f64).powf(1.3)).collect();
+            let values = testing::noise(1, n);
+            let noise = Noise::new(&times, RedNoise { order, ln_memory: -2.0, ln_variance: 1.5 });
+            let mut columns = vec![vec![1.0; n], times.iter().map(|t| t - 0.5).collect()];
+            for harmonic in 1..=harmonics {
+                let angles = || times.iter().map(|t| TAU * 9.3 * harmonic as f64 * t);
+                columns.push(angles().map(f64::cos).collect());
+                columns.push(angles().map(f64::sin).collect());
+            }
+            columns.push(values.clone());
+            columns.iter_mut().for_each(|column| noise.whiten(column));
+            let products = products(Fitter::new(&times, &values, &noise), 9.3, harmonics);
+            for (i, a) in columns.iter().enumerate() {
+                for (own, b) in products[i].iter().zip(&columns[..=i]) {
+                    let plain: f64 = a.iter().zip(b).map(|(a, b)| a * b).sum();
+                    assert!(
+                        (own - plain).abs() < 1e-7,
+                        "{own} for {plain}, in row {i} of {n} points"
+                    );
+                }
+            }
         }
     }
 }

@@ -139,3 +139,46 @@ pub(super) fn spectrum(times: &[f64], values: &[f64], scope: SpanScope, span: f6
     });
     spectrum
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::{less_line, noise};
+
+    #[test]
+    fn scores_are_those_of_a_plain_fit_of_a_cosine_and_a_sine() {
+        const POINTS: usize = 30;
+        const LEN: usize = 21;
+        // Half the margin in `score` falls on each of the two columns.
+        const RIDGE: f64 = 0.01;
+        let (times, (values, _)) = (noise(1, POINTS), less_line(&noise(2, POINTS)));
+        let even = [1.0 / POINTS as f64; POINTS];
+        // At the first frequency the times all fall on one phase.
+        let column = |k: usize, part: fn(f64) -> f64| -> Vec<f64> {
+            times.iter().map(|time| part(0.3 * k as f64 * time)).collect()
+        };
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let fourier = |weights: &[f64], harmonic: usize| -> [Complex32; LEN] {
+            let sum = |k: usize, part| dot(weights, &column(harmonic * k, part)) as f32;
+            std::array::from_fn(|k| Complex32::new(sum(k, f64::cos), sum(k, f64::sin)))
+        };
+        let data = [1, 2, 3].map(|harmonic| fourier(&values, harmonic));
+        let window = [1, 2].map(|harmonic| fourier(&even, harmonic));
+        let (mut scores, mut sums) = ([0.0; LEN], [0.0; LEN]);
+        score([&data[0], &data[1], &data[2]], [&window[0], &window[1]], &mut scores, &mut sums);
+
+        let covariance =
+            |a: &[f64], b: &[f64]| dot(a, b) / POINTS as f64 - dot(a, &even) * dot(b, &even);
+        for (k, (own, sum)) in scores.into_iter().zip(sums).enumerate() {
+            let (cos, sin) = (column(k, f64::cos), column(k, f64::sin));
+            let (cc, ss) = (covariance(&cos, &cos) + RIDGE, covariance(&sin, &sin) + RIDGE);
+            let (cs, yc, ys) = (covariance(&cos, &sin), dot(&values, &cos), dot(&values, &sin));
+            let explained =
+                (ss * yc * yc - 2.0 * cs * yc * ys + cc * ys * ys) / (cc * ss - cs * cs);
+            let plain = (explained / 2.0) as f32;
+            let summed = plain + data[1][k].norm_sqr() + data[2][k].norm_sqr();
+            assert!((own - plain).abs() < 1e-4 * (1.0 + plain), "{own} for {plain}");
+            assert!((sum - summed).abs() < 1e-4 * (1.0 + summed), "{sum} for {summed}");
+        }
+    }
+}

@@ -92,3 +92,33 @@ fn detrended(values: &[f64], middle: f64, scale: f64) -> (Vec<f32>, f32) {
     scaled.iter_mut().zip(&bend).for_each(|(value, bend)| *value -= overlap / norm * bend);
     (scaled, rise * rise / 12.0 + overlap * overlap / norm / n)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::{less_line, noise};
+
+    #[test]
+    fn detrending_takes_off_a_plain_line_and_only_a_pure_bend() {
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        for (n, is_pure) in [9, 64, 203].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+            let size = if is_pure { 1e-3 } else { 0.1 };
+            let squares: Vec<f64> = (0..n).map(|i| (i as f64 / n as f64).powi(2)).collect();
+            let scaled: Vec<f64> =
+                squares.iter().zip(noise(1, n)).map(|(x, y)| x + size * y).collect();
+            let ((mut plain, slope), (bend, _)) = (less_line(&scaled), less_line(&squares));
+            // The line's variance is taken over the whole span, not at the samples.
+            let mut variance = (slope * n as f64).powi(2) / 12.0;
+            if is_pure {
+                let weight = dot(&plain, &bend) / dot(&bend, &bend);
+                plain.iter_mut().zip(&bend).for_each(|(value, bend)| *value -= weight * bend);
+                variance += weight * weight * dot(&bend, &bend) / n as f64;
+            }
+            let values: Vec<f64> = scaled.iter().map(|value| 1e6 + 4.0 * value).collect();
+            let (rest, trend) = detrended(&values, 1e6, 0.25);
+            assert_eq!(rest.len(), n);
+            assert!((0..n).all(|i| (f64::from(rest[i]) - plain[i]).abs() < 1e-5), "{n}, {is_pure}");
+            assert!((f64::from(trend) / variance - 1.0).abs() < 1e-5, "{n}, {is_pure}");
+        }
+    }
+}

@@ -223,3 +223,66 @@ fn close_jumps(values: &mut [f64], sigma: f64) -> bool {
     }
     !jumps.is_empty()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::noise;
+
+    fn sorted(values: &[f64]) -> Vec<f64> {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        sorted
+    }
+
+    #[test]
+    fn the_median_of_five_is_the_middle_one_in_any_order_and_with_any_ties() {
+        for code in 0..5u32.pow(5) {
+            let five = [0, 1, 2, 3, 4].map(|digit| f64::from(code / 5u32.pow(digit) % 5));
+            assert_eq!(median_of_five(&five), sorted(&five)[2], "{five:?}");
+        }
+    }
+
+    #[test]
+    fn spikes_are_clipped_as_by_plain_sorting() {
+        // The least sigma leaves the limit to the share of outliers, and the greatest clips nothing.
+        for (n, sigma) in [5, 6, 37, 203].into_iter().flat_map(|n| [(n, 0.1), (n, 1.5), (n, 99.0)])
+        {
+            let mut values: Vec<f64> = noise(n as u64, n);
+            (values[0], values[n / 2], values[n - 1]) = (9.0, -12.0, 15.0);
+            let median = |i: usize| sorted(&values[i.clamp(2, n - 3) - 2..][..5])[2];
+            let strays: Vec<f64> = (0..n).map(|i| (values[i] - median(i)).abs()).collect();
+            let rank = ((n - 1) as f64 * (1.0 - OUTLIER_SHARE)).round() as usize;
+            let limit = sorted(&strays)[rank].max(SPIKE_LIMIT * sigma);
+            let mut clipped = values.clone();
+            assert_eq!(clip_spikes(&mut clipped, sigma), strays.iter().any(|&stray| stray > limit));
+            for (i, own) in clipped.into_iter().enumerate() {
+                let plain = values[i].clamp(median(i) - limit, median(i) + limit);
+                assert!((own - plain).abs() < 1e-12, "{i} of {n}, at {sigma}");
+            }
+        }
+    }
+
+    #[test]
+    fn blocks_hold_plain_means_of_levels_and_steps() {
+        let (low, scale) = (-4.0, 0.125);
+        let is_near = |own: f32, plain: f64| (f64::from(own) - plain * scale).abs() < 1e-6;
+        for (n, length) in [(4, 4), (5, 4), (48, 12), (49, 12), (203, 64)] {
+            for spike in [0, n / 2, n - 1] {
+                let mut values = noise(1, n);
+                values[spike] = 20.0;
+                let steps: Vec<f64> = values.windows(2).map(|w| (w[1] - w[0]).abs()).collect();
+                let levels: Vec<f64> =
+                    values.windows(2).map(|w| (w[0] + w[1]) / 2.0 - low).collect();
+                let blocks = measure_blocks(&values, length, low, scale);
+                assert!(is_near(blocks.largest_step, sorted(&steps)[n - 2]), "{spike} of {n}");
+                for (own, plain) in [(blocks.levels, levels), (blocks.steps, steps)] {
+                    assert_eq!(own.len(), plain.len() / length);
+                    for (own, block) in own.into_iter().zip(plain.chunks(length)) {
+                        assert!(is_near(own, block.iter().sum::<f64>() / length as f64));
+                    }
+                }
+            }
+        }
+    }
+}

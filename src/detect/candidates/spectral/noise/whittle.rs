@@ -182,3 +182,56 @@ fn update(
         weights[j] = above(weights[j] * moves[j], least[j]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Coverage;
+    use crate::series::testing::{noise, singles};
+
+    #[test]
+    fn the_fit_is_that_of_plain_multiplicative_updates() {
+        let (filter, _) = Filter::whiten(&singles(1, 64), &Coverage::of(&noise(1, 64)));
+        let is_near = |own: f32, plain: f64| (f64::from(own) - plain).abs() <= 1e-4 * plain;
+        for (bands, rounds) in [(5, 1), (16, 3), (21, 8)] {
+            let frequencies: Vec<f32> = (1..=bands).map(|band| band as f32 / 50.0).collect();
+            let shapes = Shapes::new(&frequencies, filter, 500);
+            let mut counts: Vec<f32> = (1..=bands).map(|band| band as f32).collect();
+            let mut totals: Vec<f32> = singles(2, bands).iter().map(|y| 0.5 + y.abs()).collect();
+            counts.resize(shapes.padded_bands(), 0.0);
+            totals.resize(shapes.padded_bands(), 0.0);
+
+            let power = |band: usize, shape: usize| f64::from(shapes.by_band[band][shape]);
+            let level = |weights: &[f64; SHAPES], band: usize| -> f64 {
+                (0..SHAPES).map(|shape| weights[shape] * power(band, shape)).sum()
+            };
+            let guess = first_guess(&shapes.by_band, &counts, &totals).map(f64::from);
+            let (mut plain, mut moves) = (guess, [1.0f64; SHAPES]);
+            for round in 0..rounds {
+                let before = plain;
+                for (shape, (weight, factor)) in plain.iter_mut().zip(&mut moves).enumerate() {
+                    let part = |of: &[f32], exponent: i32| -> f64 {
+                        let term = |b| {
+                            power(b, shape) * f64::from(of[b]) / level(&before, b).powi(exponent)
+                        };
+                        (0..bands).map(term).sum()
+                    };
+                    let ratio = (part(&totals, 2) / part(&counts, 1)).max(LEAST_STEP.into());
+                    let last = factor.min(2.0) - 1.0;
+                    let carries = round + 2 < rounds && (ratio - 1.0) * last > 0.0;
+                    *factor = ratio * if carries { 1.0 + f64::from(MOMENTUM) * last } else { 1.0 };
+                    *weight = (*weight * *factor).max(f64::from(LEAST_WEIGHT) * guess[shape]);
+                }
+            }
+            let (weights, levels) = shapes.fit(&counts, &totals, None, rounds);
+            assert!(
+                (0..SHAPES).all(|shape| is_near(weights[shape], plain[shape])),
+                "{bands} bands"
+            );
+            assert!(
+                (0..bands).all(|band| is_near(levels[band], level(&plain, band))),
+                "{bands} bands"
+            );
+        }
+    }
+}

@@ -286,16 +286,12 @@ fn refit(values: &[f32], phases: &[f64], bins: usize) -> (Vec<f32>, Vec<f32>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::noise;
-
-    fn cells(seed: u64, len: usize) -> Vec<f32> {
-        noise(seed, len).into_iter().map(|value| value as f32).collect()
-    }
+    use crate::series::testing::singles;
 
     #[test]
     fn totals_in_blocks_are_those_found_one_by_one() {
         for (k, slack) in [(16, 4), (24, 8), (96, 28)] {
-            let (scores, costs, lead) = (cells(1, 301), cells(2, 2 * slack), k + slack);
+            let (scores, costs, lead) = (singles(1, 301), singles(2, 2 * slack), k + slack);
             let mut plain = vec![0.0; lead];
             for (cell, score) in scores.iter().enumerate() {
                 let options = plain[cell..].iter().zip(&costs).map(|(total, cost)| total - cost);
@@ -307,7 +303,7 @@ mod tests {
 
     #[test]
     fn matches_are_in_proportion_to_a_plain_correlation() {
-        let (cells, shape) = (cells(1, 150), cells(2, 24));
+        let (cells, shape) = (singles(1, 150), singles(2, 24));
         let centred: Vec<f32> = shape.iter().map(|cell| cell - vector::mean(&shape)).collect();
         let scores = matches(&cells, &shape);
         let ratios = cells.windows(24).zip(&scores[12..]).filter(|pair| *pair.1 < BEST_MATCH);
@@ -319,7 +315,7 @@ mod tests {
     #[test]
     fn the_shape_is_that_of_two_plain_rounds() {
         const BINS: usize = 8;
-        let (values, phases) = (cells(1, 60), phases(&[4.5, 15.0, 29.0, 40.2, 52.0], 60));
+        let (values, phases) = (singles(1, 60), phases(&[4.5, 15.0, 29.0, 40.2, 52.0], 60));
         assert!((phases[15] - 1.0).abs() < 1e-9 && (phases[52] - 4.0).abs() < 1e-9);
         let weight = |t: usize, bin: usize| {
             let off = (phases[t] * BINS as f64 - bin as f64 + 1.0).rem_euclid(BINS as f64) - 1.0;
@@ -335,5 +331,28 @@ mod tests {
         let (plain, (shape, fitted)) = (round(round([0.0; BINS])), refit(&values, &phases, BINS));
         assert!(shape.iter().zip(plain).all(|(own, plain)| (own - plain).abs() < 1e-4));
         assert!((0..60).all(|t| (fitted[t] - at(&plain, t)).abs() < 1e-4));
+    }
+
+    #[test]
+    fn phases_in_blocks_are_those_found_one_by_one() {
+        for beats in [[4.5, 15.0, 29.0, 40.2, 52.0], [-0.5, 3.1, 3.9, 27.0, 44.0]] {
+            let period = (beats[4] - beats[0]) / 4.0;
+            for len in [1, 30, 52, 53, 64, 75] {
+                let phases = phases(&beats, len);
+                assert_eq!(phases.len(), len);
+                for (t, own) in phases.into_iter().enumerate() {
+                    let beat = beats.iter().rposition(|&beat| beat <= t as f64).unwrap_or(0);
+                    let since = t as f64 - beats[beat];
+                    let mut plain = beat as f64 + since / period;
+                    if since >= 0.0 && beat < 4 {
+                        let length = beats[beat + 1] - beats[beat];
+                        let part = since / length;
+                        plain +=
+                            (1.0 - length / period) * (3.0 * part.powi(2) - 2.0 * part.powi(3));
+                    }
+                    assert!((own - plain).abs() < 1e-12, "{t} of {len}");
+                }
+            }
+        }
     }
 }
