@@ -9,8 +9,8 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+#[path = "../src/allocator.rs"]
+mod allocator;
 
 fn noise(seed: u64, len: usize) -> impl Iterator<Item = f64> {
     StandardNormal.sample_iter(ChaCha8Rng::seed_from_u64(seed)).take(len)

@@ -28,6 +28,14 @@ def kinds(rows: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "a day, a week and spikes", minutes, np.exp(3 + noise / 10 + day + weekdays / 2) + spikes
     later = minutes + np.cumsum(rng.random(rows) < 0.002)
     yield "missing rows", later, noise + 2 * np.sin(2 * np.pi * later / DAY)
+    again = rng.permutation(minutes - (minutes % 1000 == 1))
+    yield "shuffled, with duplicates", again, noise + 2 * day[again]
+    dates = np.datetime64("2000-01-01") + (minutes // DAY).astype("timedelta64[D]")
+    yield (
+        "a day and a month",
+        minutes,
+        noise + 2 * day + 3 * (dates == dates.astype("datetime64[M]")),
+    )
     yield "a counter", minutes, np.cumsum(rng.poisson(20 + 10 * day)).astype(float)
     ends = np.cumsum(40 * rng.lognormal(0, 0.3, rows // 20))
     yield "laps with no clock", minutes, np.interp(minutes, ends, range(ends.size)) % 1 + noise / 20

@@ -16,8 +16,8 @@ use periodik::arrow::util::display::array_value_to_string;
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+#[path = "../src/allocator.rs"]
+mod allocator;
 
 const POINTS: i64 = 1024;
 const ROWS: i64 = 1000 * POINTS;

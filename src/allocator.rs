@@ -6,8 +6,8 @@ use std::alloc::{GlobalAlloc, Layout};
 
 use mimalloc::MiMalloc;
 
-/// Only a long series asks for so many bytes at once.
-const LARGE: usize = 6 << 20;
+/// Memory that goes back is slow to get again, so this is above the size of a table's usual buffers.
+const LARGE: usize = 20 << 20;
 
 /// mimalloc keeps freed memory for a second, in which one long series would pile up a third more.
 /// So whatever a large block did not reuse goes back to the system.

@@ -41,7 +41,9 @@ def test_polars(run):
     names = run("polars.md")
     expected = names["periodik"].scan(names["frame"])
     assert names["found"].sort("series").equals(expected)
-    assert names["anomalies"].equals(names["periodik"].annotate(names["frame"]).filter("anomaly"))
+    flagged = names["periodik"].annotate(names["frame"], threshold=3).filter("anomaly")
+    assert flagged.height > 0
+    assert names["anomalies"].equals(flagged)
 
 
 def test_arrays_and_forecasters(run):

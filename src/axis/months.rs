@@ -188,3 +188,15 @@ impl Days {
         self.days.iter().map(start).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_may_start_and_end_within_a_day() {
+        let days = Days { per_day: 3, days: vec![0, 1, 2], slots: 1..8, workdays: None };
+        let places: Vec<_> = days.places(&[Some(0), None, Some(30)]).collect();
+        assert_eq!(places, [Some(1), Some(2), None, None, None, Some(30), Some(31)]);
+    }
+}

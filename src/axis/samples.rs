@@ -96,3 +96,24 @@ fn value_of(values: Values<'_>, row: usize) -> f64 {
         Values::Events => 1.0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Times;
+
+    #[test]
+    fn only_a_series_that_needs_work_is_copied() {
+        let check = |times: [f64; 3], values: [f64; 3], expected: &[f64], is_shared: bool| {
+            let series = Series { times: Times::Numbers(&times), values: Values::Numbers(&values) };
+            let samples = Samples::new(&series, None);
+            assert_eq!(format!("{:?}", samples.values), format!("{expected:?}"));
+            assert_eq!(matches!(samples.values, Cow::Borrowed(_)), is_shared);
+        };
+        check([1.0, 2.0, 4.0], [5.0, f64::NAN, 7.0], &[5.0, f64::NAN, 7.0], true);
+        check([f64::NAN, 2.0, 4.0], [5.0, 6.0, 7.0], &[6.0, 7.0], true);
+        check([1.0, 2.0, 4.0], [5.0, f64::INFINITY, 7.0], &[5.0, f64::NAN, 7.0], false);
+        check([2.0, 1.0, 4.0], [5.0, 6.0, 7.0], &[6.0, 5.0, 7.0], false);
+        check([1.0, 1.0, 4.0], [5.0, 6.0, 7.0], &[5.5, 7.0], false);
+    }
+}

@@ -49,7 +49,7 @@ pub(crate) struct Scale<'a> {
     width: usize,
     /// In samples.
     lap: f64,
-    /// All the frames would take too much memory, so only the best scale's are made again.
+    /// An excerpt of the frames. All would take too much memory, and are made again for the best scale.
     trained: Vec<Frame>,
 }
 

@@ -31,6 +31,7 @@ impl Order {
 
     /// The row that comes at this `place`.
     pub(crate) fn row(&self, place: usize) -> usize {
+        debug_assert!(place < self.len());
         match self {
             Self::InTurn(rows) => rows.start + place,
             Self::Listed(rows) => rows[place],
@@ -44,5 +45,22 @@ impl Order {
     /// The rows that come at these `places`.
     pub(crate) fn within(&self, places: Range<usize>) -> Vec<usize> {
         places.map(|place| self.row(place)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_rows_in_turn_go_without_a_list() {
+        for (rows, is_in_turn) in
+            [(vec![], true), (vec![4, 5, 6], true), (vec![4, 6, 5], false), (vec![0, 2], false)]
+        {
+            let order = Order::from(rows.clone());
+            assert_eq!(matches!(order, Order::InTurn(_)), is_in_turn);
+            assert_eq!(order.iter().collect::<Vec<_>>(), rows);
+            assert_eq!(order.within(rows.len() / 2..rows.len()), rows[rows.len() / 2..]);
+        }
     }
 }

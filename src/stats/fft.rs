@@ -13,9 +13,11 @@ use rustfft::{Fft, FftPlanner};
 
 use super::vector::filled;
 
-/// The plan for more complex values than this takes so much memory that a thread keeps only one,
-/// and no scratch.
-const LONG: usize = 1 << 17;
+/// A thread keeps only one plan for more complex values than this, though each is slow to make.
+const LONG: usize = 1 << 20;
+
+/// It keeps no buffer for more than this.
+const MOST_BUFFERED: usize = 1 << 17;
 
 struct Plan {
     forward: Arc<dyn Fft<f32>>,
@@ -67,7 +69,8 @@ fn with_plan<T>(half: usize, work: impl FnOnce(&Plan, &mut Vec<Complex32>) -> T)
             plans.insert(at, Plan::new(half));
             at
         });
-        if half > LONG { work(&plans[at], &mut Vec::new()) } else { work(&plans[at], buffer) }
+        let mut own = Vec::new();
+        work(&plans[at], if half > MOST_BUFFERED { &mut own } else { buffer })
     })
 }
 
@@ -171,7 +174,9 @@ mod tests {
 
     #[test]
     fn transforms_are_those_of_realfft() {
-        for (len, size) in [(8, 8), (33, 72), (128, 128), (100, 200), (1023, 2304), (5, 64)] {
+        for (len, size) in
+            [(8, 8), (9, 18), (33, 72), (128, 128), (100, 200), (1023, 2304), (5, 64)]
+        {
             let values: Vec<f32> = noise(1, len).into_iter().map(|value| value as f32).collect();
             let mut padded = values.clone();
             padded.resize(size, 0.0);
@@ -195,15 +200,19 @@ mod tests {
     fn a_thread_keeps_one_long_plan_and_no_long_buffer() {
         let kept = || -> Vec<usize> {
             WORKSHOP.with_borrow(|shop| {
-                assert!(shop.buffer.len() < LONG);
+                assert!(shop.buffer.len() < MOST_BUFFERED);
                 shop.plans.iter().map(Plan::half).filter(|&half| half == 8 || half > LONG).collect()
             })
         };
-        for half in [8, 4 * LONG, 2 * LONG] {
+        for half in [8, LONG / 4 * 5, LONG / 8 * 9] {
             let power = power_spectrum(&[0.0, 2.0], 2 * half, 1, 0.0);
             assert!(power.iter().all(|power| (power - 4.0).abs() < 1e-3));
         }
-        assert_eq!(kept(), [8, 2 * LONG]);
+        assert_eq!(kept(), [8, LONG / 8 * 9]);
+        let mut pulse = vec![0.0; 4 * MOST_BUFFERED];
+        pulse[3] = 1.0 / pulse.len() as f32;
+        let back = inverse(forward(&pulse));
+        assert!(back.iter().enumerate().all(|(i, y)| (y - f32::from(i == 3)).abs() < 1e-4));
         forget_long_plan();
         assert_eq!(kept(), [8]);
     }

@@ -38,7 +38,7 @@ pub(super) fn likelihood_beside(
     best
 }
 
-/// As `Noise::likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
+/// As `NoiseModel::likelihood`, by a dense Kalman filter. A part is a chain of equal lags.
 fn likelihood(times: &[f64], values: &[f64], parts: &[RedNoise]) -> f64 {
     let mut stationary = Matrix::default();
     let mut observed = [0.0; STATES];

@@ -1,7 +1,7 @@
 //! A cycle that was fitted in full, and how sure its frequency is.
 
 use super::least_squares::{Fit, Fitter};
-use super::noise::Noise;
+use super::noise::NoiseModel;
 
 /// The parts of a series whose phases are compared, to tell whether its beats wander.
 const STRETCHES: usize = 10;
@@ -24,7 +24,7 @@ pub(super) struct Found {
     pub fit: Fit,
     pub cycle: Vec<f64>,
     /// The noise beside the cycle.
-    pub noise: Noise,
+    pub noise: NoiseModel,
     /// The log-likelihood that the cycle gains in that noise, and over the null hypothesis.
     pub gains: (f64, f64),
     /// Other peaks that fit well, best first, each with its surprisal less the leader's.
@@ -32,9 +32,9 @@ pub(super) struct Found {
 }
 
 impl Found {
-    /// Fits `trial` to `values` in `noise`, against a null hypothesis of this log-likelihood.
-    pub fn new(times: &[f64], values: &[f64], noise: Noise, trial: Trial, null: f64) -> Self {
-        let fitter = Fitter::new(times, values, &noise);
+    /// Fits `trial`, against a null hypothesis of this log-likelihood.
+    pub fn new(fitter: Fitter, trial: Trial, null: f64) -> Self {
+        let (times, noise) = (fitter.times, fitter.noise.model);
         let fit = fitter.fit(trial.frequency, trial.harmonics);
         let (without, with) =
             (fitter.likelihood(&fit, 0), fitter.likelihood(&fit, trial.harmonics));
@@ -74,8 +74,10 @@ impl Found {
             times.iter().map(|time| time + NUDGE / self.trial.frequency).collect();
         let mut slopes = self.fit.cycle(&later);
         slopes.iter_mut().zip(&self.cycle).for_each(|(slope, now)| *slope = (*slope - now) / NUDGE);
-        self.noise.whiten(&mut errors);
-        self.noise.whiten(&mut slopes);
+        drop(later);
+        let noise = self.noise.at(times);
+        noise.whiten(&mut errors);
+        noise.whiten(&mut slopes);
         let sum = |errors: &[f64], slopes: &[f64], term: fn(f64, f64) -> f64| {
             errors.iter().zip(slopes).map(|(&error, &slope)| term(error, slope)).sum::<f64>()
         };

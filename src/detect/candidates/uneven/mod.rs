@@ -20,7 +20,7 @@ use crate::stats::{median, variance};
 use findings::Extraction;
 use found::Found;
 
-use noise::Noise;
+use noise::NoiseModel;
 use search::UnevenSearch;
 use significance::Trials;
 
@@ -57,8 +57,8 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
     if detector.explains {
         findings.spectrum = Some(propose::spectrum(&times, &conditioned.values, scope, span));
     }
-    let null = Noise::fit(&times, &conditioned.values);
-    findings.background = Background::drift_if(drifts(&times, &conditioned, &null));
+    let null = NoiseModel::fit(&times, &conditioned.values);
+    findings.background = Background::drift_if(drifts(&times, &conditioned, null));
 
     // A peak's width goes with the spread of the times, which is 1/√12 if they are uniform.
     let width = (scope.high - scope.low) * (4.0 * std::f64::consts::PI * variance(&times)).sqrt();
@@ -79,32 +79,33 @@ pub(crate) fn find(detector: &Detector, times: &[f64], values: &[f64]) -> Findin
 }
 
 /// Whether a line or red noise explains a fair part of the variance, beyond chance.
-fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: &Noise) -> bool {
+fn drifts(times: &[f64], conditioned: &condition::Conditioned, null: NoiseModel) -> bool {
     /// The log-likelihood gained by explaining a tenth of the variance.
     const PER_POINT: f64 = 0.05;
     /// A short series must gain this much in all.
     const BEYOND_CHANCE: f64 = 6.0;
-    let likelihood = |noise: &Noise| noise.likelihood(times, &conditioned.values);
+    let likelihood = |noise: NoiseModel| noise.likelihood(times, &conditioned.values);
     let n = times.len() as f64;
     let of_trend = -0.5 * n * (-conditioned.trend_share).ln_1p();
-    of_trend + likelihood(null) - likelihood(&Noise::default()) > (PER_POINT * n).max(BEYOND_CHANCE)
+    of_trend + likelihood(null) - likelihood(NoiseModel::default())
+        > (PER_POINT * n).max(BEYOND_CHANCE)
 }
 
 /// Subtracts the best cycle and looks again, until noise explains what is left.
-fn search_scope(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
+fn search_scope(search: &UnevenSearch, mut null: NoiseModel, extraction: &mut Extraction) {
     for _ in 0..MOST_ROUNDS {
-        let Some(found) = search.best(&extraction.rest, &null) else { break };
+        let Some(found) = search.best(&extraction.rest, null) else { break };
         let reason = objection(&found, search, extraction);
         extraction.take(found, reason);
         if matches!(reason, Some(Rejection::NotSignificant | Rejection::Faint)) {
             break;
         }
-        null = Noise::fit(search.times, &extraction.rest);
+        null = NoiseModel::fit(search.times, &extraction.rest);
     }
 }
 
 /// Tests the given periods from the shortest up, so that a week is judged with its days removed.
-fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extraction) {
+fn test_given(search: &UnevenSearch, mut null: NoiseModel, extraction: &mut Extraction) {
     let mut periods = extraction.detector.periods.clone();
     periods.sort_by(f64::total_cmp);
     periods.dedup();
@@ -115,14 +116,14 @@ fn test_given(search: &UnevenSearch, mut null: Noise, extraction: &mut Extractio
             extraction.reject(frequency, f64::NEG_INFINITY, Rejection::OutOfRange);
             continue;
         }
-        let (found, is_multiple) = search.given(&extraction.rest, &null, frequency);
+        let (found, is_multiple) = search.given(&extraction.rest, null, frequency);
         if !search.is_significant(&found) {
             extraction.take(found, Some(Rejection::NotSignificant));
         } else if is_multiple {
             extraction.reject(frequency, found.trial.surprisal, Rejection::Multiple);
         } else {
             extraction.take(found, None);
-            null = Noise::fit(search.times, &extraction.rest);
+            null = NoiseModel::fit(search.times, &extraction.rest);
         }
     }
 }

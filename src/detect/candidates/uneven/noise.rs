@@ -61,7 +61,7 @@ impl RedNoise {
         0.5 * (ln_determinant + product.ln()) + RED_NOISE_COST
     }
 
-    /// As `Noise::likelihood`, in one pass that stores nothing.
+    /// As `NoiseModel::likelihood`, in one pass that stores nothing.
     fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
         let (mut states, mut sums) = ([[0.0; 2]; 3], LineSums::default());
         let cost = self.filter(times, |row, step| {
@@ -105,7 +105,6 @@ impl LineSums {
 }
 
 /// One step of the filter.
-#[derive(Clone)]
 pub(super) struct Step {
     transition: [f64; 4],
     gain: [f64; 2],
@@ -126,25 +125,21 @@ impl Step {
     }
 }
 
-/// A noise model, as the filter that whitens it at given times.
-#[derive(Clone, Default)]
-pub(super) struct Noise {
+/// A noise model: white noise, and perhaps a red part.
+#[derive(Clone, Copy, Default)]
+pub(super) struct NoiseModel {
     pub red: Option<RedNoise>,
-    /// Empty for white noise.
-    pub steps: Vec<Step>,
-    /// What the model takes off a log-likelihood: half its log-determinant, and its parameters.
-    pub cost: f64,
 }
 
-impl Noise {
+impl NoiseModel {
     /// The likeliest model for `values` about a line.
     pub fn fit(times: &[f64], values: &[f64]) -> Self {
-        let (white, (red, likelihood)) = (Self::default(), search(times, values));
-        if likelihood > white.likelihood(times, values) { Self::new(times, red) } else { white }
+        let (red, likelihood) = search(times, values);
+        Self { red: (likelihood > Self::default().likelihood(times, values)).then_some(red) }
     }
 
     /// The log-likelihood of `values` about a line, but for a constant.
-    pub fn likelihood(&self, times: &[f64], values: &[f64]) -> f64 {
+    pub fn likelihood(self, times: &[f64], values: &[f64]) -> f64 {
         if let Some(red) = self.red {
             return red.likelihood(times, values);
         }
@@ -153,15 +148,31 @@ impl Noise {
         sums.likelihood(times.len())
     }
 
-    pub fn is_white(&self) -> bool {
+    pub fn is_white(self) -> bool {
         self.red.is_none()
     }
 
+    pub fn at(self, times: &[f64]) -> Noise {
+        self.red.map_or_else(Noise::default, |red| Noise::new(times, red))
+    }
+}
+
+/// A model as the filter that whitens it at given times. It is large, so only one is held at a time.
+#[derive(Default)]
+pub(super) struct Noise {
+    pub model: NoiseModel,
+    /// Empty for white noise.
+    pub steps: Vec<Step>,
+    /// What the model takes off a log-likelihood: half its log-determinant, and its parameters.
+    pub cost: f64,
+}
+
+impl Noise {
     /// The filter for a part of order 1 or 2.
     pub fn new(times: &[f64], red: RedNoise) -> Self {
         let mut steps = Vec::with_capacity(times.len());
         let cost = red.filter(times, |_, step| steps.push(step));
-        Self { red: Some(red), steps, cost }
+        Self { model: NoiseModel { red: Some(red) }, steps, cost }
     }
 
     /// Turns `values` into their standardised innovations.

@@ -3,7 +3,7 @@
 use super::compound_noise;
 use super::found::{Found, Trial};
 use super::least_squares::Fitter;
-use super::noise::{Noise, RED_NOISE_COST};
+use super::noise::{Noise, NoiseModel, RED_NOISE_COST};
 use super::propose::{self, FEW_POINTS, SAME_PEAK};
 use super::significance::{self, SHAPES, Trials};
 use crate::detect::candidates::harmonics::{LEAST_OWN_SHARE, is_nested};
@@ -36,31 +36,34 @@ pub(super) struct UnevenSearch<'a> {
 
 impl UnevenSearch<'_> {
     /// The most significant cycle in detrended `values`, whose likeliest noise model is `null`.
-    pub fn best(&self, values: &[f64], null: &Noise) -> Option<Found> {
-        let white = Noise::default();
-        let plain = Fitter::new(self.times, values, &white);
-        let against = Fitter::new(self.times, values, null);
+    pub fn best(&self, values: &[f64], null: NoiseModel) -> Option<Found> {
+        let among = |peaks: Vec<f64>, first: NoiseModel| {
+            let noise = first.at(self.times);
+            let ranked = self.ranked(Fitter::new(self.times, values, &noise), &peaks)?;
+            Some(self.tested(values, noise, null, ranked))
+        };
         // A strong cycle passes for red noise under the null, so it is also sought in white noise.
-        let peaks = propose::highest(self.times, values, self.scope);
-        let mut best = self.tested(plain, against, self.ranked(plain, &peaks)?);
+        let mut best =
+            among(propose::highest(self.times, values, self.scope), NoiseModel::default())?;
         if !null.is_white() {
-            let peaks = propose::sharpest(self.times, &null.weighted(values), self.scope);
-
-            if let Some(ranked) = self.ranked(against, &peaks) {
-                best = more_significant(best, self.tested(against, against, ranked));
+            let weighted = null.at(self.times).weighted(values);
+            let peaks = propose::sharpest(self.times, &{ weighted }, self.scope);
+            if let Some(other) = among(peaks, null) {
+                best = more_significant(best, other);
             }
         }
         Some(best)
     }
 
     /// Tests a given frequency, and says whether a multiple of it does as well.
-    pub fn given(&self, values: &[f64], null: &Noise, frequency: f64) -> (Found, bool) {
-        let white = Noise::default();
-        let against = Fitter::new(self.times, values, null);
-        let tested =
-            |first: Fitter| self.tested(first, against, vec![self.tried(first, frequency)]);
-        let found = more_significant(tested(Fitter { noise: &white, ..against }), tested(against));
-        let fitter = Fitter { noise: &found.noise, ..against };
+    pub fn given(&self, values: &[f64], null: NoiseModel, frequency: f64) -> (Found, bool) {
+        let tested = |first: Noise| {
+            let trial = self.tried(Fitter::new(self.times, values, &first), frequency);
+            self.tested(values, first, null, vec![trial])
+        };
+        let found = more_significant(tested(Noise::default()), tested(null.at(self.times)));
+        let noise = found.noise.at(self.times);
+        let fitter = Fitter::new(self.times, values, &noise);
         let own = self.tried(fitter, frequency);
         let is_multiple = (2..=own.harmonics).any(|times| {
             let shorter = self.tried(fitter, frequency * times as f64);
@@ -78,12 +81,14 @@ impl UnevenSearch<'_> {
         trial.surprisal < self.enough - HOPELESS && self.times.len() > FEW_POINTS
     }
 
-    fn noise_beside(&self, fitter: Fitter, trial: Trial) -> Noise {
+    /// The noise that a trial leaves, if it is fitted in this `noise`.
+    fn noise_beside(&self, values: &[f64], noise: Noise, trial: Trial) -> Noise {
         if self.is_hopeless(trial) {
-            return fitter.noise.clone();
+            return noise;
         }
-        let cycle = fitter.fit(trial.frequency, trial.harmonics).cycle(self.times);
-        Noise::fit(self.times, &difference(fitter.values, &cycle))
+        let fit = Fitter::new(self.times, values, &{ noise }).fit(trial.frequency, trial.harmonics);
+        let model = NoiseModel::fit(self.times, &difference(values, &fit.cycle(self.times)));
+        model.at(self.times)
     }
 
     /// Refits each peak with a few harmonics and the best of them in full; best first.
@@ -115,24 +120,30 @@ impl UnevenSearch<'_> {
     }
 
     /// Takes the first of `ranked` to its fundamental, and tests it in the noise that it leaves.
-    fn tested(&self, first: Fitter, against: Fitter, mut ranked: Vec<Trial>) -> Found {
+    fn tested(
+        &self,
+        values: &[f64],
+        first: Noise,
+        null: NoiseModel,
+        mut ranked: Vec<Trial>,
+    ) -> Found {
         let lead = ranked.remove(0);
-        let mut noise = self.noise_beside(first, lead);
-        let fitter = Fitter { noise: &noise, ..first };
+        let mut noise = self.noise_beside(values, first, lead);
+        let fitter = Fitter::new(self.times, values, &noise);
         let trial = self.fundamental(fitter, self.tried(fitter, lead.frequency));
         let trial = self.polished(fitter, trial);
 
         // Noise that was fitted beside a part of the cycle has taken in the rest.
         if (trial.frequency - lead.frequency).abs() > SAME_PEAK || trial.harmonics > lead.harmonics
         {
-            noise = self.noise_beside(fitter, trial);
+            noise = self.noise_beside(values, noise, trial);
         }
-        let null = against.noise.likelihood(self.times, first.values);
-        let mut found = Found::new(self.times, first.values, noise, trial, null);
-        found.trial.surprisal = self.surprisal(first.values, &found);
+        let fitter = Fitter::new(self.times, values, &noise);
+        let mut found = Found::new(fitter, trial, null.likelihood(self.times, values));
+        found.trial.surprisal = self.surprisal(values, &found);
         if self.is_significant(&found) {
-            found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(first.values, &found));
-            found.trial.surprisal = self.surprisal(first.values, &found);
+            found.gains.1 = found.gains.1.min(self.gain_in_compound_noise(fitter, &found));
+            found.trial.surprisal = self.surprisal(values, &found);
         }
         ranked.retain(|rival| (rival.frequency - trial.frequency).abs() > SAME_PEAK);
         ranked.iter_mut().for_each(|rival| rival.surprisal -= lead.surprisal);
@@ -146,14 +157,13 @@ impl UnevenSearch<'_> {
             - significance::tuning_cost(gain, own_gain, n, harmonics)
     }
 
-    fn gain_in_compound_noise(&self, values: &[f64], found: &Found) -> f64 {
+    fn gain_in_compound_noise(&self, fitter: Fitter, found: &Found) -> f64 {
         /// Red noise with a memory of this share of a period looks most like the cycle.
         const MEMORY: f64 = 0.2;
         let Some(base) = found.noise.red.filter(|_| found.gains.1 < BEYOND_DISPUTE) else {
             return f64::INFINITY;
         };
-        let fitter = Fitter::new(self.times, values, &found.noise);
-        let harmonics = found.trial.harmonics;
+        let (values, harmonics) = (fitter.values, found.trial.harmonics);
         let white_variance = found.fit.residual(harmonics) / values.len() as f64;
         let like_the_cycle =
             (MEMORY / found.trial.frequency, variance(&found.cycle) / white_variance);

@@ -47,10 +47,10 @@ pub(crate) struct SpectralSearch<'a> {
     ln_views: f64,
     /// The periods asked for.
     pub scope: Scope,
-    /// The series less the cycles found, and its periodogram.
+    /// The series less the cycles found, and its periodogram until a [`Self::rewind`].
     pub residual: Vec<f32>,
     pub periodogram: Periodogram<'a>,
-    /// The view's own periodogram, retired once a cycle has been taken out.
+    /// The view's own periodogram, retired, while the one above is another.
     original: Option<Periodogram<'a>>,
     pub cycles: Vec<Cycle>,
     pub rejected: Vec<Candidate>,
@@ -166,6 +166,7 @@ impl<'a> SpectralSearch<'a> {
 
     /// The most promising new cycle in the residual that beats the drift model, if any does.
     pub fn next_cycle(&mut self) -> Option<Tested> {
+        debug_assert!(!self.periodogram.ratios.is_empty(), "a rewound search needs a restart");
         let (mut proposals, span) = (self.proposals(), self.scope.span);
         let (mut tried, mut failures) = (Vec::<f64>::new(), 0);
         for _ in 0..MOST_TRIES {

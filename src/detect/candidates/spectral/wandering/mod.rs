@@ -35,7 +35,7 @@ const WIDEST_SMEAR: f64 = 0.2;
 const LAG_TRIALS: (f64, f64) = (4.0, 2000.0);
 
 /// The wandering cycle, if any, of the view in which `search` has found the strict ones.
-/// It is left rewound.
+/// The search is left rewound.
 pub(crate) fn wandering_cycle(search: &mut SpectralSearch, is_spiky: bool) -> Option<Cycle> {
     let (values, coverage, alpha) = (&search.view.values, search.coverage, search.detector.alpha);
     let lags = Lags::new(&search.periodogram, &search.periodogram.ratios, 1);
