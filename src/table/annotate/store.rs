@@ -11,6 +11,7 @@ use tempfile::SpooledTempFile;
 use super::columns::{Cells, Columns};
 use crate::model::Scores;
 use crate::table::decode::row_id;
+use crate::table::engine::RowIds;
 use crate::table::parallel::{lock, unlock};
 use crate::table::{Layout, RowId, RowStore, ScanOptions, Source};
 use crate::{Error, Result};
@@ -59,17 +60,17 @@ impl Store {
     }
 
     /// Stores the results for one series, in place of any that its rows had.
-    pub(super) fn put(&self, column: usize, ids: &[RowId], scores: &Scores) -> Result<()> {
-        let piece = |first: usize| self.cells.of(scores, first..ids.len().min(first + PIECE_ROWS));
-        let pieces = (0..ids.len()).step_by(PIECE_ROWS).map(piece);
+    pub(super) fn put(&self, column: usize, ids: &RowIds, scores: &Scores) -> Result<()> {
+        let piece = |first: usize| first..ids.len().min(first + PIECE_ROWS);
+        let mut pieces = (0..ids.len()).step_by(PIECE_ROWS).map(piece);
+        let cells = |rows| self.cells.of(scores, rows);
         match &self.kept {
-            Kept::Cells(store) => ids
-                .chunks(PIECE_ROWS)
-                .zip(pieces)
-                .try_for_each(|(ids, cells)| store.put(column, ids, &cells)),
-            Kept::Lists(lists) => {
-                lock(lists).put(column, ids, self.cells.width, pieces).map_err(spill_failure)
+            Kept::Cells(store) => {
+                pieces.try_for_each(|rows| store.put(column, &ids.at(rows.clone()), &cells(rows)))
             }
+            Kept::Lists(lists) => lock(lists)
+                .put(column, &ids.at(0..ids.len()), self.cells.width, pieces.map(cells))
+                .map_err(spill_failure),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use arrow::buffer::Buffer;
 use rayon::prelude::*;
 
+use super::RowIds;
 use crate::series::{NO_TIME, Series, Stamps, Times, Values};
-use crate::table::RowId;
 use crate::table::columns::cells::{NO_STATE, UNREADABLE, is_word};
 use crate::table::columns::{KeyCodec, Notation, Zoning};
 use crate::table::decode::{Block, Decoder};
@@ -50,16 +50,16 @@ impl Group {
         judge: &(dyn Fn(&Item<'_>) -> Result<T> + Sync),
     ) -> Result<Vec<T>> {
         let pieces = std::mem::take(&mut self.pieces);
-        let block = (!pieces.is_empty()).then(|| Block::concat(&pieces));
+        let mut block = (!pieces.is_empty()).then(|| Block::concat(&pieces));
         drop(pieces);
+        let ids = block.as_mut().filter(|_| decoder.has_row_ids);
+        let ids = ids.map(|block| std::mem::take(&mut block.lanes[decoder.row_id_lane()]));
+        let rows = &RowIds::new(ids.map_or_else(|| Vec::new().into(), Into::into));
         let axis = block.as_ref().map(|block| Axis::new(block, decoder));
         let one = |column: usize| {
-            let (mut notes, mut states, mut rows) = (Vec::new(), Vec::new(), &[][..]);
+            let (mut notes, mut states) = (Vec::new(), Vec::new());
             let series = match block.as_ref().zip(axis.as_ref()) {
                 Some((block, axis)) => {
-                    if decoder.has_row_ids {
-                        rows = block.lane(decoder.row_id_lane());
-                    }
                     let times = axis.times(block, decoder, &mut notes);
                     let values = match decoder.layout.values.get(column) {
                         Some(value) => {
@@ -93,14 +93,14 @@ pub(crate) struct Item<'a> {
     /// What could not be read.
     pub notes: Vec<String>,
     /// Where each element of the series came from, if the engine was asked for that.
-    pub rows: &'a [RowId],
+    pub rows: &'a RowIds,
     key: &'a [u8],
     keys: &'a KeyCodec,
 }
 
 impl Item<'_> {
     /// The same item with other rows.
-    pub(super) fn with<'b>(&'b self, series: Series<'b>, rows: &'b [RowId]) -> Item<'b> {
+    pub(super) fn with<'b>(&'b self, series: Series<'b>, rows: &'b RowIds) -> Item<'b> {
         Item { series: Ok(series), notes: self.notes.clone(), rows, ..*self }
     }
 

@@ -8,6 +8,7 @@ mod doubts;
 mod fetch;
 mod item;
 mod regroup;
+mod row_ids;
 mod row_store;
 mod stream;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use rayon::prelude::*;
 
 pub(crate) use fetch::fetch;
 pub(crate) use item::Item;
+pub(crate) use row_ids::RowIds;
 pub(crate) use row_store::RowStore;
 
 use super::decode::Decoder;

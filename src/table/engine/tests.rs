@@ -109,7 +109,7 @@ fn row_results_come_back_in_input_order() {
         let put = |item: &Item<'_>| {
             let Values::Numbers(values) = item.series.clone()?.values else { panic!() };
             let cells: Vec<f64> = values.iter().flat_map(|&y| [y, values.len() as f64]).collect();
-            store.put(item.column, item.rows, &cells)
+            store.put(item.column, &item.rows.at(0..item.rows.len()), &cells)
         };
         engine.run(put).unwrap();
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Item;
+use super::{Item, RowIds};
 use crate::series::Times;
 use crate::table::window::Window;
 
@@ -31,10 +31,12 @@ impl Within {
         let (keeps, drops) = (inside.contains(&true), inside.contains(&false));
         self.has_kept.fetch_or(keeps, Ordering::Relaxed);
         self.has_dropped.fetch_or(drops, Ordering::Relaxed);
-        let keeps_length = self.has_lists && !item.rows.is_empty();
+        let all = item.rows.at(0..item.rows.len());
+        let keeps_length = self.has_lists && !all.is_empty();
         let rows: Vec<usize> =
             (0..inside.len()).filter(|&row| inside[row] || keeps_length).collect();
-        let ids: Vec<_> = rows.iter().filter_map(|&row| item.rows.get(row).copied()).collect();
+        let ids = RowIds::new(rows.iter().filter_map(|&row| all.get(row).copied()).collect());
+        drop(all);
         series.picked(&rows, &|row| !inside[row], |series| {
             let mut item = item.with(series, &ids);
             item.notes
