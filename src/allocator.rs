@@ -10,7 +10,7 @@ use mimalloc::MiMalloc;
 const LARGE: usize = 20 << 20;
 
 /// mimalloc keeps freed memory for a second, in which one long series would pile up a third more.
-/// So when a large block is freed, all free memory goes back to the system.
+/// So when a large block is freed, the free memory that threads share goes back to the system.
 struct Thrifty;
 
 #[global_allocator]

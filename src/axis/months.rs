@@ -161,8 +161,8 @@ impl Days {
     fn best_month_clock(&self, values: &[f64]) -> Option<(Clock, Vec<Option<usize>>)> {
         let per_month = MONTH_SLOTS * self.per_day;
         // A trend changes alike in every month too, and jumps where a month clock skips days.
-        let changes: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let changes = detrended(&{ changes }, per_month);
+        let mut changes: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        changes = detrended(&changes, per_month);
         let tried = Clock::monthly(self.workdays).map(|clock| {
             let starts = self.starts(clock);
             let in_month: Vec<_> = starts.iter().map(|&at| Some(at? % per_month)).collect();

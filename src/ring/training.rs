@@ -215,7 +215,7 @@ mod tests {
     use super::*;
     use crate::ring::chain::tests::{example, miss};
 
-    /// States and frames. All but 64 frames leave the last strands short or empty.
+    /// States and frames. Every length but 64 leaves the last strands short or empty.
     const SIZES: [(usize, usize); 4] = [(1, 5), (3, 41), (5, 64), (LANES, 203)];
 
     fn share(t: usize, state: usize) -> f32 {

@@ -16,7 +16,7 @@ use super::vector::filled;
 /// A thread keeps only one plan for more complex values than this, though each is slow to make.
 const LONG: usize = 1 << 20;
 
-/// It keeps no buffer for more than this.
+/// It keeps no buffer for a transform of more complex values than this.
 const MOST_BUFFERED: usize = 1 << 17;
 
 struct Plan {

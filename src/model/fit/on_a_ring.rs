@@ -27,7 +27,8 @@ impl History<'_> {
         let rank = periods.iter().position(|period| period.wanders)?;
         let (period, own) = (&periods[rank], fit.parts.get(rank)?);
         let spaced = Spaced::new(self.samples, Values::Numbers(&[]), &self.analysis.axis)?;
-        let laps = laps(&{ spaced }, self.analysis, period.length)?;
+        let laps = laps(&spaced, self.analysis, period.length)?;
+        drop(spaced);
         let length = period.length;
         let cycle = Cycle { length, is_stepped: true, ..own.cycle.clone() };
         let turns = self.turns(&cycle);

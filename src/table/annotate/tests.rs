@@ -49,6 +49,22 @@ fn applied(model: &Model, batch: RecordBatch) -> Result<Annotated> {
 }
 
 #[test]
+fn a_long_series_is_annotated_alike_backwards() {
+    const ROWS: u32 = 70_000;
+    let rows: Vec<u32> = (0..ROWS).collect();
+    let values = noisy(&rows, 1.0, |row| 4.0 * wave(row.into(), 24.0));
+    let batch = table([("ds", ints(0..ROWS.into())), ("y", floats(values))]);
+    let order = UInt32Array::from_iter_values(rows.into_iter().rev());
+    let turned = |batch: &RecordBatch| take_record_batch(batch, &order).unwrap();
+    let parts = [batch.slice(0, 30_000), batch.slice(30_000, 40_000)];
+    for (options, left_out) in [(ScanOptions::new(), 0), (ScanOptions::new().since("100"), 100)] {
+        let forwards = whole(annotate(batch.schema(), &parts, &options.clone().into()));
+        assert_eq!(forwards["score"].null_count(), left_out);
+        assert_eq!(turned(&whole(annotated(&turned(&batch), options))), forwards);
+    }
+}
+
+#[test]
 fn rows_come_back_in_their_order_whatever_it_is() {
     let sorted = whole(annotated(&fleet(), ScanOptions::new()));
     assert_eq!(sorted.project(&[0, 1, 2]).unwrap(), fleet());

@@ -201,6 +201,8 @@ impl<T: Send> Regrouping<'_, T> {
             let end = cursors[series].unwrap_or(0);
             Group::new(keys[series], counts[series], block.slice(end - kept(series)..end))
         };
-        self.run.judge_all(wanted.into_iter().map(group).collect())
+        let groups = wanted.into_iter().map(group).collect();
+        drop(block);
+        self.run.judge_all(groups)
     }
 }

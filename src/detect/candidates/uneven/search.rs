@@ -47,7 +47,8 @@ impl UnevenSearch<'_> {
             among(propose::highest(self.times, values, self.scope), NoiseModel::default())?;
         if !null.is_white() {
             let weighted = null.at(self.times).weighted(values);
-            let peaks = propose::sharpest(self.times, &{ weighted }, self.scope);
+            let peaks = propose::sharpest(self.times, &weighted, self.scope);
+            drop(weighted);
             if let Some(other) = among(peaks, null) {
                 best = more_significant(best, other);
             }
@@ -86,7 +87,8 @@ impl UnevenSearch<'_> {
         if self.is_hopeless(trial) {
             return noise;
         }
-        let fit = Fitter::new(self.times, values, &{ noise }).fit(trial.frequency, trial.harmonics);
+        let fit = Fitter::new(self.times, values, &noise).fit(trial.frequency, trial.harmonics);
+        drop(noise);
         let model = NoiseModel::fit(self.times, &difference(values, &fit.cycle(self.times)));
         model.at(self.times)
     }

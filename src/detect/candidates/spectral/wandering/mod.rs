@@ -127,7 +127,8 @@ fn unexplained(values: &[f32], coverage: &Coverage, cycle: &Cycle, scale: f64) -
 fn echo_p_value(periodogram: &Periodogram, period: f64) -> f64 {
     let Periodogram { bands, null, background, .. } = periodogram;
     let noise = vector::combine(&bands.spread(null), &bands.spread(background), f32::max);
-    let ratios = quotients(&periodogram.power, &{ noise });
+    let ratios = quotients(&periodogram.power, &noise);
+    drop(noise);
     let lags = Lags::new(periodogram, &ratios, 2);
     let [Echo { z: first, .. }, Echo { z: second, .. }] =
         [1.0, 2.0].map(|m| lags.near(m * period, SMEAR));
