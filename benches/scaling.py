@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,16 +51,19 @@ def run(binary: str, job: str, table: Path, threads: int = 2) -> tuple[float, in
     """The wall time, and the peak memory in bytes."""
     command = ["/usr/bin/time", "-f", "%M", binary, job, str(table), "--quiet"]
     command += ["--threads", str(threads), "-o", str(table.with_name("out.parquet"))]
+    table.with_name("out.parquet").unlink(missing_ok=True)
     start = time.perf_counter()
     done = subprocess.run(command, check=True, capture_output=True, text=True)
     return time.perf_counter() - start, 1024 * int(done.stderr.split()[-1])
 
 
-def measure(binary: str, job: str, table: Path, threads: int = 2, runs: int = 3) -> None:
-    """Prints the median wall time and the peak memory."""
-    seconds, peaks = zip(*(run(binary, job, table, threads) for _ in range(runs)), strict=True)
-    label = f"  {job} --threads {threads}"
-    print(f"{label:<24}{statistics.median(seconds):8.3f} s{max(peaks) >> 20:7} MiB", flush=True)
+def measure(binary: str, job: str, table: Path, threads: Sequence[int], runs: int = 3) -> None:
+    """Prints the median wall time and the peak memory. The numbers of `threads` take turns."""
+    rounds = [[run(binary, job, table, count) for count in threads] for _ in range(runs)]
+    for count, own in zip(threads, zip(*rounds, strict=True), strict=True):
+        seconds, peaks = zip(*own, strict=True)
+        label = f"  {job} --threads {count}"
+        print(f"{label:<24}{statistics.median(seconds):8.3f} s{max(peaks) >> 20:7} MiB", flush=True)
 
 
 def main() -> None:
@@ -74,13 +77,11 @@ def main() -> None:
             print(f"{series:,} series of {points:,}")
             write(table, series, points)
             for job in COMMANDS:
-                measure(args.binary, job, table)
-        for job in COMMANDS:
-            measure(args.binary, job, table, threads=1)
+                measure(args.binary, job, table, [2, 1] if series > 10_000 else [2])
         for by_time in (False, True) if args.large else ():
             print(f"200 million rows by {'time' if by_time else 'id'}")
             write(table, 200_000, 1000, by_time)
-            measure(args.binary, "scan", table, runs=1)
+            measure(args.binary, "scan", table, [2], runs=1)
 
 
 if __name__ == "__main__":

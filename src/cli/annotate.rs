@@ -1,9 +1,12 @@
 //! `periodik annotate`.
 
+use arrow::array::RecordBatch;
+
 use super::series::SeriesArgs;
 use super::shared::{InputArgs, OutputArgs, Progress, remark};
 use super::tracking::ModelArgs;
 use crate::files::{Format, is_same_file};
+use crate::table::parallel::piped;
 use crate::table::{AnnotateOptions, Job, Scored, Source};
 use crate::{Error, Result};
 
@@ -78,10 +81,11 @@ pub(super) fn run(args: Args) -> Result<()> {
     args.tracking.finish(model, || {
         let mut writer = args.output.writer(rows.schema())?;
         let mut written = 0;
-        rows.replay(source, |batch| {
+        let write = |batch: RecordBatch| {
             written += batch.num_rows() as u64;
             writer.write(&batch)
-        })?;
+        };
+        piped(|emit| rows.replay(source, emit), write)?;
         if is_in_place
             && (source.is_unpivoted() || written != source.count_rows(0..source.parts())?)
         {
