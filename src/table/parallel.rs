@@ -46,20 +46,23 @@ pub(super) fn for_each(count: usize, job: impl Fn(usize) -> Result<()> + Sync) -
     unlock(failure).map_or(Ok(()), |(_, error)| Err(error))
 }
 
-/// Hands all that `produce` emits to `consume`, in order. With several threads, it works ahead.
+/// Hands all that `produce` emits to `consume`, in order. With several threads, it works one item
+/// ahead and no more, since an item may hold a whole series.
 pub(crate) fn piped<T: Send>(
     produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()> + Send,
     mut consume: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    const AHEAD: usize = 4;
+    /// As for the main thread, since readers recurse on nested columns.
+    const STACK: usize = 8 << 20;
     if rayon::current_num_threads() == 1 {
         return produce(&mut consume);
     }
     // Not a thread of the pool, which could not help `consume` while it waits.
     std::thread::scope(|scope| {
-        let (sender, receiver) = sync_channel(AHEAD);
+        let (sender, receiver) = sync_channel(0);
         let stopped = |_| Error::new(ErrorKind::Interrupted, "interrupted");
         let producer = std::thread::Builder::new()
+            .stack_size(STACK)
             .spawn_scoped(scope, move || produce(&mut |item| sender.send(item).map_err(stopped)))
             .map_err(|cause| Error::io("cannot start threads", cause))?;
         let consumed = receiver.into_iter().try_for_each(consume);
