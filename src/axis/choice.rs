@@ -296,12 +296,15 @@ impl Task<'_> {
                 )
         };
         let answer = self.on_either_clock(prefers_wall, |clock, options| {
-            let readings = line.calendar.readings(clock, at);
-            let mut pairs: Vec<_> = readings.into_iter().zip(searched.iter().copied()).collect();
-            pairs.retain(|pair| pair.1.is_finite());
-            pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            pairs.dedup_by_key(|pair| pair.0);
-            let (times, values): (Vec<f64>, Vec<f64>) = pairs.into_iter().unzip();
+            let (times, values) = match clock {
+                Clock::Elapsed if searched.iter().all(|value| value.is_finite()) => {
+                    (Cow::Borrowed(&at[..]), Cow::Borrowed(searched))
+                }
+                _ => {
+                    let (times, values) = in_order(line.calendar.readings(clock, at), searched);
+                    (times.into(), values.into())
+                }
+            };
             let findings = uneven::find(&detector(options, self.unit, 1.0)?, &times, &values);
             Ok((findings, Axis { clock, ..Axis::UNEVEN }))
         })?;
@@ -339,6 +342,15 @@ impl Task<'_> {
             Ok((findings, Axis { clock, ..Axis::UNEVEN }))
         })
     }
+}
+
+/// The finite values at ascending times. Of a time that the wall clock shows twice, the first is kept.
+fn in_order(times: Vec<f64>, values: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let mut pairs: Vec<_> = times.into_iter().zip(values.iter().copied()).collect();
+    pairs.retain(|pair| pair.1.is_finite());
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    pairs.dedup_by_key(|pair| pair.0);
+    pairs.into_iter().unzip()
 }
 
 /// Cuts at the widest gaps, keeping the larger side, until the times are dense. `None` if that

@@ -23,8 +23,9 @@ thread_local! {
 
 struct Point {
     first_cell: u32,
-    kernel: [f32; WIDTH],
-    /// The weight, turned to the middle frequency of the next block.
+    /// A Gaussian off its centre is the centred one times the powers of one number, which this is.
+    tilt: f32,
+    /// The weight at the first cell, turned to the middle frequency of the next block.
     weight: Complex64,
     turn_per_block: Complex64,
 }
@@ -64,12 +65,12 @@ impl Sweep {
             let turns = (time * step).rem_euclid(1.0);
             let position = turns * cells as f64;
             let reach = WIDTH / 2 - 1;
-            let offset = (position.fract() + reach as f64) as f32;
-            let exponent = |cell: usize| (cell as f32 - offset).powi(2) / (-2.0 * VARIANCE as f32);
+            let offset = position.fract() + reach as f64;
+            let share = (-offset * offset / (2.0 * VARIANCE)).exp();
             Point {
                 first_cell: ((position as usize + cells - reach) & (cells - 1)) as u32,
-                kernel: std::array::from_fn(|cell| exponent(cell).exp()),
-                weight: weight * turned(turns * (first as f64 + half)),
+                tilt: (offset / VARIANCE).exp() as f32,
+                weight: weight * share * turned(turns * (first as f64 + half)),
                 turn_per_block: turned(turns * block_len as f64),
             }
         });
@@ -91,10 +92,14 @@ impl Sweep {
     /// The sums at the next block of frequencies.
     pub fn next_block(&mut self) -> &[Complex32] {
         self.grid.fill(Complex32::ZERO);
+        let centred: [f32; WIDTH] =
+            std::array::from_fn(|cell| ((cell * cell) as f64 / (-2.0 * VARIANCE)).exp() as f32);
         for point in &mut self.points {
             let weight = Complex32::new(point.weight.re as f32, point.weight.im as f32);
             let cells = &mut self.grid[point.first_cell as usize..][..WIDTH];
-            cells.iter_mut().zip(point.kernel).for_each(|(cell, share)| *cell += weight * share);
+            for (power, (cell, share)) in (0..).zip(cells.iter_mut().zip(centred)) {
+                *cell += weight * (share * point.tilt.powi(power));
+            }
             point.weight *= point.turn_per_block;
         }
         let half = self.sums.len() / 2;

@@ -37,11 +37,9 @@ impl RedNoise {
         for (row, &time) in times.iter().enumerate() {
             let gap = (time - std::mem::replace(&mut previous, time)) * rate;
             let decay = if gap < FORGOTTEN { (-gap).exp() } else { 0.0 };
-            let transition @ [a, b, c, d] = if self.order > 1 {
-                [decay * (1.0 + gap), decay * gap, -decay * gap, decay * (1.0 - gap)]
-            } else {
-                [decay, 0.0, 0.0, 0.0]
-            };
+            let carried =
+                if self.order > 1 { [decay * (1.0 + gap), decay * gap] } else { [decay, 0.0] };
+            let [a, b, c, d] = transition(carried);
             let [xx, xv, vv] = excess;
             let [xx, xv, vv] = [
                 a * a * xx + 2.0 * a * b * xv + b * b * vv,
@@ -56,7 +54,7 @@ impl RedNoise {
             if product > LARGE {
                 ln_determinant += std::mem::replace(&mut product, 1.0).ln();
             }
-            visit(row, Step { transition, gain, scale: precision.sqrt() });
+            visit(row, Step { carried, gain, scale: precision.sqrt() });
         }
         0.5 * (ln_determinant + product.ln()) + RED_NOISE_COST
     }
@@ -104,9 +102,16 @@ impl LineSums {
     }
 }
 
+/// The transition of position and velocity, from its first row. Rough noise has no velocity.
+#[inline(always)]
+fn transition([a, b]: [f64; 2]) -> [f64; 4] {
+    [a, b, -b, a - 2.0 * b]
+}
+
 /// One step of the filter.
 pub(super) struct Step {
-    transition: [f64; 4],
+    /// The first row of the transition.
+    carried: [f64; 2],
     gain: [f64; 2],
     /// One over the innovation's standard deviation.
     scale: f64,
@@ -116,7 +121,7 @@ impl Step {
     /// Turns `value` into its standardised innovation, and moves `state` on.
     #[inline(always)]
     pub fn whiten(&self, value: f64, state: &mut [f64; 2]) -> f64 {
-        let [a, b, c, d] = self.transition;
+        let [a, b, c, d] = transition(self.carried);
         let predicted = [a * state[0] + b * state[1], c * state[0] + d * state[1]];
         let innovation = value - predicted[0];
         *state =
@@ -191,7 +196,7 @@ impl Noise {
         let mut adjoint = [0.0; 2];
         for (step, value) in self.steps.iter().zip(&mut weighted).rev() {
             *value = *value * step.scale + step.gain[0] * adjoint[0] + step.gain[1] * adjoint[1];
-            let [a, b, c, d] = step.transition;
+            let [a, b, c, d] = transition(step.carried);
             let [x, v] = [adjoint[0] - *value, adjoint[1]];
             adjoint = [a * x + c * v, b * x + d * v];
         }
