@@ -18,6 +18,7 @@ pub(crate) enum Builder {
     /// NaN is a null.
     Float(Vec<f64>, DecimalMark, Option<Suffixes>),
     /// The cells end to end, and where each starts and the last ends. An empty one is a null.
+    /// Only [`Builder::extend`] may add to them, since they are not checked again.
     Text(Vec<u8>, Vec<i32>),
 }
 
@@ -68,7 +69,9 @@ impl Builder {
             }
             Self::Text(bytes, offsets) => {
                 let nulls = nulls_of(offsets.iter().zip(&offsets[1..]).map(|(from, to)| from < to));
-                Arc::new(StringArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls))
+                let offsets = OffsetBuffer::new(offsets.into());
+                // SAFETY: the bytes are whole strings end to end, and the offsets lie between them.
+                Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls) })
             }
         }
     }

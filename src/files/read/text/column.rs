@@ -86,18 +86,17 @@ impl Tally {
         let (knows_points, knows_either) = (is_known(Form::Point), is_known(Form::EitherWithPoint));
         let (mut words, mut decimals, mut either) = (0, 0, 0);
         for (cell, &line) in cells {
-            let text = cell.trimmed();
-            if cell.is_padded(text) {
-                self.padded += 1;
-            }
-            if knows_words && is_id_or_date(text) {
+            // Neither form has spaces around it.
+            if knows_words && is_id_or_date(cell.raw()) {
                 words += 1;
             } else if knows_points
-                && let Some(short) = ShortDecimal::of(text, b'.')
+                && let Some(short) = ShortDecimal::of(cell.raw(), b'.')
                 && knows_either | !short.could_group()
             {
                 (decimals, either) = (decimals + 1, either + u64::from(short.could_group()));
             } else {
+                let text = cell.trimmed();
+                self.padded += u64::from(cell.is_padded(text));
                 self.observe(text, line, nulls);
             }
         }

@@ -44,6 +44,19 @@ impl<'a> Cell<'a> {
         Self { raw, quoting: Quoting::None }
     }
 
+    /// For the last cell of a line, which may end in `\r\n`.
+    #[inline(always)]
+    pub(super) fn drop_returns(&mut self) {
+        while self.quoting == Quoting::None && self.raw.as_bytes().last() == Some(&b'\r') {
+            self.raw = &self.raw[..self.raw.len() - 1];
+        }
+    }
+
+    /// With any spaces and escapes left in.
+    pub(super) fn raw(self) -> &'a str {
+        self.raw
+    }
+
     /// Without spaces around it, and with any escapes left in: enough to tell a number.
     #[inline(always)]
     pub(super) fn trimmed(self) -> &'a str {
@@ -145,9 +158,7 @@ impl<'a> Records<'a> {
                 start = end + 1;
                 continue;
             }
-            while cell.quoting == Quoting::None && cell.raw.as_bytes().last() == Some(&b'\r') {
-                cell.raw = &cell.raw[..cell.raw.len() - 1];
-            }
+            cell.drop_returns();
             if delimiter != b' ' || cells.is_empty() || !is_empty_line(&[cell]) {
                 cells.push(cell);
             }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// The most lines that a footer may have.
 const FOOTER_LINES: usize = 100;
 
-/// A batch has about this many cells, which stay in the fastest cache.
+/// Records that are taken one by one are batched by about this many cells, which stay in the fastest cache.
 const BATCH_CELLS: usize = 512;
 
 /// Some rows, which are worked through a column at a time.
@@ -103,60 +103,64 @@ impl Rules {
         oddities: &mut Oddities,
         visit: &mut dyn FnMut(&Batch<'a>),
     ) -> Result<usize> {
-        if let Some(mut records) = Unquoted::new(text, self.dialect, line) {
-            return self.gather(|cells| Ok(records.append(cells)), oddities, visit);
-        }
-        let (mut records, mut record) = (Records::new(text, self.dialect, line), Vec::new());
-        let append = |cells: &mut Vec<Cell<'a>>| {
-            let line = records.line;
-            Ok(records.next(&mut record)?.then(|| {
-                cells.append(&mut record);
-                line
-            }))
-        };
-        self.gather(append, oddities, visit)
-    }
-
-    /// `append` adds the cells of the next record, and gives its line.
-    fn gather<'a>(
-        &self,
-        mut append: impl FnMut(&mut Vec<Cell<'a>>) -> Result<Option<u64>>,
-        oddities: &mut Oddities,
-        visit: &mut dyn FnMut(&Batch<'a>),
-    ) -> Result<usize> {
-        let heading = self.header.first().map_or("", String::as_str).as_bytes();
-        let mut unusual = Vec::new();
-        let mut fill = |Batch { cells, lines, .. }: &mut Batch<'a>| -> Result<bool> {
-            while cells.len() < BATCH_CELLS {
-                let start = cells.len();
-                let Some(line) = append(cells)? else { return Ok(false) };
-                let first = cells[start].trimmed().as_bytes();
-                let is_ordinary = cells.len() - start == self.width
-                    && (first.last() != heading.last() || first != heading)
-                    && first.first().is_some_and(|&byte| byte != b'#' && byte != 0xef);
-                if !is_ordinary {
-                    unusual.splice(.., cells.drain(start..));
-                    if !self.admit(&mut unusual, line, oddities)? {
-                        continue;
-                    }
-                    cells.append(&mut unusual);
-                }
-                lines.push(line);
-            }
-            Ok(true)
-        };
+        let mut records = Records::new(text, self.dialect, line);
+        let mut unquoted = Unquoted::new(self.dialect, self.width);
         let (mut batch, mut rows) =
             (Batch { cells: Vec::new(), width: self.width, lines: Vec::new() }, 0);
-        loop {
-            let has_more = fill(&mut batch);
-            visit(&batch);
-            rows += batch.lines.len();
-            if !has_more? {
-                return Ok(rows);
-            }
-            batch.cells.clear();
+        // A stretch that has an unusual record is not split a second time.
+        let mut tried = 0;
+        while records.offset < text.len() {
             batch.lines.clear();
+            let mut filled = Ok(());
+            let quick = unquoted.as_mut().filter(|_| records.offset >= tried);
+            let length = quick.and_then(|quick| {
+                tried = records.offset + quick.stretch();
+                quick.split(&text[records.offset..], &mut batch.cells)
+            });
+            if let Some(length) = length
+                && batch.rows().all(|cells| self.is_ordinary(cells))
+            {
+                let lines = records.line..records.line + batch.rows().count() as u64;
+                (records.offset, records.line) = (records.offset + length, lines.end);
+                batch.lines.extend(lines);
+                tried = records.offset;
+            } else {
+                filled = self.fill(&mut batch, &mut records, oddities);
+            }
+            visit(&batch);
+            filled?;
+            rows += batch.lines.len();
         }
+        Ok(rows)
+    }
+
+    /// Takes the rows of the next records one by one.
+    fn fill<'a>(
+        &self,
+        Batch { cells, lines, .. }: &mut Batch<'a>,
+        records: &mut Records<'a>,
+        oddities: &mut Oddities,
+    ) -> Result<()> {
+        let (mut record, mut line) = (Vec::new(), records.line);
+        cells.clear();
+        while cells.len() < BATCH_CELLS && records.next(&mut record)? {
+            if self.is_ordinary(&record) || self.admit(&mut record, line, oddities)? {
+                cells.append(&mut record);
+                lines.push(line);
+            }
+            line = records.line;
+        }
+        Ok(())
+    }
+
+    /// Whether a record is plainly a row, and no header, comment or blank line.
+    #[inline(always)]
+    fn is_ordinary(&self, cells: &[Cell]) -> bool {
+        let heading = self.header.first().map_or("", String::as_str).as_bytes();
+        let first = cells[0].trimmed().as_bytes();
+        cells.len() == self.width
+            && (first.last() != heading.last() || first != heading)
+            && first.first().is_some_and(|&byte| byte != b'#' && byte != 0xef)
     }
 
     /// Says whether an unusual record is a row, and pads it if it is short.
