@@ -233,6 +233,13 @@ fn of_a_date_and_a_timestamp_on_it_the_finer_is_the_time() {
 }
 
 #[test]
+fn a_date_with_dots_is_not_its_own_time_of_day() {
+    let dates = texts((0..ROWS).map(|row| format!("{}.{}.24", 1 + row % 20, 1 + row / 20)));
+    let said = said([("time", dates), ("load", noise())]);
+    assert!(said.contains("--time time --"), "{said}");
+}
+
+#[test]
 fn a_pandas_index_is_no_value_and_a_time_only_if_it_tells_something() {
     let with = |index| {
         said_with(&marked(&table([("i", index), ("a", noise())]), "i", "index"), ScanOptions::new())

@@ -244,7 +244,9 @@ impl<'a> Table<'a> {
 
     /// A column of dates, and the time of day if that has columns of its own.
     fn with_time_of_day(&self, date: &'a Column, free: &[&'a Column]) -> Result<Vec<&'a Column>> {
-        let clock = self.clock_parts(free)?;
+        // `1.3.24` would also pass for its own time of day.
+        let others: Vec<_> = free.iter().copied().filter(|c| c.index != date.index).collect();
+        let clock = self.clock_parts(&others)?;
         if clock.is_empty() {
             return Ok(vec![date]);
         }
