@@ -22,7 +22,7 @@ pub(crate) struct Clock {
     /// The step of the series that leads, and the time of its latest row.
     pub(super) step: f64,
     shown: Option<f64>,
-    /// The furthest time that has been shown, where the fleet resumes after an old series' rows.
+    /// The furthest time that is still believed, where the fleet resumes after an old series' rows.
     reached: Option<f64>,
     /// How many rows have come since silence was last sought.
     pub(super) rows: usize,
@@ -58,6 +58,13 @@ impl Clock {
         if (leads || setting.are_events) && is_on_time {
             self.shown = Some(at);
             self.reached = Some(self.reached.map_or(at, |time| time.max(at)));
+        }
+    }
+
+    /// Takes in that a series' dates had gone `wrong`, and what it is `now` by them.
+    pub(super) fn take_back(&mut self, wrong: f64, now: f64, step: f64) {
+        if self.reached.is_some_and(|time| (time - wrong).abs() <= LEAP * step) {
+            self.reached = Some(now);
         }
     }
 

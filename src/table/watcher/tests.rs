@@ -245,7 +245,11 @@ fn neither_a_hasty_newcomer_nor_an_old_fast_series_holds_up_a_slow_fleet() {
     let hasty = vec![("ccc", 60 * DAY, 1.0), ("ccc", 60 * DAY + 1, 1.0)];
     let with_newcomer = merged([fleet(0..72), hasty, daily("ccc", 61..72)]);
     let with_backfill = [fleet(0..60), load("ccc", 0..1000, 0..0), fleet(60..72)].concat();
-    for rows in [with_newcomer, with_backfill] {
+    let mut once_wrong = with_backfill.clone();
+    once_wrong[60..68].iter_mut().for_each(|row| row.1 += 3650 * DAY);
+    let mut out_of_order = with_backfill.clone();
+    out_of_order[520..560].rotate_left(20);
+    for rows in [with_newcomer, with_backfill, once_wrong, out_of_order] {
         let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
         assert!(events.contains(&format!("raised bb silent {}", 65 * DAY)), "{events:?}");
     }
