@@ -2,6 +2,7 @@
 
 use super::{Axis, Options, seasons};
 use crate::detect::candidates::calendar::{about_level, mean_cycle};
+use crate::detect::candidates::harmonics::ROUNDING;
 use crate::detect::{Candidate, Detection, Findings, Rejection};
 use crate::series::{DAY, Length, PeriodUnit, steps_as_duration};
 
@@ -59,7 +60,7 @@ pub(super) fn on_refusal(detection: &Detection, unit: PeriodUnit, alpha: f64) ->
     Some(format!("{} is significant, but {why}", unit.label(best.period)))
 }
 
-/// Says which of the named periods are too short or too long for a series, and what may be meant.
+/// Says which of the named periods are too short or too long to be tested, and what may be meant.
 pub(super) fn on_untestable(
     options: &Options,
     unit: PeriodUnit,
@@ -75,6 +76,12 @@ pub(super) fn on_untestable(
     let step = axis.step.unwrap_or_else(|| (span / findings.points as f64 / DAY).round() * DAY);
     let advise = |period: &Length| {
         let length = period.measured_in(unit).ok()?;
+        let limit = |limit: Option<Length>| limit?.measured_in(unit).ok();
+        if limit(options.min_period).is_some_and(|min| length * (1.0 + ROUNDING) < min)
+            || limit(options.max_period).is_some_and(|max| length * (1.0 - ROUNDING) > max)
+        {
+            return Some(format!("the period {period} is outside the range that was asked for"));
+        }
         let is_far_under =
             unit == PeriodUnit::Seconds && period.is_bare() && length < FINEST_UNEVEN * step;
         if axis.step.map_or(!is_far_under, |step| seasons::fits(length / step, span / step)) {
