@@ -4,7 +4,7 @@ use super::cycle::Cycle;
 use super::places::Places;
 use super::ranks::sample;
 use super::shape;
-use crate::stats::{median, quantile};
+use crate::stats::{detrended_with, median, quantile};
 
 /// A beat of this many observations or fewer is too short to be missed as a whole.
 const SHORT_BEAT: usize = 16;
@@ -99,46 +99,39 @@ impl Part {
     }
 }
 
-/// The values less their moving mean, which wild ones are kept from moving far. Windows keep their
-/// width at the ends, so that a cycle of that length stays out of the mean.
+/// The values less their moving mean, which wild ones are kept from moving far.
 pub(super) fn without_trend(values: &[f64], window: usize) -> Vec<f64> {
     let mut known = sample(values.iter().copied());
     let [low, high] = [0.02, 0.98].map(|share| quantile(&mut known, share));
     let (least, most) = (2.0 * low - high, 2.0 * high - low);
-    let held = |x: f64| if x < least { least } else { x.min(most) };
-    let term = |x: f64| if x.is_nan() { (0.0, 0.0) } else { (held(x) - low, 1.0) };
-    let (n, width) = (values.len(), window.max(1).min(values.len()));
-    let (mut total, mut count) =
-        values[..width].iter().map(|&x| term(x)).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
-    let mut rest = Vec::with_capacity(n);
-    let (early, later) = values.split_at((width / 2 + 1).min(n));
-    rest.extend(early.iter().map(|x| x - low - total / count));
-    rest.extend(values.iter().zip(&values[width..]).zip(later).map(|((&old, &new), x)| {
-        let (old, new) = (term(old), term(new));
-        (total, count) = (total + (new.0 - old.0), count + (new.1 - old.1));
-        x - low - total / count
-    }));
-    let done = rest.len();
-    rest.extend(values[done..].iter().map(|x| x - low - total / count));
-    rest
+    detrended_with(values, window, |x| if x < least { least } else { x.min(most) })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::series::testing::noise;
-    use crate::stats::detrended;
 
     #[test]
     fn tame_values_lose_a_plain_moving_mean() {
         for (count, window) in [(20, 1), (20, 2), (20, 7), (20, 20), (20, 50), (300, 24)] {
             let mut values: Vec<f64> = noise(1, count).into_iter().map(f64::tanh).collect();
             values[3..12].fill(f64::NAN);
-            for (found, plain) in
-                without_trend(&values, window).into_iter().zip(detrended(&values, window))
-            {
+            let width = window.min(count);
+            for (row, found) in without_trend(&values, window).into_iter().enumerate() {
+                let around = &values[row.saturating_sub(width / 2).min(count - width)..][..width];
+                let known: Vec<f64> = around.iter().copied().filter(|x| !x.is_nan()).collect();
+                let plain = values[row] - known.iter().sum::<f64>() / known.len() as f64;
                 assert!((found - plain).abs() < 1e-12 || found.is_nan() && plain.is_nan());
             }
         }
+    }
+
+    #[test]
+    fn a_wild_value_hardly_moves_the_mean() {
+        let mut values: Vec<f64> = (0..300).map(|row| f64::from(row % 2)).collect();
+        values[0] = 1e9;
+        // It counts as 2, which is one range above the others, in a window that has five ones.
+        assert!((without_trend(&values, 10)[1] - 0.3).abs() < 1e-12);
     }
 }

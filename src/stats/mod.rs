@@ -16,7 +16,7 @@ pub(crate) mod vector;
 pub(crate) use basis::Basis;
 pub(crate) use fold::{Fold, bin_of};
 pub(crate) use gram::{Gram, Nested};
-pub(crate) use smooth::{detrended, tamed};
+pub(crate) use smooth::{detrended, detrended_with, tamed};
 pub(crate) use summary::{
     mean_and_error, mean_and_variance, median, quantile, upper_quantile, variance,
 };

@@ -5,8 +5,13 @@ use super::quantile;
 /// Each value less the mean of those within half of `width` of it. Windows keep their width at
 /// the ends, so that a cycle of that length stays out of the mean.
 pub(crate) fn detrended(values: &[f64], width: usize) -> Vec<f64> {
-    let base = values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
-    let term = |value: f64| if value.is_finite() { (value - base, 1.0) } else { (0.0, 0.0) };
+    detrended_with(values, width, |value| value)
+}
+
+/// The same, where a value counts in the means as `held` makes it.
+pub(crate) fn detrended_with(values: &[f64], width: usize, held: impl Fn(f64) -> f64) -> Vec<f64> {
+    let base = values.iter().copied().find(|value| value.is_finite()).map_or(0.0, &held);
+    let term = |value: f64| if value.is_finite() { (held(value) - base, 1.0) } else { (0.0, 0.0) };
     let add = |(sum, count): (f64, f64), &value: &f64| (sum + term(value).0, count + term(value).1);
     let width = width.max(1).min(values.len());
     // The totals up to each end of the window. Unlike one sliding sum, they cancel exactly in a gap.

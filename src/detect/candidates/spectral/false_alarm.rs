@@ -40,7 +40,9 @@ impl HarmonicSum {
     /// The best sum among those that stop at a number that is tried or at the last of `harmonics`, each its `half_dof` and score.
     pub fn best(harmonics: impl ExactSizeIterator<Item = (f32, f32)>) -> Self {
         let last = harmonics.len();
-        let (mut running, mut best) = (Self::default(), (f64::NEG_INFINITY, Self::default()));
+        let (mut running, mut best) = (Self::default(), Self::default());
+        // The first sum's surprisal is needed only if another gains on it, which is rare.
+        let mut to_beat = None;
         for (half_dof, score) in harmonics {
             running.order += 1;
             running.half_dof += f64::from(half_dof);
@@ -51,18 +53,18 @@ impl HarmonicSum {
             // Harmonics that add no more than noise would cannot improve on the best so far.
             let excess = running.score - running.half_dof;
             let stands_out = excess > 0.0 && excess * excess > 4.0 * running.half_dof;
-            let gains = best.1.order == 0
-                || stands_out
-                    && running.score - best.1.score
-                        > LEAST_GAIN * (running.half_dof - best.1.half_dof);
-            if gains {
+            if best.order == 0 {
+                best = running;
+            } else if stands_out
+                && running.score - best.score > LEAST_GAIN * (running.half_dof - best.half_dof)
+            {
                 let surprisal = running.surprisal();
-                if surprisal > best.0 {
-                    best = (surprisal, running);
+                if surprisal > *to_beat.get_or_insert_with(|| best.surprisal()) {
+                    (best, to_beat) = (running, Some(surprisal));
                 }
             }
         }
-        best.1
+        best
     }
 }
 

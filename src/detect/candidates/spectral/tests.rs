@@ -12,7 +12,7 @@ use crate::series::Coverage;
 use crate::series::testing::noise;
 use crate::stats::{fft, vector};
 
-fn singles(values: &[f64]) -> Vec<f32> {
+fn narrowed(values: &[f64]) -> Vec<f32> {
     values.iter().map(|&value| value as f32).collect()
 }
 
@@ -24,7 +24,7 @@ fn plain_dft(values: &[f64], frequency: f64) -> Complex64 {
 #[test]
 fn sums_and_peaks_match_plain_loops_at_every_length() {
     for len in 1..70 {
-        let (a, b) = (singles(&noise(1, len)), singles(&noise(2, len)));
+        let (a, b) = (narrowed(&noise(1, len)), narrowed(&noise(2, len)));
         let plain =
             |term: fn(f32, f32) -> f32| a.iter().zip(&b).map(|(&a, &b)| term(a, b)).sum::<f32>();
         assert!((vector::sum(&a) - plain(|a, _| a)).abs() < 1e-4);
@@ -46,7 +46,7 @@ fn the_quick_logarithm_is_as_good_as_it_says() {
 
 #[test]
 fn the_high_pass_subtracts_a_centred_mean() {
-    let values = singles(&noise(3, 40));
+    let values = narrowed(&noise(3, 40));
     for window in [3, 9, 39, 101] {
         for (i, passed) in vector::high_pass(&values, window as f64).into_iter().enumerate() {
             let reach = (window / 2).min(i).min(39 - i);
@@ -62,7 +62,7 @@ fn the_periodogram_matches_a_plain_transform() {
         let (values, size) = (noise(4, len), fft::quick_size(2 * len));
         assert!(size >= 2 * len && size.is_multiple_of(4));
         for (bin, power) in
-            fft::power_spectrum(&singles(&values), size, len, 0.0).into_iter().enumerate()
+            fft::power_spectrum(&narrowed(&values), size, len, 0.0).into_iter().enumerate()
         {
             let exact = plain_dft(&values, bin as f64 / size as f64).norm_sqr() / len as f64;
             assert!((f64::from(power) - exact).abs() < 1e-3, "length {len}, bin {bin}");
@@ -75,7 +75,7 @@ fn a_fold_gives_each_harmonic_of_a_series_with_gaps() {
     let mut values = noise(5, 700);
     values[100..180].fill(f64::NAN);
     let frequency = 1.0 / 37.3;
-    let fold = PhaseBins::new(&singles(&values), &Coverage::of(&values), Dial::new(frequency, 64));
+    let fold = PhaseBins::new(&narrowed(&values), &Coverage::of(&values), Dial::new(frequency, 64));
     for harmonic in 1..=8 {
         let folded =
             Complex64::new(fold.spectrum[harmonic].re.into(), fold.spectrum[harmonic].im.into());
@@ -91,7 +91,7 @@ fn a_fold_recovers_a_waveform_from_two_and_a_half_cycles() {
         .map(|t| TAU * f64::from(t) / 64.0)
         .map(|x| 1.0 + 2.0 * x.cos() + (3.0 * x).sin())
         .collect();
-    let fit = PhaseBins::new(&singles(&values), &Coverage::of(&values), Dial::new(1.0 / 64.0, 3))
+    let fit = PhaseBins::new(&narrowed(&values), &Coverage::of(&values), Dial::new(1.0 / 64.0, 3))
         .fit(&[1, 2, 3], 1e-9);
     for ((_, found), (re, im)) in
         fit.amplitudes.into_iter().zip([(1.0, 0.0), (0.0, 0.0), (0.0, -0.5)])
@@ -106,7 +106,7 @@ fn the_drift_model_follows_autoregressive_noise() {
         let mut values = noise(6, 8192);
         (1..values.len()).for_each(|t| values[t] += phi * values[t - 1]);
         let spectrum =
-            Periodogram::new(&singles(&values), 1e-12, &Coverage::of(&values)).spectrum();
+            Periodogram::new(&narrowed(&values), 1e-12, &Coverage::of(&values)).spectrum();
         for (frequency, drift) in
             spectrum.frequencies.iter().zip(&spectrum.drift).filter(|bin| *bin.0 > 0.01)
         {

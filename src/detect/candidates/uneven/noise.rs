@@ -102,7 +102,8 @@ impl LineSums {
     }
 }
 
-/// The transition of position and velocity, from its first row. Rough noise has no velocity.
+/// The transition of position and velocity, from its first row. In rough noise the velocity
+/// starts at zero and stays there.
 #[inline(always)]
 fn transition([a, b]: [f64; 2]) -> [f64; 4] {
     [a, b, -b, a - 2.0 * b]
