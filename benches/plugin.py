@@ -2,8 +2,9 @@
 
     python benches/plugin.py [--series 10000] [--points 1024] [--runs 5]
 
-Half the series have a daily cycle and half are random walks, in hourly steps. The jobs take turns,
-and the best run of each counts. It checks that they all agree.
+Half the series have a daily cycle and half are random walks, in hourly steps. One more table is like
+metrics, with a day, a week and spikes. The jobs take turns, and the best run of each counts. It
+checks that they all agree.
 """
 
 import argparse
@@ -45,7 +46,8 @@ def main() -> None:
     args = parser.parse_args()
 
     ids, steps = np.arange(args.series), np.arange(args.points)
-    noise = np.random.default_rng(0).normal(size=(args.series, args.points))
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(args.series, args.points))
     days = 2 * np.sin(2 * np.pi * steps / 24 + ids[:, None])
     matrix = np.where(ids[:, None] % 2, noise.cumsum(axis=1), noise + days)
     hours = np.datetime64("2024-01-01", "us") + steps.astype("timedelta64[h]")
@@ -61,11 +63,14 @@ def main() -> None:
         return few.with_columns(found=y.annotate("ds").over("id")).unnest("found")
 
     named = frame.with_columns(pl.format("host-{}", "id").alias("id"))
+    spikes = 100 * rng.random(noise.shape) * (rng.random(noise.shape) < 0.005)
+    metrics = np.exp(3 + noise / 10 + days / 2 + (steps // 24 % 7 < 5) / 2) + spikes
     tables = {
         "by id": frame,
         "by id, as text": named,
         "sorted by text": named.sort("id", maintain_order=True),
         "by time": frame.sort("ds"),
+        "of metrics": named.with_columns(y=metrics.ravel()),
     }
     for order, table in tables.items():
         jobs = {
