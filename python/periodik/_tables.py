@@ -63,7 +63,7 @@ def scan(
             timedelta, or text such as `90m`, `1mo` or `12steps`. By default two steps to half
             the span.
         period: One period or several to test, in place of a search.
-        alpha: The most that the chance may be of finding a period where there is none (0.01).
+        alpha: The chance to allow of finding a period where there is none (0.01).
         thorough: Fit a ring to every series, and not only where a cheap screen suggests one.
         threads: How many threads to use (all cores). It never changes a result.
         memory: Bytes, or text such as `4GiB`, for regrouping rows before a temporary file is used.

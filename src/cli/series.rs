@@ -85,7 +85,7 @@ pub(super) struct SeriesArgs {
     #[arg(long, value_name = "P,Q", value_delimiter = ',', allow_negative_numbers = true, help_heading = SEARCH)]
     period: Vec<Length>,
 
-    /// The most that the chance may be of finding a period where there is none [default: 0.01]
+    /// The chance to allow of finding a period where there is none [default: 0.01]
     #[arg(long, value_name = "A", allow_negative_numbers = true, help_heading = SEARCH)]
     alpha: Option<f64>,
 

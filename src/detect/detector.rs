@@ -45,7 +45,7 @@ impl Detector {
         Self::default()
     }
 
-    /// The most that the chance may be of finding a period where there is none. Default: 0.01.
+    /// The chance to allow of finding a period where there is none. Default: 0.01.
     #[must_use]
     pub fn alpha(self, alpha: f64) -> Self {
         Self { alpha, ..self }

@@ -272,7 +272,7 @@ impl ScanOptions {
         self
     }
 
-    /// The most that the chance may be of finding a period where there is none. Default: 0.01.
+    /// The chance to allow of finding a period where there is none. Default: 0.01.
     #[must_use]
     pub fn alpha(mut self, alpha: f64) -> Self {
         self.search.alpha = alpha;
