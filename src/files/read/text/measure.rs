@@ -80,8 +80,7 @@ impl<'a> Measure<'a> {
         }
         let is_set_off = number.contains(['.', ',']) || !after.starts_with(char::is_alphabetic);
         let is_known = || {
-            suffix.len() > 1 && in_base_unit(suffix).1 != 1.0
-                || ["s", "k", "K", "M", "W"].contains(&suffix)
+            suffix.len() > 1 && in_base_unit(suffix).1 != 1.0 || ["s", "k", "W"].contains(&suffix)
         };
         let is_time = || {
             month_named(suffix).is_some()
