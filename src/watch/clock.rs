@@ -61,10 +61,10 @@ impl Clock {
         }
     }
 
-    /// Takes in that a series' dates had gone `wrong`, and what it is `now` by them.
-    pub(super) fn take_back(&mut self, wrong: f64, now: f64, step: f64) {
-        if self.reached.is_some_and(|time| (time - wrong).abs() <= LEAP * step) {
-            self.reached = Some(now);
+    /// Takes in the `latest` time of every series, once some dates have proved wrong.
+    pub(super) fn take_back(&mut self, latest: impl Iterator<Item = f64> + Clone) {
+        if self.reached.is_some_and(|reached| latest.clone().all(|time| time < reached)) {
+            self.reached = latest.reduce(f64::max);
         }
     }
 

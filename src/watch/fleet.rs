@@ -113,7 +113,6 @@ impl Fleet {
         let (Entry { saved, work, .. }, clock) = (&mut self.entries[place], &mut self.clock);
         // One gap alone may be a wrong date, and shows no pace.
         let (axis, before) = (setting.axis, saved.gate.step.and(saved.gate.latest));
-        let (latest, now) = (saved.gate.latest.unwrap_or(row.tick), row.tick);
         let Passed { leap, row, is_late, had_stray, rewound } = saved.gate.pass(row, setting);
         if had_stray {
             self.tally.strays.add(key);
@@ -124,7 +123,6 @@ impl Fleet {
         let step = saved.gate.step.unwrap_or(0.0);
         if let Some(tick) = rewound {
             self.tally.rewound.add(key);
-            clock.take_back(axis.at(latest), axis.at(now), step);
             work.push((self.planned, Work::Rewind(tick, step)));
             self.planned += 1;
         }
@@ -140,6 +138,11 @@ impl Fleet {
             }
         }
         saved.heard = clock.elapsed;
+        if rewound.is_some() {
+            // Series that are put right in turn leave the wrong dates at the end, which saves a search.
+            let latest = self.entries.iter().rev().filter_map(|entry| entry.saved.gate.latest);
+            clock.take_back(latest.map(|tick| axis.at(tick)));
+        }
         clock.rows += 1;
         if clock.rows > self.places.len() / SWEEPS_IN_A_ROUND {
             clock.rows = 0;

@@ -249,7 +249,13 @@ fn neither_a_hasty_newcomer_nor_an_old_fast_series_holds_up_a_slow_fleet() {
     once_wrong[60..68].iter_mut().for_each(|row| row.1 += 3650 * DAY);
     let mut out_of_order = with_backfill.clone();
     out_of_order[520..560].rotate_left(20);
-    for rows in [with_newcomer, with_backfill, once_wrong, out_of_order] {
+    let strayed = |ahead: i64| {
+        let mut rows = with_backfill.clone();
+        rows[620..622].iter_mut().for_each(|row| row.1 += ahead);
+        rows
+    };
+    let [to_the_present, far] = [59 * DAY - 501, 3650 * DAY].map(strayed);
+    for rows in [with_newcomer, with_backfill, once_wrong, out_of_order, to_the_present, far] {
         let events = in_order(&mut Watcher::new(options()).unwrap(), &rows);
         assert!(events.contains(&format!("raised bb silent {}", 65 * DAY)), "{events:?}");
     }
