@@ -233,10 +233,14 @@ fn of_a_date_and_a_timestamp_on_it_the_finer_is_the_time() {
 }
 
 #[test]
-fn a_date_with_dots_is_not_its_own_time_of_day() {
+fn a_date_with_dots_is_no_time_of_day() {
     let dates = texts((0..ROWS).map(|row| format!("{}.{}.24", 1 + row % 20, 1 + row / 20)));
-    let said = said([("time", dates), ("load", noise())]);
-    assert!(said.contains("--time time --"), "{said}");
+    let alone = said([("time", dates.clone()), ("load", noise())]);
+    assert!(alone.contains("--time time --"), "{alone}");
+    let twice = texts((0..ROWS).map(|row| format!("{}.{}.24", 1 + row / 2 % 20, 1 + row / 40)));
+    let ids = ("id", labels(|row| row % 2));
+    let two = said([("start_date", twice.clone()), ("end_date", twice), ids, ("y", noise())]);
+    assert!(two.contains("--time start_date --"), "{two}");
 }
 
 #[test]

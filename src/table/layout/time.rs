@@ -244,8 +244,14 @@ impl<'a> Table<'a> {
 
     /// A column of dates, and the time of day if that has columns of its own.
     fn with_time_of_day(&self, date: &'a Column, free: &[&'a Column]) -> Result<Vec<&'a Column>> {
-        // `1.3.24` would also pass for its own time of day.
-        let others: Vec<_> = free.iter().copied().filter(|c| c.index != date.index).collect();
+        // `1.3.24` would pass for a time of day too.
+        let is_date = |c: &Column| {
+            c.index == date.index
+                || c.kind == Kind::Text
+                    && c.words.contains("date")
+                    && self.holds_dates(c).unwrap_or(false)
+        };
+        let others: Vec<_> = free.iter().copied().filter(|column| !is_date(column)).collect();
         let clock = self.clock_parts(&others)?;
         if clock.is_empty() {
             return Ok(vec![date]);
