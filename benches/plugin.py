@@ -2,9 +2,9 @@
 
     python benches/plugin.py [--series 10000] [--points 1024] [--runs 5]
 
-Half the series have a daily cycle and half are random walks, in hourly steps. One more table is like
-metrics, with a day, a week and spikes. The jobs take turns, and the best run of each counts. It
-checks that they all agree.
+Half the series have a daily cycle and half are random walks, in hourly steps. One more table is
+like metrics, with a day, a week and spikes. The jobs take turns, and the best run of each counts.
+It checks that they all agree.
 """
 
 import argparse

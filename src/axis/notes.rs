@@ -76,16 +76,15 @@ pub(super) fn on_untestable(
     let step = axis.step.unwrap_or_else(|| (span / findings.points as f64 / DAY).round() * DAY);
     let advise = |period: &Length| {
         let length = period.measured_in(unit).ok()?;
-        let limit = |limit: Option<Length>| limit?.measured_in(unit).ok();
-        if limit(options.min_period).is_some_and(|min| length * (1.0 + ROUNDING) < min)
-            || limit(options.max_period).is_some_and(|max| length * (1.0 - ROUNDING) > max)
-        {
-            return Some(format!("the period {period} is outside the range that was asked for"));
-        }
         let is_far_under =
             unit == PeriodUnit::Seconds && period.is_bare() && length < FINEST_UNEVEN * step;
         if axis.step.map_or(!is_far_under, |step| seasons::fits(length / step, span / step)) {
-            return None;
+            let is_passed_over = |other: &Candidate| {
+                let is_untested = other.reason == Rejection::OutOfRange && other.p_value == 1.0;
+                is_untested && (other.period / length - 1.0).abs() < ROUNDING
+            };
+            let remark = || format!("the period {period} is {}", Rejection::OutOfRange);
+            return findings.rejected.iter().any(is_passed_over).then(remark);
         }
         if length >= 2.0 * step {
             let span = unit.label(span);

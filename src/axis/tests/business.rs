@@ -63,7 +63,7 @@ fn a_period_that_cannot_be_tested_is_told_apart_from_one_that_is_absent() {
     assert_eq!(advice("7steps") + &advice("10d"), "");
     let bounded = Options { max_period: "7d".parse().ok(), ..named(&["7steps", "10d"]) };
     let remarks = analyse(&naive(&times, &values), &bounded).unwrap().advice;
-    assert_eq!(remarks, ["the period 10d is outside the range that was asked for"]);
+    assert_eq!(remarks, ["the period 10d is outside the range asked for"]);
 
     let late: Vec<i64> =
         times.iter().zip(0..).map(|(time, day)| time + day * day * 37 % 9000).collect();
