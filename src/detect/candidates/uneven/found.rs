@@ -75,9 +75,7 @@ impl Found {
         let mut slopes = self.fit.cycle(&later);
         slopes.iter_mut().zip(&self.cycle).for_each(|(slope, now)| *slope = (*slope - now) / NUDGE);
         drop(later);
-        let noise = self.noise.at(times);
-        noise.whiten(&mut errors);
-        noise.whiten(&mut slopes);
+        self.noise.whiten(times, [&mut errors, &mut slopes]);
         let sum = |errors: &[f64], slopes: &[f64], term: fn(f64, f64) -> f64| {
             errors.iter().zip(slopes).map(|(&error, &slope)| term(error, slope)).sum::<f64>()
         };

@@ -154,6 +154,16 @@ impl NoiseModel {
         sums.likelihood(times.len())
     }
 
+    /// As [`Noise::whiten`] on each of `columns`, in one pass that stores no filter.
+    pub fn whiten<const N: usize>(self, times: &[f64], mut columns: [&mut [f64]; N]) {
+        let (Some(red), mut states) = (self.red, [[0.0; 2]; N]) else { return };
+        red.filter(times, |row, step| {
+            for (column, state) in columns.iter_mut().zip(&mut states) {
+                column[row] = step.whiten(column[row], state);
+            }
+        });
+    }
+
     pub fn is_white(self) -> bool {
         self.red.is_none()
     }
@@ -311,6 +321,19 @@ mod tests {
                 let restored: f64 = (0..times.len()).map(|j| covariance(j) * weighted[j]).sum();
                 assert!((restored - values[i]).abs() < 1e-9, "{restored} for {}", values[i]);
             }
+        }
+    }
+
+    #[test]
+    fn one_pass_whitens_as_the_stored_filter_does() {
+        let times = [0.0, 0.01, 0.2, 0.23, 0.7, 1.0];
+        let columns = [[1.0, -2.0, 3.0, 2.5, -1.0, 0.3], [0.0, 1.0, 1.0, 4.0, 2.0, -3.0]];
+        let red = |order| Some(RedNoise { order, ln_memory: -1.0, ln_variance: 1.5 });
+        for model in [None, red(1), red(2)].map(|red| NoiseModel { red }) {
+            let (mut stored, [mut a, mut b]) = (columns, columns);
+            stored.iter_mut().for_each(|column| model.at(&times).whiten(column));
+            model.whiten(&times, [&mut a, &mut b]);
+            assert_eq!([a, b], stored);
         }
     }
 }
