@@ -84,7 +84,10 @@ pub(super) fn on_untestable(
                 is_untested && (other.period / length - 1.0).abs() < ROUNDING
             };
             let remark = || format!("the period {period} is {}", Rejection::OutOfRange);
-            return findings.rejected.iter().any(is_passed_over).then(remark);
+            let limit = |limit: Option<Length>| limit?.measured_in(unit).ok();
+            let is_outside = limit(options.min_period).is_some_and(|min| length < min)
+                || limit(options.max_period).is_some_and(|max| length > max);
+            return (is_outside && findings.rejected.iter().any(is_passed_over)).then(remark);
         }
         if length >= 2.0 * step {
             let span = unit.label(span);

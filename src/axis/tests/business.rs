@@ -60,7 +60,7 @@ fn a_period_that_cannot_be_tested_is_told_apart_from_one_that_is_absent() {
         |period| analyse(&naive(&times, &values), &named(&[period])).unwrap().advice.concat();
     assert!(advice("7").ends_with("write 7d or 7steps"), "{}", advice("7"));
     assert!(advice("1y").contains("must fit twice in 100d"));
-    assert_eq!(advice("7steps") + &advice("10d"), "");
+    assert_eq!(advice("7steps") + &advice("10d") + &advice("52d"), "");
     let bounded = Options { max_period: "7d".parse().ok(), ..named(&["7steps", "10d"]) };
     let remarks = analyse(&naive(&times, &values), &bounded).unwrap().advice;
     assert_eq!(remarks, ["the period 10d is outside the range asked for"]);
