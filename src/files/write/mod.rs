@@ -1,6 +1,7 @@
 //! Arrow batches to a file or to standard output, in any format.
 
 mod aligned;
+mod behind;
 mod cells;
 mod delimited;
 mod output;

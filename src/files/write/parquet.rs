@@ -14,10 +14,12 @@ use parquet::arrow::arrow_writer::{
 };
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{Compression, Type};
+use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
+use super::behind::Behind;
 use super::{Failure, Output};
 use crate::table::columns::map_batch_leaves;
 use crate::{Error, Result};
@@ -39,7 +41,9 @@ const TYPE_ORDER: [u8; 3] = [0x1c, 0, 0];
 const AFTER_ORDERS: usize = 9;
 
 pub(super) struct Parquet {
-    file: SerializedFileWriter<Sink>,
+    file: Behind<SerializedFileWriter<Sink>, ParquetError>,
+    /// How many row groups have been ended.
+    groups: usize,
     factory: ArrowRowGroupWriterFactory,
     /// The columns of the row group at hand, if it has any rows.
     columns: Vec<ArrowColumnWriter>,
@@ -71,7 +75,7 @@ impl Parquet {
         let sink = Sink { output, ending: None };
         let (file, factory) =
             ArrowWriter::try_new_with_options(sink, stored, options)?.into_serialized_writer()?;
-        Ok(Self { file, factory, columns: Vec::new(), rows: 0 })
+        Ok(Self { file: Behind::new(file), groups: 0, factory, columns: Vec::new(), rows: 0 })
     }
 
     pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
@@ -91,8 +95,7 @@ impl Parquet {
     /// Adds rows to the row group, its columns in parallel.
     fn encode(&mut self, batch: &RecordBatch) -> Result<(), Failure> {
         if self.rows == 0 {
-            self.columns =
-                self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+            self.columns = self.factory.create_column_writers(self.groups)?;
         }
         self.rows += batch.num_rows();
         let mut leaves = Vec::new();
@@ -105,20 +108,25 @@ impl Parquet {
 
     fn end_row_group(&mut self) -> Result<(), Failure> {
         if std::mem::take(&mut self.rows) > 0 {
-            let mut group = self.file.next_row_group()?;
-            for column in self.columns.drain(..) {
-                column.close()?.append_to_row_group(&mut group)?;
-            }
-            group.close()?;
+            let columns = std::mem::take(&mut self.columns);
+            self.groups += 1;
+            self.file.start(|file| {
+                let mut group = file.next_row_group()?;
+                for column in columns {
+                    column.close()?.append_to_row_group(&mut group)?;
+                }
+                group.close().map(drop)
+            })?;
         }
         Ok(())
     }
 
     pub(super) fn finish(mut self) -> Result<Output, Failure> {
         self.end_row_group()?;
-        let leaves = self.file.schema_descr().num_columns();
-        self.file.inner_mut().ending = Some(Vec::new());
-        let Sink { mut output, ending } = self.file.into_inner()?;
+        let mut file = self.file.take()?;
+        let leaves = file.schema_descr().num_columns();
+        file.inner_mut().ending = Some(Vec::new());
+        let Sink { mut output, ending } = file.into_inner()?;
         let mut ending = ending.unwrap_or_default();
         order_floats_by_type(&mut ending, leaves);
         output.write_all(&ending)?;
