@@ -3,8 +3,7 @@
     python benches/plugin.py [--series 10000] [--points 1024] [--runs 5]
 
 Half the series have a daily cycle and half are random walks, in hourly steps. One more table is
-like metrics, with a day, a week and spikes. The jobs take turns, and the best run of each counts.
-It checks that they all agree.
+like metrics, with a day, a week and spikes. The jobs take turns, and it checks that they all agree.
 """
 
 import argparse
@@ -26,16 +25,19 @@ def clocks() -> np.ndarray:
 
 
 def race(jobs: dict[str, Callable[[], object]], runs: int) -> None:
-    """Prints the elapsed and the CPU time of each job, and their ratios to the first job's."""
-    best = {name: np.full(2, np.inf) for name in jobs}
-    for _ in range(runs):
-        for name, job in jobs.items():
+    """Prints the median elapsed and CPU time of each job, and of their ratios to the first job's.
+
+    A ratio is taken within a round, since a shared machine's pace changes from one to the next.
+    """
+    seconds = np.empty((len(jobs), runs, 2))
+    for run in range(runs):
+        for place, job in enumerate(jobs.values()):
             start = clocks()
             job()
-            best[name] = np.minimum(best[name], clocks() - start)
-    for name, seconds in best.items():
-        elapsed, cpu = seconds / next(iter(best.values()))
-        print(f"{name:<28}{seconds[0]:6.2f} s ({elapsed:.2f}){seconds[1]:7.2f} s CPU ({cpu:.2f})")
+            seconds[place, run] = clocks() - start
+    medians = np.median(seconds, axis=1), np.median(seconds / seconds[0], axis=1)
+    for name, (elapsed, cpu), ratios in zip(jobs, *medians, strict=True):
+        print(f"{name:<28}{elapsed:6.2f} s ({ratios[0]:.2f}){cpu:7.2f} s CPU ({ratios[1]:.2f})")
 
 
 def main() -> None:
