@@ -209,7 +209,7 @@ static STARTS: [[usize; PARTS + 1]; 4 * LAP] = {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::noise;
+    use crate::series::testing::{noise, singles};
     use crate::stats::Fold;
 
     #[test]
@@ -233,6 +233,41 @@ mod tests {
             let plain = marks().map(|(part, _)| fold.mean(part).powi(2)).sum::<f64>()
                 / marks().map(|(_, height)| height * height).sum::<f64>();
             assert!((f64::from(explained(&wave, &at)) - plain).abs() < 1e-5);
+        }
+    }
+
+    #[test]
+    fn the_rises_of_pulses_up_or_down_are_those_of_plain_steps() {
+        let starts: Vec<usize> = (0..30).map(|lap| 9 + 16 * lap + lap * lap % 5).collect();
+        let is_on = |t: usize| starts.iter().any(|&start| (start..start + 4).contains(&t));
+        let pulse = |(t, y): (usize, f32)| f32::from(is_on(t)) + 0.1 * y;
+        let pulses: Vec<f32> = singles(1, 495).into_iter().enumerate().map(pulse).collect();
+
+        let heights = heights(&pulses, 48.0);
+        let smooth = |t: usize| match t {
+            0 | 494 => heights[t],
+            _ => heights[t - 1..=t + 1].iter().sum::<f32>() / 3.0,
+        };
+        let wave: Vec<f32> = (0..495).map(smooth).collect();
+        let [depth, peak] = [-1.0, 1.0].map(|sign: f32| {
+            let side = || wave.iter().filter(|&&height| sign * height > 0.0);
+            side().map(|height| height * height).sum::<f32>() / side().sum::<f32>()
+        });
+        let level = |share: f32| depth + share * (peak - depth);
+        let at = crossings(&wave, level(BAND_FOOT), level(BAND_TOP));
+        assert!(at.len() == 30 && at.iter().zip(&starts).all(|(a, b)| a.abs_diff(*b) <= 1));
+        let mut laps: Vec<f64> = at.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
+        let usual = median(&mut laps);
+        let irregularity = laps.iter().map(|lap| (lap / usual).ln().abs()).sum::<f64>() / 29.0;
+        let order = f64::from(explained(&heights, &at)) - irregularity;
+
+        for sign in [1.0, -1.0] {
+            let frames: Vec<f32> = pulses.iter().map(|value| sign * value).collect();
+            let rises = rises_at(&frames, 4, 29).unwrap();
+            assert_eq!(rises.at, at.iter().map(|&t| 4.0 * t as f64).collect::<Vec<_>>());
+            assert_eq!(rises.lap, 4.0 * usual);
+            assert!((rises.order - order).abs() < 1e-4, "{} and {order}", rises.order);
+            assert!(rises_at(&frames, 4, 30).is_none());
         }
     }
 }

@@ -86,3 +86,18 @@ fn are_finite(values: &[f64]) -> bool {
     }
     gaps == 0
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_value_that_is_not_finite_is_seen_wherever_it_is() {
+        assert!(are_finite(&[f64::MAX; 70]));
+        for (place, gap) in (0..70).zip([f64::NAN, f64::INFINITY, -f64::INFINITY].repeat(24)) {
+            let mut values = [1.0; 70];
+            values[place] = gap;
+            assert!(!are_finite(&values), "{place}");
+        }
+    }
+}

@@ -278,3 +278,21 @@ pub(crate) fn ordered_rows(series: &Series<'_>) -> Vec<usize> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_tick_out_of_step_is_seen_wherever_it_is() {
+        for len in [2, 5, 17, 70] {
+            let ticks: Vec<i64> = (0..len).map(|i| 60 * i - 100).collect();
+            assert!(has_step(&ticks, 60) && !has_step(&ticks, 61));
+            for place in 0..ticks.len() {
+                let mut slipped = ticks.clone();
+                slipped[place] += 1;
+                assert!(!has_step(&slipped, 60), "{place} of {len}");
+            }
+        }
+    }
+}

@@ -256,7 +256,7 @@ pub(crate) fn range(values: &[f64]) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::noise;
+    use crate::series::testing::{noise, singles};
 
     #[test]
     fn sums_peaks_and_ranges_are_those_of_plain_loops() {
@@ -298,5 +298,14 @@ mod tests {
                 assert!((passed[i] - plain).abs() < 1e-5, "{i} of {n}, over {window}");
             }
         }
+    }
+
+    #[test]
+    fn equal_spikes_count_as_their_number_and_noise_as_a_third_of_its_length() {
+        for n in [1, 15, 16, 17, 100] {
+            let spikes: Vec<f32> = (0..3 * n).map(|i| [2.0, 0.0, -2.0][i % 3]).collect();
+            assert_eq!(effective_count(&spikes), 2.0 * n as f32);
+        }
+        assert!((effective_count(&singles(1, 30_000)) / 1e4 - 1.0).abs() < 0.03);
     }
 }

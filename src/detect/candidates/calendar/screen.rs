@@ -82,7 +82,7 @@ fn fold(values: &[f32], period: f64, bins: usize) -> Vec<f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::{less_line, noise};
+    use crate::series::testing::{less_line, noise, singles};
 
     #[test]
     fn values_about_their_line_are_those_of_a_plain_fit() {
@@ -96,6 +96,20 @@ mod tests {
             assert_eq!(rest.len(), n);
             for (own, plain) in rest.into_iter().zip(plain) {
                 assert!((f64::from(own) * size(&values) - plain).abs() < 1e-4, "{n} values");
+            }
+        }
+    }
+
+    #[test]
+    fn a_fold_starts_each_cycle_at_the_nearest_sample() {
+        for (len, period) in [(24, 12.0), (100, 7.0), (203, 52.18), (203, 11.6)] {
+            let (values, bins) = (singles(1, len), f64::round(period) as usize);
+            let means = fold(&values, period, bins);
+            assert_eq!(means.len(), bins);
+            for (bin, mean) in means.into_iter().enumerate() {
+                let places = (0..len).map(|cycle| (cycle as f64 * period).round() as usize + bin);
+                let sum: f32 = places.filter_map(|place| values.get(place)).sum();
+                assert!((mean - sum * bins as f32 / len as f32).abs() < 1e-5, "{bin} of {period}");
             }
         }
     }

@@ -285,4 +285,21 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn logarithms_and_their_cost_are_the_library_s_from_either_side() {
+        let values: Vec<f64> = (0..37).map(|i| 5.0 + f64::from(i * 7 % 37) / 37.0).collect();
+        let levels: Vec<f32> = values.iter().map(|value| (value - 5.0) as f32).collect();
+        let steps: Vec<f32> = noise(1, 37).iter().map(|y| y.abs() as f32).collect();
+        for origin in [-0.1, 1.3] {
+            let distances = || values.iter().map(|value| (value - 5.0 - origin).abs());
+            let mut logs = values.clone();
+            take_logarithms(&mut logs, 5.0, origin);
+            assert!(logs.iter().zip(distances()).all(|(log, d)| (log - d.ln()).abs() < 1e-12));
+
+            let relative: f64 = steps.iter().zip(distances()).map(|(&s, d)| f64::from(s) / d).sum();
+            let plain = (relative / 37.0).ln() + distances().map(f64::ln).sum::<f64>() / 37.0;
+            assert!((f64::from(log_cost(&levels, &steps, origin as f32)) - plain).abs() < 1e-4);
+        }
+    }
 }

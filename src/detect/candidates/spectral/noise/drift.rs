@@ -205,4 +205,19 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn the_deviance_is_a_plain_mean_over_the_bands_that_hold_frequencies() {
+        let positive = |seed| noise(seed, 37).iter().map(|y| y.exp() as f32).collect::<Vec<_>>();
+        let (levels, totals) = (positive(1), positive(2));
+        let counts: Vec<f32> = (0..37).map(|band| (band % 9) as f32).collect();
+        let term = |band: usize| {
+            let ratio = totals[band] / counts[band] / levels[band];
+            2.0 * counts[band].min(5.0) * (ratio - 1.0 - ratio.ln())
+        };
+        let terms: Vec<f32> = (0..37).filter(|&band| counts[band] > 0.0).map(term).collect();
+        let plain = terms.iter().sum::<f32>() / terms.len() as f32;
+        let own = deviance(&levels, &Observed { counts, totals }, 5.0);
+        assert!((own / plain - 1.0).abs() < 1e-4, "{own} and {plain}");
+    }
 }

@@ -173,3 +173,18 @@ pub(crate) fn quotients(power: &[f32], noise: &[f32]) -> Vec<f32> {
 fn capped(power: &[f32], noise: &[f32]) -> Vec<f32> {
     combine(power, noise, |power, noise| power.min(LINE_RATIO * noise))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_capped_or_replaced_bin_by_bin() {
+        let bins = |pattern: [f32; 3]| pattern.repeat(23);
+        let (power, noise) = (bins([1.0, 12.0, 50.0]), bins([2.0, 3.0, 5.0]));
+        assert_eq!(quotients(&power, &noise), bins([0.5, 4.0, 10.0]));
+        assert_eq!(capped(&power, &noise), bins([1.0, 12.0, 20.0]));
+        let trimmed = [1.0, 12.0, 5.0].map(|power| power * TRIMMED_MEAN.recip());
+        assert_eq!(without_lines(&power, &noise), bins(trimmed));
+    }
+}

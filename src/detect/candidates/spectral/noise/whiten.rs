@@ -133,3 +133,21 @@ fn anchor_ends(differences: &mut [f32], values: &[f32]) {
     differences[0] += values[0] - vector::mean(&values[..reach]);
     differences[n - 1] += vector::mean(&values[n - reach..]) - values[n - 1];
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::testing::singles;
+
+    #[test]
+    fn a_filter_gives_the_plain_differences_about_their_mean() {
+        for (len, unknown) in [(3, 1), (3, 2), (64, 1), (203, 2)] {
+            let values = singles(1, len);
+            let plain: Vec<f32> = (unknown..len).map(|t| values[t] - 0.8 * values[t - 1]).collect();
+            let mean = plain.iter().sum::<f32>() / plain.len() as f32;
+            let own = filtered(&values, 0.8, unknown);
+            assert_eq!((own.len(), &own[..unknown]), (len, &[0.0; 2][..unknown]));
+            assert!(own[unknown..].iter().zip(plain).all(|(a, b)| (a + mean - b).abs() < 1e-5));
+        }
+    }
+}

@@ -126,4 +126,10 @@ mod tests {
         let best = best_fundamentals(&ratios, 4.0, 1024.0);
         assert_eq!((best[0], best[4]), ((1, 700.0, 9.0), (16, 23.25, 64.0)));
     }
+
+    #[test]
+    fn ratios_over_the_knee_grow_as_a_square_root() {
+        let padded = [[3.0, 20.0, 30.0, 50.0].repeat(9), vec![0.0; 28]].concat();
+        assert_eq!(softened(&[3.0, 20.0, 80.0, 320.0].repeat(9), 64), padded);
+    }
 }

@@ -100,3 +100,18 @@ fn excess(ratios: &[f32], step: usize) -> Vec<f32> {
     excess.push(soft(ratios[ratios.len() - 1]));
     excess
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_excess_is_every_step_th_ratio_less_one_and_softened_over_the_knee() {
+        let (ratios, softened) = ([0.5, 6.0, 24.0, 2.0, 96.0], [0.5, 6.0, 9.0, 2.0, 15.0]);
+        for (len, step) in [(3, 1), (3, 2), (129, 1), (129, 2)] {
+            let ratios: Vec<f32> = ratios.into_iter().cycle().take(len).collect();
+            let plain = softened.into_iter().cycle().take(len).step_by(step).map(|r| r - 1.0);
+            assert_eq!(excess(&ratios, step), plain.collect::<Vec<f32>>());
+        }
+    }
+}
