@@ -209,13 +209,13 @@ static STARTS: [[usize; PARTS + 1]; 4 * LAP] = {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::{noise, singles};
+    use crate::series::testing::singles;
     use crate::stats::Fold;
 
     #[test]
     fn crossings_and_their_shape_are_those_of_a_plain_walk() {
         for len in [31, 64, 1001] {
-            let wave: Vec<f32> = noise(1, len).into_iter().map(|value| value as f32).collect();
+            let wave = singles(1, len);
             let mut is_high = true;
             let rises = |&t: &usize| {
                 let was_high = is_high;

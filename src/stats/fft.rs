@@ -170,14 +170,14 @@ mod tests {
     use realfft::RealFftPlanner;
 
     use super::*;
-    use crate::series::testing::noise;
+    use crate::series::testing::singles;
 
     #[test]
     fn transforms_are_those_of_realfft() {
         for (len, size) in
             [(8, 8), (9, 18), (33, 72), (128, 128), (100, 200), (1023, 2304), (5, 64)]
         {
-            let values: Vec<f32> = noise(1, len).into_iter().map(|value| value as f32).collect();
+            let values = singles(1, len);
             let mut padded = values.clone();
             padded.resize(size, 0.0);
             let plan = RealFftPlanner::new().plan_fft_forward(size);

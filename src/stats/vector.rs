@@ -289,7 +289,7 @@ mod tests {
         for (n, window) in
             [(0, 4.0), (1, 4.0), (6, 1.0), (6, 6.0), (7, 30.0), (8, 30.0), (103, 11.0)]
         {
-            let values: Vec<f32> = noise(1, n).into_iter().map(|value| value as f32).collect();
+            let values = singles(1, n);
             let passed = high_pass(&values, window);
             assert_eq!(passed.len(), n);
             for i in 0..n {

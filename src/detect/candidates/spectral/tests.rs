@@ -9,7 +9,7 @@ use super::comb::phase_bins::{Dial, PhaseBins};
 use super::noise::Periodogram;
 
 use crate::series::Coverage;
-use crate::series::testing::noise;
+use crate::series::testing::{noise, singles};
 use crate::stats::{fft, vector};
 
 fn narrowed(values: &[f64]) -> Vec<f32> {
@@ -24,7 +24,7 @@ fn plain_dft(values: &[f64], frequency: f64) -> Complex64 {
 #[test]
 fn sums_and_peaks_match_plain_loops_at_every_length() {
     for len in 1..70 {
-        let (a, b) = (narrowed(&noise(1, len)), narrowed(&noise(2, len)));
+        let (a, b) = (singles(1, len), singles(2, len));
         let plain =
             |term: fn(f32, f32) -> f32| a.iter().zip(&b).map(|(&a, &b)| term(a, b)).sum::<f32>();
         assert!((vector::sum(&a) - plain(|a, _| a)).abs() < 1e-4);
@@ -46,7 +46,7 @@ fn the_quick_logarithm_is_as_good_as_it_says() {
 
 #[test]
 fn the_high_pass_subtracts_a_centred_mean() {
-    let values = narrowed(&noise(3, 40));
+    let values = singles(3, 40);
     for window in [3, 9, 39, 101] {
         for (i, passed) in vector::high_pass(&values, window as f64).into_iter().enumerate() {
             let reach = (window / 2).min(i).min(39 - i);

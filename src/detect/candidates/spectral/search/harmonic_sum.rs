@@ -105,11 +105,11 @@ fn add_by_shuffles(sums: &mut [f32], ratios: &[f32], order: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::testing::noise;
+    use crate::series::testing::singles;
 
     #[test]
     fn shuffles_add_what_plain_look_ups_do() {
-        let ratios: Vec<f32> = noise(1, 352).into_iter().map(|value| value as f32).collect();
+        let ratios = singles(1, 352);
         for order in [2, 4, 8, 16, 32] {
             let (mut tuned, mut plain) = (vec![1.0; 320], vec![1.0; 320]);
             add_odd_harmonics(&mut tuned, &ratios, order);
